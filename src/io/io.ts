@@ -1,0 +1,129 @@
+/** The outside world. Everything above this folder reaches it through these interfaces, so a simulator can stand in. */
+export interface Io {
+  readonly clock: Clock;
+  readonly files: Files;
+  readonly network: Network;
+  readonly processes: Processes;
+  readonly random: Random;
+  readonly rsa: Rsa;
+}
+
+export type Cancel = () => void;
+
+export interface Clock {
+  /** Wall time in milliseconds, with a fraction. It can jump. */
+  now(): number;
+  /** The wall time at start plus the time since, so it never jumps while the process lives. */
+  steady(): number;
+  after(ms: number, run: () => void): Cancel;
+  /** Runs once the I/O that is ready now has been handled. */
+  soon(run: () => void): void;
+}
+
+export interface Random {
+  /** Secure random bytes. */
+  bytes(count: number): Buffer;
+  /** In [0, 1), for jitter. */
+  fraction(): number;
+}
+
+export type Address = { host: string; port: number } | { path: string };
+
+/** One end of a byte stream. */
+export interface Pipe {
+  readonly remote: string;
+  /** Returns how many bytes were taken. The caller keeps the rest until `drain`. */
+  write(bytes: Uint8Array): number;
+  pause(): void;
+  resume(): void;
+  close(): void;
+  /** The process at the other end of a Unix socket. */
+  peerPid(): number | undefined;
+}
+
+export interface PipeEvents {
+  data(chunk: Buffer): void;
+  drain(): void;
+  closed(): void;
+}
+
+export interface Listener {
+  close(): void;
+}
+
+export interface Network {
+  /** A Unix socket is made owner-only, and replaces a stale file. */
+  listen(address: Address, accept: (pipe: Pipe) => PipeEvents): Listener;
+  /** Resolves the host's name afresh on each call. */
+  connect<Events extends PipeEvents>(address: Address, attach: (pipe: Pipe) => Events): Promise<Events>;
+}
+
+export type FileKind = "file" | "directory" | "symlink" | "other";
+
+export interface FileStat {
+  kind: FileKind;
+  mode: number;
+  ino: number;
+  dev: number;
+  nlink: number;
+  uid: number;
+  gid: number;
+  size: number;
+  atimeMs: number;
+  mtimeMs: number;
+  ctimeMs: number;
+}
+
+/** A missing path reads as undefined. Every other failure throws, so that it never looks like an empty answer. */
+export interface Files {
+  /** Only regular files are read, so a pipe or device cannot block the caller. */
+  read(path: string, range?: { offset: number; length: number }): Promise<Buffer | undefined>;
+  /** Follows symlinks. */
+  stat(path: string): Promise<FileStat | undefined>;
+  list(directory: string): Promise<{ name: string; kind: FileKind }[] | undefined>;
+  readLink(path: string): Promise<string | undefined>;
+  realPath(path: string): Promise<string | undefined>;
+  /** Replaces the file in one step. A `durable` one is on disk when this resolves. */
+  write(path: string, data: string | Uint8Array, options: { mode: number; durable?: boolean }): Promise<void>;
+  move(from: string, to: string): Promise<void>;
+  /** Removes a file or a whole folder, if it is there. */
+  remove(path: string): Promise<void>;
+  makeDirectory(path: string, mode: number): Promise<void>;
+  /** Best effort: changes can be missed, and `name` is absent when the system does not give one. */
+  watch(directory: string, changed: (name: string | undefined) => void): Cancel;
+}
+
+export type RsaHash = "sha1" | "sha224";
+
+/** Private-key operations, off the event loop. Keys are PEM text. */
+export interface Rsa {
+  generate(bits: number): Promise<string>;
+  sign(key: string, hash: RsaHash, data: Uint8Array): Promise<Buffer>;
+  decrypt(key: string, hash: RsaHash, data: Uint8Array): Promise<Buffer>;
+  /** The bare private operation, on a block that the caller has padded. */
+  raw(key: string, block: Uint8Array): Promise<Buffer>;
+}
+
+export interface ShellCommand {
+  shell: string;
+  command: string;
+  cwd: string | undefined;
+  /** Added to the daemon's own environment. */
+  env: Record<string, string>;
+  outputBytesMax: number;
+  /** Aborting ends the command and its children. */
+  signal: AbortSignal;
+}
+
+export interface ShellResult {
+  /** Standard output and standard error, in the order written. */
+  output: Buffer;
+  /** Bytes past `outputBytesMax` that were read and not kept. */
+  bytesCut: number;
+  /** The exit status, or the negated signal number, as Python reports it. */
+  status: number;
+}
+
+export interface Processes {
+  shell(command: ShellCommand): Promise<ShellResult>;
+}
