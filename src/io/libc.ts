@@ -1,0 +1,52 @@
+/** Socket controls that Bun has no API for. Where the C library cannot be opened, the system's defaults stay. */
+import { dlopen, ptr } from "bun:ffi";
+
+const SOL_SOCKET = 1;
+const SO_SNDBUF = 7;
+const SO_KEEPALIVE = 9;
+const SO_PEERCRED = 17;
+const IPPROTO_TCP = 6;
+const TCP_KEEPIDLE = 4;
+const TCP_KEEPINTVL = 5;
+const TCP_KEEPCNT = 6;
+
+function openLibc() {
+  try {
+    return dlopen("libc.so.6", {
+      listen: { args: ["i32", "i32"], returns: "i32" },
+      setsockopt: { args: ["i32", "i32", "i32", "ptr", "u32"], returns: "i32" },
+      getsockopt: { args: ["i32", "i32", "i32", "ptr", "ptr"], returns: "i32" },
+    }).symbols;
+  } catch {
+    return undefined;
+  }
+}
+
+const libc = openLibc();
+
+function setOption(fd: number, level: number, option: number, value: number): void {
+  libc?.setsockopt(fd, level, option, ptr(Int32Array.of(value)), 4);
+}
+
+/** Bun always listens with a backlog of 512, which a reconnecting fleet overflows. */
+export function setBacklog(fd: number, backlog: number): void {
+  libc?.listen(fd, backlog);
+}
+
+export function setSendBuffer(fd: number, bytes: number): void {
+  setOption(fd, SOL_SOCKET, SO_SNDBUF, bytes);
+}
+
+/** Bun's own keepalive fixes the interval at 1 s, so a ten-second blip would drop an idle link. */
+export function setKeepalive(fd: number, idleSeconds: number, intervalSeconds: number, probes: number): void {
+  setOption(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+  setOption(fd, IPPROTO_TCP, TCP_KEEPIDLE, idleSeconds);
+  setOption(fd, IPPROTO_TCP, TCP_KEEPINTVL, intervalSeconds);
+  setOption(fd, IPPROTO_TCP, TCP_KEEPCNT, probes);
+}
+
+export function peerPid(fd: number): number | undefined {
+  const credentials = new Int32Array(3);
+  const failed = libc?.getsockopt(fd, SOL_SOCKET, SO_PEERCRED, ptr(credentials), ptr(Uint32Array.of(12)));
+  return failed === 0 ? credentials[0] : undefined;
+}
