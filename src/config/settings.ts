@@ -1,0 +1,134 @@
+/** What the loaders return. Names are Salt's, times are in seconds, sizes are in bytes and folders are absolute. */
+
+export type Transport = "zeromq" | "tcp";
+export type HashType = "md5" | "sha1" | "sha224" | "sha256" | "sha384" | "sha512";
+export type SigningAlgorithm = "PKCS1v15-SHA1" | "PKCS1v15-SHA224";
+export type EncryptionAlgorithm = "OAEP-SHA1" | "OAEP-SHA224";
+export type LogLevel = "trace" | "debug" | "info" | "warn" | "error" | "fatal" | "silent";
+
+export interface IgnoredSetting {
+  setting: string;
+  file: string;
+  line: number;
+}
+
+export interface Loaded<T> {
+  settings: T;
+  /** Set in the files, harmless, and without effect. */
+  ignored: IgnoredSetting[];
+}
+
+export interface BrineSettings {
+  store: string;
+  store_limit: number;
+  /** For each upstream. */
+  outbox_limit: number;
+  memory: number;
+  heartbeat_seconds: number;
+  stall_seconds: number;
+  event_framing: "auto" | "bare" | "prefixed";
+  event_bus?: { port: number; interface: string } | undefined;
+  /** Tag globs. `allow` beats both `deny` and the built-in quiet list. */
+  forward_events: { allow: string[]; deny: string[]; per_second: number; burst: number };
+}
+
+/** The master does not act on these. It hands them to minions in its `_master_opts` reply. */
+export interface StateSettings {
+  top_file_merging_strategy: string;
+  env_order: string[];
+  default_top: string;
+  renderer: string;
+  failhard: boolean;
+  state_top: string;
+  state_top_saltenv: string | null;
+  nodegroups: Record<string, unknown>;
+  state_auto_order: boolean;
+  state_events: boolean;
+  state_aggregate: boolean | string[];
+  jinja_env: Record<string, unknown>;
+  jinja_sls_env: Record<string, unknown>;
+  jinja_lstrip_blocks: boolean;
+  jinja_trim_blocks: boolean;
+}
+
+export interface MasterSettings extends StateSettings {
+  interface: string;
+  publish_port: number;
+  ret_port: number;
+  transport: Transport;
+  pki_dir: string;
+  cachedir: string;
+  sock_dir: string;
+  syndic_dir: string;
+  user: string;
+  keysize: number;
+  auto_accept: boolean;
+  order_masters: boolean;
+  master_id?: string | undefined;
+  timeout: number;
+  gather_job_timeout: number;
+  syndic_wait: number;
+  /** 0 keeps jobs for ever. */
+  keep_jobs_seconds: number;
+  job_cache: boolean;
+  /** 0 never rotates the session key by age. */
+  publish_session: number;
+  ping_on_rotate: boolean;
+  rotate_aes_key: boolean;
+  auth_events: boolean;
+  sign_pub_messages: boolean;
+  publish_signing_algorithm: SigningAlgorithm;
+  max_event_size: number;
+  hash_type: HashType;
+  file_roots: Record<string, string[]>;
+  file_buffer_size: number;
+  /** Sources that `new RegExp(source)` accepts. */
+  file_ignore_regex: string[];
+  file_ignore_glob: string[];
+  fileserver_followsymlinks: boolean;
+  fileserver_ignoresymlinks: boolean;
+  log_level: LogLevel;
+  brine: BrineSettings;
+}
+
+export interface MasterAddress {
+  /** The entry as written, which is what a job's `master_id` is compared with. */
+  name: string;
+  host: string;
+  port: number;
+}
+
+export interface UplinkSettings {
+  id: string;
+  pki_dir: string;
+  masters: MasterAddress[];
+  transport: Transport;
+  /** Undefined means the port named in the sign-in reply. */
+  publish_port: number | undefined;
+  /** Empty when any key may be pinned. */
+  master_finger: string;
+  hash_type: HashType;
+  keysize: number;
+  encryption_algorithm: EncryptionAlgorithm;
+  signing_algorithm: SigningAlgorithm;
+  acceptance_wait_time: number;
+  enable_legacy_startup_events: boolean;
+  pinned_key_file: "minion_master.pub" | "syndic_master.pub";
+}
+
+export interface MinionSettings {
+  uplink: UplinkSettings;
+  cachedir: string;
+  user: string;
+  log_level: LogLevel;
+  /** The static grains only. */
+  grains: Record<string, unknown>;
+  cache_jobs: boolean;
+  keep_jobs_seconds: number;
+  brine: BrineSettings;
+}
+
+export interface SyndicSettings {
+  master: MasterSettings;
+  uplink: UplinkSettings;
+}
