@@ -1,0 +1,136 @@
+/** YAML as Salt reads it. The library does the syntax; scalars, merge keys and duplicates follow Salt's loader. */
+import {
+  isAlias,
+  isMap,
+  isScalar,
+  LineCounter,
+  type ParsedNode,
+  parseDocument,
+  type YAMLError,
+  type YAMLMap,
+} from "yaml";
+import { ConfigError, type Mistake } from "./config-error.ts";
+import { type Mapping, plain, type Tree } from "./tree.ts";
+import { indentContinuations } from "./yaml-indent.ts";
+import { plainScalar, taggedScalar } from "./yaml-scalars.ts";
+
+/** Aliases of aliases grow exponentially once written out. */
+const VALUES_MAX = 1_000_000;
+
+const SYNTAX_PROBLEMS: Partial<Record<YAMLError["code"], string>> = {
+  TAB_AS_INDENT: "a tab is used to indent; YAML allows only spaces",
+  MULTIPLE_DOCS: "a second YAML document starts here; only one is allowed",
+};
+
+class TreeBuilder {
+  private readonly anchors = new Map<string, { value: Tree["value"]; size: number }>();
+  private size = 0;
+
+  constructor(
+    private readonly file: string,
+    private readonly lines: LineCounter,
+    private readonly mistakes: Mistake[],
+  ) {}
+
+  build(node: ParsedNode | null, path: string[], offset = node?.range[0] ?? 0): Tree {
+    const sizeBefore = this.size++;
+    const value = node && this.valueOf(node, path);
+    if (node?.anchor) this.anchors.set(node.anchor, { value, size: this.size - sizeBefore });
+    return { file: this.file, line: this.lines.linePos(offset).line || 1, value };
+  }
+
+  private valueOf(node: ParsedNode, path: string[]): Tree["value"] {
+    if (isAlias(node)) {
+      const anchor = this.anchors.get(node.source);
+      if (!anchor)
+        return this.fail(node, path, `*${node.source} names no earlier anchor; quote a value that starts with *`);
+      this.size += anchor.size;
+      return this.size > VALUES_MAX ? this.fail(node, path, "aliases expand to too many values") : anchor.value;
+    }
+    const tag = node.tag?.replace("tag:yaml.org,2002:", "");
+    const badTag = () => this.fail(node, path, `the YAML tag "${tag}" is unknown or does not fit its value`);
+    if (isScalar(node)) {
+      if (!tag) return node.type === "PLAIN" ? plainScalar(node.source) : node.source;
+      const value = taggedScalar(tag, node.source);
+      return value === undefined ? badTag() : value;
+    }
+    if (tag && tag !== "map" && tag !== "seq") return badTag();
+    return isMap(node) ? this.mapping(node, path) : node.items.map((item) => this.build(item, path));
+  }
+
+  private mapping(node: YAMLMap.Parsed, path: string[]): Mapping {
+    const own: Mapping = new Map();
+    const inherited: [string, Tree][] = [];
+    for (const { key, value } of node.items) {
+      if (isScalar(key) && key.type === "PLAIN" && key.source === "<<") {
+        const merged = this.build(value, path);
+        for (const source of Array.isArray(merged.value) ? merged.value.toReversed() : [merged]) {
+          if (source.value instanceof Map) inherited.push(...source.value);
+          else this.fail(key, path, "<< takes a mapping or a list of mappings");
+        }
+        continue;
+      }
+      const label = this.build(key, path).value;
+      if (label instanceof Object) {
+        this.fail(key, path, "a key must be a single value; Jinja is not rendered here");
+        continue;
+      }
+      const name = String(label);
+      const first = own.get(name);
+      if (first) this.fail(key, [...path, name], `already set on line ${first.line}`);
+      own.set(name, this.build(value, [...path, name], key.range[0]));
+    }
+    return new Map([...inherited, ...own]);
+  }
+
+  private fail(node: ParsedNode, path: string[], problem: string): null {
+    const { line } = this.lines.linePos(node.range[0]);
+    this.mistakes.push({ file: this.file, line, setting: path.join("."), problem });
+    return null;
+  }
+}
+
+function parseSyntax(text: string) {
+  const lines = new LineCounter();
+  const { contents, errors } = parseDocument(text, {
+    schema: "failsafe",
+    resolveKnownTags: false,
+    uniqueKeys: false,
+    prettyErrors: false,
+    lineCounter: lines,
+  });
+  return { contents, errors, lines };
+}
+
+/** The top-level key that `line` falls under. */
+function settingAround(text: string, line: number): string | undefined {
+  return text
+    .split("\n", line)
+    .map((content) => /^[\w.-]+(?=:)/.exec(content)?.[0])
+    .findLast(Boolean);
+}
+
+/** Adds what is wrong to `mistakes`. Broken syntax yields no tree. */
+export function parseTree(source: string, file: string, mistakes: Mistake[]): Tree | undefined {
+  const text = source.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
+  const strict = parseSyntax(text);
+  const { contents, errors, lines } = strict.errors.length > 0 ? parseSyntax(indentContinuations(text)) : strict;
+  if (errors.length === 0) return new TreeBuilder(file, lines, mistakes).build(contents, []);
+
+  // One slip confuses the parser for lines to come. Only tabs are sure to be mistakes of their own.
+  const tabs = errors.filter(({ code }) => code === "TAB_AS_INDENT");
+  for (const { code, message, pos } of tabs.length > 0 ? tabs : errors.slice(0, 1)) {
+    const { line } = lines.linePos(pos[0]);
+    const problem = SYNTAX_PROBLEMS[code] ?? `not valid YAML: ${message}`;
+    mistakes.push({ file, line, setting: settingAround(text, line), problem });
+  }
+  return undefined;
+}
+
+/** Keys become strings, and integers too large for a number become bigints. Throws `ConfigError`. */
+export function parseSaltYaml(text: string): unknown {
+  const mistakes: Mistake[] = [];
+  const tree = parseTree(text, "YAML", mistakes);
+  if (!tree || mistakes.length > 0) throw new ConfigError(mistakes);
+  return plain(tree);
+}
