@@ -1,0 +1,70 @@
+/** A packed value as Salt's Python sees it. `unpack` would lose what shows in output: 1.0, key types, key order. */
+import { isUtf8 } from "node:buffer";
+import { countValues, EXT_DATETIME, newHead, readHead } from "../../wire/scan.ts";
+import { bytesRepr, datetimeRepr, floatRepr } from "./python.ts";
+
+/** Something that JSON has no form for, known only by the way Python spells it. */
+export class Opaque {
+  constructor(readonly repr: string) {}
+}
+
+/** A bigint is an integer, and a number is always a float. */
+export type Value = null | boolean | bigint | number | string | Opaque | Value[] | Map<Value, Value>;
+
+export function decodeValue(packed: Buffer): Value {
+  countValues(packed);
+  const head = newHead();
+  let at = 0;
+
+  function next(): Value {
+    const marker = packed.readUInt8(at);
+    readHead(packed, at, head);
+    const { kind, bodyAt, size } = head;
+    at = bodyAt;
+    if (kind === "array") return Array.from({ length: size }, next);
+    if (kind === "map") return new Map(Array.from({ length: size / 2 }, () => [next(), next()]));
+    at += size;
+    const body = packed.subarray(bodyAt, at);
+    switch (kind) {
+      case "nil":
+        return null;
+      case "bool":
+        return marker === 0xc3;
+      case "int":
+        return integer(marker, body);
+      case "float":
+        return size === 4 ? body.readFloatBE() : body.readDoubleBE();
+      case "ext":
+        return extension(body.readInt8(), body.subarray(1));
+      default:
+        return isUtf8(body) ? body.toString() : new Opaque(bytesRepr(body));
+    }
+  }
+  return next();
+}
+
+function integer(marker: number, body: Buffer): bigint {
+  if (body.length === 0) return BigInt.asIntN(8, BigInt(marker));
+  const unsigned = body.length === 8 ? body.readBigUInt64BE() : BigInt(body.readUIntBE(0, body.length));
+  return marker < 0xd0 ? unsigned : BigInt.asIntN(body.length * 8, unsigned);
+}
+
+function extension(type: number, payload: Buffer): Opaque {
+  return new Opaque((type === EXT_DATETIME ? datetimeRepr(payload) : constantRepr(payload)) ?? bytesRepr(payload));
+}
+
+/** The payload is a packed `[name, value]`. Salt's own constants have no value. */
+function constantRepr(payload: Buffer): string | undefined {
+  const head = newHead();
+  if (payload[0] !== 0x92 || !readHead(payload, 1, head) || head.kind !== "str") return undefined;
+  return `<Constant.${payload.toString("utf8", head.bodyAt, head.bodyAt + head.size)}>`;
+}
+
+/** Python's `str`, for a scalar or a map's key. Python allows no container as a key, so its form here is ours. */
+export function spell(value: Value): string {
+  if (value === null) return "None";
+  if (typeof value === "boolean") return value ? "True" : "False";
+  if (typeof value === "number") return floatRepr(value);
+  if (typeof value !== "object") return String(value);
+  return value instanceof Opaque ? value.repr : `(${[...value].map(spell).join(", ")})`;
+}

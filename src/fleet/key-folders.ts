@@ -1,0 +1,23 @@
+/** Salt keeps each minion's public key as a file named by its id. The folder that it is in is its state. */
+import { join } from "node:path";
+import type { Files } from "../io/io.ts";
+import { isValidId } from "../wire/names.ts";
+
+export type KeyState = "accepted" | "pending" | "rejected" | "denied";
+
+export const KEY_FOLDERS: Readonly<Record<KeyState, string>> = {
+  accepted: "minions",
+  pending: "minions_pre",
+  rejected: "minions_rejected",
+  denied: "minions_denied",
+};
+
+export const keyFolder = (pkiDir: string, state: KeyState): string => join(pkiDir, KEY_FOLDERS[state]);
+
+/** In no particular order. */
+export async function listKeys(files: Pick<Files, "list">, pkiDir: string, state: KeyState): Promise<string[]> {
+  const entries = (await files.list(keyFolder(pkiDir, state))) ?? [];
+  return entries
+    .filter(({ name, kind }) => (kind === "file" || kind === "symlink") && isValidId(name))
+    .map(({ name }) => name);
+}

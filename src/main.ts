@@ -1,0 +1,54 @@
+#!/usr/bin/env bun
+import { description, version } from "../package.json";
+import { type Command, showHelp, UsageError } from "./cli/command.ts";
+import { printable } from "./cli/output/printable.ts";
+
+/** As Salt's commands exit. They keep 2 for "no minion matched". */
+const EXIT_USAGE = 64;
+
+/** Each is loaded only when asked for, so that a short command does not wait for a daemon's code. */
+const COMMANDS = new Map<string, () => Promise<{ default: Command }>>([
+  ["master", () => import("./cli/master.ts")],
+  ["syndic", () => import("./cli/syndic.ts")],
+  ["minion", () => import("./cli/minion.ts")],
+  ["exec", () => import("./cli/exec.ts")],
+  ["key", () => import("./cli/key.ts")],
+  ["run", () => import("./cli/run.ts")],
+  ["events", () => import("./cli/events.ts")],
+  ["demo", () => import("./cli/demo.ts")],
+]);
+
+async function dispatch(verb: string, words: string[]): Promise<number> {
+  if (verb === "--version" || verb === "-V") {
+    process.stdout.write(`brine ${version}\n`);
+    return 0;
+  }
+  if (verb === "--help" || verb === "-h") {
+    const subCommands = [...COMMANDS].map(([name, load]) => [name, async () => (await load()).default]);
+    return showHelp({ meta: { name: "brine", version, description }, subCommands: Object.fromEntries(subCommands) });
+  }
+  const load = COMMANDS.get(verb);
+  if (!load) throw new UsageError(`no such command: ${verb}`);
+  return (await load()).default.execute(words);
+}
+
+function report(verb: string, error: unknown): number {
+  const name = COMMANDS.has(verb) ? `brine ${verb}` : "brine";
+  const message = (error instanceof Error ? error.message : String(error)).split("\n").map(printable).join("\n");
+  const misused = error instanceof UsageError;
+  process.stderr.write(`${name}: ${message}${misused ? ` (see ${name} --help)` : ""}\n`);
+  return misused ? EXIT_USAGE : 1;
+}
+
+const flushed = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write("", resolve));
+
+const [verb = "--help", ...words] = process.argv.slice(2);
+
+// A reader such as `head` closes the pipe once it has seen enough, which is no failure.
+process.stdout.on("error", (error: NodeJS.ErrnoException) => {
+  process.exit(error.code === "EPIPE" ? 0 : report(verb, error));
+});
+
+const code = await dispatch(verb, words).catch((error) => report(verb, error));
+await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
+process.exit(code);
