@@ -7,10 +7,10 @@ export async function openLog(level: pino.LevelWithSilent): Promise<Log> {
   const options = { level, base: null, timestamp: pino.stdTimeFunctions.isoTime };
   if (!process.stderr.isTTY) {
     const formatters = { level: (label: string) => ({ level: label }) };
-    return pino({ ...options, formatters }, pino.destination({ fd: 2, sync: true }));
+    return pino<never>({ ...options, formatters }, pino.destination({ fd: 2, sync: true }));
   }
   const { default: pretty } = await import("pino-pretty");
-  return pino(options, pretty({ destination: 2, sync: true, singleLine: true, translateTime: "SYS:HH:MM:ss" }));
+  return pino<never>(options, pretty({ destination: 2, sync: true, singleLine: true, translateTime: "SYS:HH:MM:ss" }));
 }
 
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

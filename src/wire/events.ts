@@ -1,7 +1,7 @@
 /** An event as Salt's event sockets carry it: the tag, two newlines, then the packed data. */
 import { bytesOf, Fields } from "./fields.ts";
 import { type Frame, frame, NO_HEAD } from "./frames.ts";
-import { pack } from "./msgpack.ts";
+import { packBytes } from "./msgpack.ts";
 import { PeerError } from "./peer-error.ts";
 
 const TAG_END = "\n\n";
@@ -21,7 +21,7 @@ export function checkTag(tag: string): string {
 }
 
 export function encodeEvent({ tag, data }: SaltEvent): Buffer {
-  return frame(NO_HEAD, pack(Buffer.concat([Buffer.from(tag + TAG_END), data])));
+  return frame(NO_HEAD, packBytes(Buffer.from(tag + TAG_END), data));
 }
 
 export function decodeEvent({ body }: Frame): SaltEvent {

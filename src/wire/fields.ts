@@ -3,8 +3,8 @@ import { mapHead, pack, unpack } from "./msgpack.ts";
 import { PeerError } from "./peer-error.ts";
 import { type Kind, newHead, readHead, skipValue } from "./scan.ts";
 
-/** Salt's messages have a few dozen fields. Large maps are walked with `entriesOf`. */
-const FIELDS_MAX = 1024;
+/** Salt's messages have a few dozen fields, and users' events rarely more. Larger maps are walked with `entriesOf`. */
+const FIELDS_MAX = 65_536;
 
 const head = newHead();
 
@@ -75,6 +75,11 @@ export class Fields {
     this.offsets.push(at);
   }
 
+  /** The fields whose keys are text, with their values still packed. */
+  *[Symbol.iterator](): Generator<[key: string, value: Buffer]> {
+    for (const [index, key] of this.keys.entries()) if (key !== undefined) yield [key, this.rawAt(index)];
+  }
+
   has(key: string): boolean {
     return this.keys.includes(key);
   }
@@ -82,7 +87,7 @@ export class Fields {
   /** The field's value, still packed. */
   raw(key: string): Buffer | undefined {
     const index = this.keys.lastIndexOf(key);
-    return index < 0 ? undefined : this.packed.subarray(this.offsets[index * 2 + 1], this.offsets[index * 2 + 2]);
+    return index < 0 ? undefined : this.rawAt(index);
   }
 
   text(key: string): string | undefined {
@@ -149,6 +154,10 @@ export class Fields {
       count++;
     }
     return Buffer.concat([mapHead(count), ...parts]);
+  }
+
+  private rawAt(index: number): Buffer {
+    return this.packed.subarray(this.offsets[index * 2 + 1], this.offsets[index * 2 + 2]);
   }
 
   /** An absent key gives a position at which no head can be read. */

@@ -5,18 +5,29 @@ import { countValues, EXT_CONSTANT, EXT_DATETIME } from "./scan.ts";
 
 /** A megabyte of empty maps decodes to fifty, so a byte limit alone is no bound. */
 const DECODED_VALUES_MAX = 1_000_000;
+const SHARED_BUFFER_BYTES_MAX = 2 * 1024 * 1024;
 
-const packr = new Packr({ useRecords: false, encodeUndefinedAsNil: true, variableMapSize: true, int64AsType: "auto" });
+const packr = new Packr({
+  useRecords: false,
+  encodeUndefinedAsNil: true,
+  variableMapSize: true,
+  // A number where that is exact, else a bigint. msgpackr's types omit this mode.
+  int64AsType: "auto" as "bigint",
+});
 
 // Stock Salt shows an extension that it has no use for as its payload, and so does Brine.
 for (const type of [EXT_DATETIME, EXT_CONSTANT]) {
   addExtension({ type, unpack: (payload: Uint8Array) => Buffer.from(payload).toString() });
 }
 
-/** The result is a copy: msgpackr packs into a shared buffer, which a kept slice would pin. */
-export function pack(value: unknown): Buffer {
-  return Buffer.from(packr.pack(value));
+/** The result is a copy: msgpackr packs into one shared buffer, which a kept slice would pin and which never shrinks. */
+export function packWith(packer: Packr, value: unknown): Buffer {
+  const packed = Buffer.from(packer.pack(value));
+  if (packed.length > SHARED_BUFFER_BYTES_MAX) packer.useBuffer(Buffer.allocUnsafeSlow(8192));
+  return packed;
 }
+
+export const pack = (value: unknown): Buffer => packWith(packr, value);
 
 /** Integers past 32 bits, which msgpackr would write as floats. */
 export function packInteger(value: number): Buffer {
@@ -40,6 +51,13 @@ function containerHead(fixMarker: number, wideMarker: number, count: number): Bu
   const head = Buffer.of(wideMarker, 0, 0, 0, 0);
   head.writeUInt32BE(count, 1);
   return head;
+}
+
+/** The parts, joined as one bin value. */
+export function packBytes(...parts: Uint8Array[]): Buffer {
+  const packed = Buffer.concat([Buffer.of(0xc6, 0, 0, 0, 0), ...parts]);
+  packed.writeUInt32BE(packed.length - 5, 1);
+  return packed;
 }
 
 export const mapHead = (count: number): Buffer => containerHead(0x80, 0xdf, count);

@@ -2,7 +2,7 @@
 import { bytesOf } from "./fields.ts";
 import { FRAME_FIRST_BYTE, FrameDecoder, frame, NO_HEAD } from "./frames.ts";
 import type { Inbox } from "./inbox.ts";
-import { pack } from "./msgpack.ts";
+import { pack, packBytes } from "./msgpack.ts";
 import { PeerError } from "./peer-error.ts";
 import { type SocketType, ZMTP_FIRST_BYTE, ZmtpDecoder, zmtpMessage, zmtpOpening } from "./zmtp.ts";
 
@@ -89,7 +89,7 @@ export const BROADCAST_TOPIC = Buffer.from("broadcast");
 
 export function encodePublish(form: PublishForm, envelope: Buffer): Buffer {
   // 3007 and 3008 drop a TCP publish unless its envelope is packed again, as bytes.
-  if (form === "tcp") return frame(NO_HEAD, pack(envelope));
+  if (form === "tcp") return frame(NO_HEAD, packBytes(envelope));
   return zmtpMessage(form === "zeromq" ? [envelope] : [BROADCAST_TOPIC, envelope]);
 }
 
