@@ -1,0 +1,71 @@
+/** Every queue in memory has a name, a byte limit and a policy, and the limits add up to one budget. */
+
+// biome-ignore format: a table
+const QUEUES = {
+  "connections":       { percent: 28, whenFull: "close the connection that holds the most" },
+  "links":             { percent: 22, whenFull: "close the link that holds the most" },
+  "requests":          { percent: 14, whenFull: "stop reading requests" },
+  "sign-ins":          { percent: 3,  whenFull: "leave new sign-ins unanswered" },
+  "publishes":         { percent: 10, whenFull: "close subscribers that fell behind" },
+  "bus.jobs":          { percent: 12, whenFull: "drop the oldest for readers that fell behind" },
+  "bus.events":        { percent: 6,  whenFull: "drop the oldest for readers that fell behind" },
+  "uplink.jobs":       { percent: 2,  whenFull: "refuse new jobs from stock masters" },
+  "uplink.events":     { percent: 3,  whenFull: "shed new events" },
+} as const;
+
+export type QueueName = keyof typeof QUEUES;
+
+/** What an entry costs beyond its bytes: the objects around it. */
+export const ENTRY_BYTES = 400;
+
+const MESSAGE_BYTES_MAX = 64 * 1024 * 1024;
+
+export class Quota {
+  bytes = 0;
+  peakBytes = 0;
+  private waiting: (() => void)[] = [];
+
+  constructor(
+    readonly name: QueueName,
+    readonly bytesMax: number,
+  ) {}
+
+  get whenFull(): string {
+    return QUEUES[this.name].whenFull;
+  }
+
+  /** Queues admit while they are not full, so one entry of any allowed size always fits. */
+  get full(): boolean {
+    return this.bytes > this.bytesMax;
+  }
+
+  take(bytes: number): void {
+    this.bytes += bytes;
+    if (this.bytes > this.peakBytes) this.peakBytes = this.bytes;
+  }
+
+  give(bytes: number): void {
+    this.bytes -= bytes;
+    if (this.waiting.length === 0 || this.full) return;
+    for (const wake of this.waiting.splice(0)) wake();
+  }
+
+  whenRoom(wake: () => void): void {
+    this.waiting.push(wake);
+  }
+}
+
+export class Budget {
+  readonly quotas: Record<QueueName, Quota>;
+  /** Small enough that a message, with the slack of the buffer it grew in, fits the queues that it passes. */
+  readonly messageBytesMax: number;
+
+  constructor(readonly bytesMax: number) {
+    const quotas = Object.entries(QUEUES).map(([name, { percent }]) => [
+      name,
+      new Quota(name as QueueName, Math.floor((bytesMax * percent) / 100)),
+    ]);
+    this.quotas = Object.fromEntries(quotas);
+    this.messageBytesMax = Math.min(MESSAGE_BYTES_MAX, Math.floor(bytesMax / 8));
+  }
+}

@@ -1,0 +1,109 @@
+import { encodeEvent, formatStamp } from "../wire/events.ts";
+import { Fields } from "../wire/fields.ts";
+import { pack } from "../wire/msgpack.ts";
+import type { Quota } from "./budget.ts";
+import type { Connection } from "./connection.ts";
+import type { Context } from "./context.ts";
+import { Feed, type FeedReader } from "./feed.ts";
+
+const TRIMMED = pack("VALUE_TRIMMED");
+
+export interface BusEvent {
+  tag: string;
+  /** The packed data map. It shares its bytes with `frame`. */
+  data: Buffer;
+  /** The event as Salt's event sockets carry it, without a length. */
+  frame: Buffer;
+}
+
+export interface BusReader {
+  /** Call when the connection has drained. */
+  wake(): void;
+  remove(): void;
+}
+
+/** The master's event bus. Jobs and returns have a lane of their own, so plain events never push them out. */
+export class Bus {
+  private readonly feed: Feed<BusEvent>;
+  private readonly jobs: Quota;
+  private readonly events: Quota;
+
+  constructor(
+    private readonly context: Pick<Context, "io" | "budget" | "warnings">,
+    private readonly eventBytesMax: number,
+  ) {
+    this.jobs = context.budget.quotas["bus.jobs"];
+    this.events = context.budget.quotas["bus.events"];
+    this.feed = new Feed(context.io.clock, [this.jobs, this.events]);
+  }
+
+  get readerCount(): number {
+    return this.feed.readerCount;
+  }
+
+  get flushed(): boolean {
+    return this.feed.flushed;
+  }
+
+  /** `data` is a packed map. */
+  fire(tag: string, data: Buffer): void {
+    if (this.readerCount > 0) this.push(this.events, this.build(tag, data));
+  }
+
+  /** For jobs and their returns. `set` adds packed fields, and `drop` names fields to leave out. */
+  announce(tag: string, data: Buffer, set?: Record<string, Buffer>, drop?: readonly string[]): void {
+    if (this.readerCount > 0) this.push(this.jobs, this.build(tag, data, set, drop));
+  }
+
+  /** An event that says nothing, for a reader that must be sent some bytes. */
+  filler(): BusEvent {
+    return this.build("brine/filler", pack({}));
+  }
+
+  /** A reader that fell behind gets one event, `brine/events/dropped`, before the next that it can still have. */
+  addReader(connection: Connection, encode: (event: BusEvent) => Buffer | undefined): BusReader {
+    let dropped = { events: 0, job_events: 0 };
+    const reader: FeedReader<BusEvent> = {
+      connection,
+      encode: (event) => {
+        const count = dropped.events + dropped.job_events;
+        if (count === 0) return encode(event);
+        const notice = this.build("brine/events/dropped", pack({ count, ...dropped }));
+        dropped = { events: 0, job_events: 0 };
+        return Buffer.concat([encode(notice), encode(event)].filter((bytes) => bytes !== undefined));
+      },
+      lost: (count, quota) => {
+        dropped[quota === this.jobs ? "job_events" : "events"] += count;
+        this.context.warnings.add("dropped events for readers that fell behind", { queue: quota.name }, count);
+      },
+    };
+    this.feed.add(reader);
+    return { wake: () => this.feed.wake(), remove: () => this.feed.remove(reader) };
+  }
+
+  private push(quota: Quota, event: BusEvent): void {
+    this.feed.push(quota, event, event.frame.length);
+  }
+
+  private build(tag: string, packed: Buffer, set?: Record<string, Buffer>, drop: readonly string[] = []): BusEvent {
+    const _stamp = pack(formatStamp(this.context.io.clock.now()));
+    const whole = new Fields(packed, "an event's data").rewrite(drop, { ...set, _stamp });
+    const data = whole.length > this.eventBytesMax ? trim(whole, this.eventBytesMax) : whole;
+    const frame = encodeEvent({ tag, data });
+    return { tag, frame, data: frame.subarray(frame.length - data.length) };
+  }
+}
+
+/** Salt's `max_event_size`: replaces the largest fields until the rest fits. */
+function trim(data: Buffer, bytesMax: number): Buffer {
+  const fields = new Fields(data, "an event's data");
+  const sizes = [...fields].map(([key, value]) => ({ key, saved: value.length - TRIMMED.length }));
+  const trimmed: [string, Buffer][] = [];
+  let bytes = data.length;
+  for (const { key, saved } of sizes.sort((a, b) => b.saved - a.saved)) {
+    if (bytes <= bytesMax || saved <= 0) break;
+    trimmed.push([key, TRIMMED]);
+    bytes -= saved;
+  }
+  return fields.rewrite([], Object.fromEntries(trimmed));
+}
