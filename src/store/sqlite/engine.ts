@@ -1,0 +1,93 @@
+import type { Database } from "bun:sqlite";
+import type { EventOutcome, NewEvent, StoreOptions, StoreReads, StoreWrites } from "../store.ts";
+import { follow, publishesAfter, returnsOf } from "./job-reads.ts";
+import { JobWrites } from "./job-writes.ts";
+import { Ledger } from "./ledger.ts";
+import { Outboxes } from "./outboxes.ts";
+import { Pruner } from "./pruner.ts";
+import { prepareDatabase } from "./schema.ts";
+
+/** The store's calls on an open database. They block, so in a daemon this lives on a thread of its own. */
+export class Engine {
+  readonly id: string;
+  readonly ledger: Ledger;
+  readonly writes: StoreWrites;
+  readonly reads: StoreReads;
+  private readonly outboxes: Outboxes;
+  private readonly jobs: JobWrites;
+
+  constructor(database: Database, options: StoreOptions, now: number) {
+    prepareDatabase(database, options.keepDelivered);
+    const ledger = new Ledger(database, now);
+    ledger.now = now;
+    const outboxes = new Outboxes(ledger, options);
+    const jobs = new JobWrites(ledger, outboxes);
+    const pruner = new Pruner(ledger, outboxes, options);
+    this.ledger = ledger;
+    this.outboxes = outboxes;
+    this.jobs = jobs;
+
+    this.writes = {
+      addPublish: (publish) => jobs.addPublish(publish),
+      addReturns: (returns) => jobs.addReturns(returns),
+      addForecasts: (forecasts) => forecasts.map((forecast) => jobs.addForecast(forecast)),
+      addEvents: (events) => events.map((event) => this.addEvent(event)),
+      settle: (upstream, lane, through, refused) => outboxes.settle(upstream, lane, through, refused),
+      retrySetAside: (upstream) => outboxes.retrySetAside(upstream),
+      bindUpstream(upstream, storeId) {
+        jobs.forget();
+        return outboxes.bind(upstream, storeId);
+      },
+      advance: (cursor, seq) => ledger.advance(cursor, seq),
+      setValue(name, value) {
+        ledger.run("INSERT OR REPLACE INTO named_values VALUES (?, ?)", name, value);
+      },
+      prune() {
+        jobs.forget();
+        return pruner.step();
+      },
+    };
+    this.reads = {
+      cursor: (name) => ledger.cursor(name),
+      value: (name) => ledger.row<{ value: string }>("SELECT value FROM named_values WHERE name = ?", name)?.value,
+      lastPublish: () => ledger.row<{ seq: number | null }>("SELECT max(seq) AS seq FROM publishes")?.seq ?? 0,
+      publishesAfter: (seq, aliveAt, limits) => publishesAfter(ledger, seq, aliveAt, limits),
+      readOutbox: (upstream, lane, after, limits) => outboxes.read(upstream, lane, after, limits),
+      jobLoad: (jid) =>
+        ledger.row<{ load: Buffer | null }>("SELECT load FROM jobs WHERE jid = ?", jid)?.load ?? undefined,
+      follow: (jid, cursor, limits) => follow(ledger, jid, cursor, limits),
+      returnsOf: (jid, after, limits) => (options.keepDelivered ? returnsOf(ledger, jid, after, limits) : []),
+      usage: () => ({ bytes: ledger.measure(), bytesMax: options.bytesMax, outboxes: outboxes.usage() }),
+    };
+
+    this.id = this.reads.value("id") ?? options.newId;
+    ledger.transaction(() => {
+      ledger.run("INSERT OR IGNORE INTO named_values VALUES ('id', ?)", this.id);
+      outboxes.load();
+    });
+  }
+
+  /** Runs writes in one transaction. Also counts the jobs that were kept from an upstream for lack of room. */
+  commit<Result>(work: () => Result): { result: Result; keptLocal: number } {
+    const before = structuredClone(this.outboxes.state);
+    this.jobs.forget();
+    this.jobs.keptLocal = 0;
+    try {
+      return { result: this.ledger.transaction(work), keptLocal: this.jobs.keptLocal };
+    } catch (error) {
+      this.outboxes.state = before;
+      throw error;
+    }
+  }
+
+  private addEvent(event: NewEvent): EventOutcome {
+    const { ledger, outboxes } = this;
+    if (ledger.seen(event)) return "duplicate";
+    ledger.pass(event);
+    if (!event.body) return "stored";
+    const wanted = event.upstream === undefined ? outboxes.configured() : [outboxes.idOf(event.upstream)];
+    const admitted = wanted.filter((upstream) => outboxes.admits("events", upstream));
+    for (const upstream of admitted) outboxes.addMessage(upstream, "events", null, event.body);
+    return admitted.length < wanted.length ? "shed" : "stored";
+  }
+}

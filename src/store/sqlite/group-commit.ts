@@ -1,0 +1,116 @@
+import type { Context } from "../../flow/context.ts";
+import { messageOf } from "../../observe/log.ts";
+import { StoreError, type StoreReads, type StoreWrites } from "../store.ts";
+import {
+  type Attempt,
+  type Call,
+  decode,
+  encode,
+  type Failure,
+  type Replies,
+  type Request,
+  type StoreThread,
+} from "./calls.ts";
+
+interface Waiting<Calls> {
+  call: Call<Calls>;
+  resolve(result: never): void;
+  reject(error: Error): void;
+}
+
+/**
+ * Sends everything that has gathered as one transaction, as soon as the last one is done. There is no timer: a lone
+ * write goes at once, and groups grow only under load, when many writes share one fsync.
+ */
+export class GroupCommit {
+  readonly damage = Promise.withResolvers<void>();
+  damaged = false;
+  private writes: Waiting<StoreWrites>[] = [];
+  private reads: Waiting<StoreReads>[] = [];
+  private working: Promise<void> | undefined;
+  private failing = false;
+  private closed = false;
+
+  constructor(
+    private readonly context: Pick<Context, "io" | "log" | "warnings">,
+    private readonly thread: StoreThread,
+  ) {}
+
+  write<Name extends keyof StoreWrites>(name: Name) {
+    return (...args: Parameters<StoreWrites[Name]>) =>
+      this.enqueue<StoreWrites, ReturnType<StoreWrites[Name]>>(this.writes, [name, args]);
+  }
+
+  read<Name extends keyof StoreReads>(name: Name) {
+    return (...args: Parameters<StoreReads[Name]>) =>
+      this.enqueue<StoreReads, ReturnType<StoreReads[Name]>>(this.reads, [name, args]);
+  }
+
+  async ask<Op extends Request["op"]>(request: Request & { op: Op }): Promise<Replies[Op]> {
+    return decode(await this.thread.call(encode(request)));
+  }
+
+  /** Finishes what has gathered, and refuses anything later. */
+  async close(): Promise<void> {
+    this.closed = true;
+    await this.working;
+    await this.ask({ op: "close" }).catch(() => {});
+    this.thread.stop();
+  }
+
+  private enqueue<Calls, Result>(queue: Waiting<Calls>[], call: Call<Calls>): Promise<Result> {
+    if (this.closed || this.damaged) return Promise.reject(new StoreError("the store is closed"));
+    this.working ??= this.work();
+    return new Promise((resolve, reject) => queue.push({ call, resolve, reject }));
+  }
+
+  private async work(): Promise<void> {
+    do {
+      // Let the sockets that are ready add their writes first.
+      await new Promise<void>((resolve) => this.context.io.clock.soon(resolve));
+      await this.runGroup(this.writes.splice(0), this.reads.splice(0));
+    } while (this.writes.length + this.reads.length > 0);
+    this.working = undefined;
+  }
+
+  private async runGroup(writes: Waiting<StoreWrites>[], reads: Waiting<StoreReads>[]): Promise<void> {
+    const { io, log, warnings } = this.context;
+    const reply = await this.ask({
+      op: "group",
+      now: Math.floor(io.clock.steady()),
+      writes: writes.map(({ call }) => call),
+      reads: reads.map(({ call }) => call),
+    }).catch((error): Replies["group"] => {
+      const lost = { failure: { message: messageOf(error), damaged: false } };
+      return { writes: lost, reads: reads.map(() => lost) };
+    });
+
+    if (reply.writes.failure) {
+      const error = this.report(reply.writes.failure);
+      this.failing = true;
+      for (const { reject } of writes) reject(error);
+    } else {
+      const { result, keptLocal } = reply.writes.result;
+      for (const [index, { resolve }] of writes.entries()) resolve(result[index] as never);
+      if (keptLocal > 0) warnings.add("kept local jobs from a master whose outbox is nearly full", {}, keptLocal);
+      if (this.failing && writes.some(({ call }) => call[0] !== "prune")) {
+        this.failing = false;
+        log.warn("the store can be written again");
+      }
+    }
+    for (const [index, { resolve, reject }] of reads.entries()) {
+      const attempt = reply.reads[index] as Attempt<never>;
+      if (attempt.failure) reject(this.report(attempt.failure));
+      else resolve(attempt.result);
+    }
+  }
+
+  private report({ message, damaged }: Failure): StoreError {
+    this.context.warnings.add("the store is failing, so nothing is acknowledged until it recovers", { cause: message });
+    if (damaged) {
+      this.damaged = true;
+      this.damage.resolve();
+    }
+    return new StoreError(`the store is failing: ${message}`);
+  }
+}

@@ -1,0 +1,72 @@
+import type { PageLimits, Progress, Publish, StoredReturn } from "../store.ts";
+import { type Ledger, pageEnd } from "./ledger.ts";
+
+/** Rows of any job that one page may look at, so that following a job never holds up a commit for long. */
+const SCANNED_ROWS_MAX = 10_000;
+
+export function publishesAfter(ledger: Ledger, seq: number, aliveAt: number, limits: PageLimits): Publish[] {
+  const alive = "p.seq > ? AND p.deadline > ? AND p.load IS NOT NULL";
+  const sizes = ledger.rows<{ seq: number; bytes: number }>(
+    `SELECT seq, length(load) AS bytes FROM publishes p WHERE ${alive} ORDER BY seq LIMIT ?`,
+    seq,
+    aliveAt,
+    limits.items,
+  );
+  const last = pageEnd(sizes, limits);
+  if (!last) return [];
+  const rows = ledger.rows<Omit<Publish, "first"> & { first: number }>(
+    `SELECT p.seq, jid, p.load, p.deadline, first FROM publishes p JOIN jobs ON jobs.seq = job
+     WHERE ${alive} AND p.seq <= ? ORDER BY p.seq`,
+    seq,
+    aliveAt,
+    last.seq,
+  );
+  return rows.map((row) => ({ ...row, first: row.first === 1 }));
+}
+
+export function follow(ledger: Ledger, jid: string, cursor: number, limits: PageLimits): Progress | undefined {
+  const job = ledger.row<{ seq: number }>("SELECT seq FROM jobs WHERE jid = ?", jid)?.seq;
+  if (job === undefined) return undefined;
+  const after = Math.max(cursor, job);
+  const horizon = ledger.row<{ seq: number }>(
+    "SELECT seq FROM returns WHERE seq > ? ORDER BY seq LIMIT 1 OFFSET ?",
+    after,
+    SCANNED_ROWS_MAX,
+  );
+  // The "+" keeps SQLite on the log. The job's index would make each page cost as much as the whole job.
+  const mine = "FROM returns WHERE seq > ? AND seq <= ? AND +job = ? AND body IS NOT NULL ORDER BY seq";
+  const sizes = ledger.rows<{ seq: number; bytes: number }>(
+    `SELECT seq, length(body) AS bytes ${mine} LIMIT ?`,
+    after,
+    horizon?.seq ?? ledger.lastSeq,
+    job,
+    limits.items,
+  );
+  const last = pageEnd(sizes, limits);
+  const cut = last !== sizes.at(-1) || sizes.length === limits.items ? last : horizon;
+  const through = cut?.seq ?? ledger.lastSeq;
+  const forecasts = ledger.rows<{ body: Buffer }>(
+    "SELECT body FROM forecasts WHERE job = ? AND seq > ? AND seq <= ? ORDER BY seq",
+    job,
+    after,
+    through,
+  );
+  return {
+    returns: ledger.rows<StoredReturn>(`SELECT minion, body ${mine}`, after, through, job),
+    forecasts: forecasts.map(({ body }) => body),
+    cursor: through,
+    more: cut !== undefined,
+  };
+}
+
+export function returnsOf(ledger: Ledger, jid: string, afterMinion: string, limits: PageLimits): StoredReturn[] {
+  const mine = "FROM returns WHERE job = (SELECT seq FROM jobs WHERE jid = ?) AND body IS NOT NULL AND minion > ?";
+  const sizes = ledger.rows<{ minion: string; bytes: number }>(
+    `SELECT minion, length(body) AS bytes ${mine} ORDER BY minion LIMIT ?`,
+    jid,
+    afterMinion,
+    limits.items,
+  );
+  const last = pageEnd(sizes, limits)?.minion ?? afterMinion;
+  return ledger.rows(`SELECT minion, body ${mine} AND minion <= ? ORDER BY minion`, jid, afterMinion, last);
+}

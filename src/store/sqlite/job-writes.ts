@@ -1,0 +1,162 @@
+/** Adds jobs and what comes back for them, and queues each for the upstreams that it is owed to. */
+import type { NewForecast, NewPublish, NewReturn, PublishOutcome, ReturnOutcome } from "../store.ts";
+import type { Ledger } from "./ledger.ts";
+import type { Outboxes } from "./outboxes.ts";
+
+/** A stock minion tries a return that has no jid three times, a minute apart. */
+const RETRY_WINDOW_MS = 200_000;
+
+interface Job {
+  seq: number;
+  upstreams: number[];
+}
+
+export class JobWrites {
+  /** The jobs that this transaction has touched, by jid. */
+  private readonly touched = new Map<string, Job>();
+  /** Jobs that began here or below and were kept from an upstream whose outbox is nearly full. */
+  keptLocal = 0;
+
+  constructor(
+    private readonly ledger: Ledger,
+    private readonly outboxes: Outboxes,
+  ) {}
+
+  /** Call at the start of a transaction, and whenever jobs or routes are changed elsewhere. */
+  forget(): void {
+    this.touched.clear();
+  }
+
+  addPublish(publish: NewPublish): PublishOutcome {
+    const { ledger, outboxes } = this;
+    const upstream = publish.upstream === undefined ? undefined : outboxes.idOf(publish.upstream);
+    const known = ledger.row<{ jid: string }>("SELECT jid FROM jobs WHERE identity = ?", publish.identity)?.jid;
+    if (ledger.seen(publish)) return { outcome: "repeat", jid: known ?? publish.jid };
+    ledger.pass(publish);
+    if (known === undefined && !outboxes.admits("jobs", upstream)) return { outcome: "full" };
+
+    const taken = ledger.row("SELECT 1 FROM jobs WHERE jid = ? AND identity IS NOT NULL", publish.jid);
+    const jid = known ?? (taken ? publish.alias : publish.jid);
+    const job = this.touch(jid) ?? this.create(jid, publish.identity, publish.load, upstream === undefined);
+    const deadline = Math.ceil(publish.deadline);
+    ledger.run(
+      "UPDATE jobs SET identity = ?, deadline = max(deadline, ?) WHERE seq = ?",
+      publish.identity,
+      deadline,
+      job.seq,
+    );
+    if (upstream !== undefined) this.route(job, upstream, publish.jid, true);
+
+    const place = [ledger.nextSeq(), job.seq, publish.target];
+    const sql = "INSERT OR IGNORE INTO publishes VALUES (?, ?, ?, ?, ?, ?)";
+    if (ledger.run(sql, ...place, deadline, known === undefined, publish.load) === 0) return { outcome: "repeat", jid };
+    if (publish.forecast) this.insertForecast(job, publish.forecast);
+    return { outcome: "new", jid };
+  }
+
+  addReturns(returns: NewReturn[]): ReturnOutcome[] {
+    let full = false;
+    return returns.map((entry) => {
+      const outcome = full ? "full" : this.addReturn(entry);
+      if (outcome === "full") full = true;
+      else this.ledger.pass(entry);
+      return outcome;
+    });
+  }
+
+  addForecast(forecast: NewForecast): boolean {
+    if (this.ledger.seen(forecast)) return false;
+    this.ledger.pass(forecast);
+    const job = this.touch(forecast.jid);
+    return job !== undefined && this.outboxes.admits("returns") && this.insertForecast(job, forecast.body);
+  }
+
+  private addReturn(entry: NewReturn): ReturnOutcome {
+    const { ledger, outboxes } = this;
+    const { jid, minion, body, identity } = entry;
+    if (ledger.seen(entry)) return "duplicate";
+    const since = ledger.now - RETRY_WINDOW_MS;
+    if (identity && ledger.row("SELECT 1 FROM jobs WHERE identity = ? AND created > ?", identity, since)) {
+      return "duplicate";
+    }
+
+    const known = this.touch(jid);
+    if (!outboxes.admits("returns") || known?.upstreams.some((upstream) => !outboxes.admits("returns", upstream))) {
+      const stored = known && ledger.row("SELECT 1 FROM returns WHERE job = ? AND minion = ?", known.seq, minion);
+      return stored ? "duplicate" : "full";
+    }
+    const job = known ?? this.create(jid, identity ?? null, entry.load ?? null, true);
+    const seq = ledger.nextSeq();
+    if (ledger.run("INSERT OR IGNORE INTO returns VALUES (?, ?, ?, ?)", seq, job.seq, minion, body) === 0) {
+      return "duplicate";
+    }
+    for (const upstream of job.upstreams) outboxes.addReturn(upstream, job.seq, seq, body.length);
+    return "stored";
+  }
+
+  private touch(jid: string): Job | undefined {
+    const { ledger } = this;
+    const cached = this.touched.get(jid);
+    if (cached) return cached;
+    const row = ledger.row<{ seq: number; touched: number; whole: number }>(
+      "SELECT seq, touched, whole FROM jobs WHERE jid = ?",
+      jid,
+    );
+    if (!row) return undefined;
+    // Pruning needs only seconds, and an unchanged row is one page less to write.
+    if (!row.whole || row.touched < ledger.now - 1000) {
+      ledger.run("UPDATE jobs SET touched = ?, whole = 1 WHERE seq = ?", ledger.now, row.seq);
+    }
+    const routes = ledger.rows<{ upstream: number }>("SELECT upstream FROM routes WHERE job = ?", row.seq);
+    const job = { seq: row.seq, upstreams: routes.map(({ upstream }) => upstream) };
+    this.touched.set(jid, job);
+    return job;
+  }
+
+  /** A job that no upstream sent is reported to them all. */
+  private create(jid: string, identity: string | null, load: Buffer | null, unasked: boolean): Job {
+    const { ledger, outboxes } = this;
+    const job: Job = { seq: ledger.nextSeq(), upstreams: [] };
+    ledger.run(
+      "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, 0, 1, ?)",
+      job.seq,
+      jid,
+      identity,
+      ledger.now,
+      ledger.now,
+      load,
+    );
+    this.touched.set(jid, job);
+    for (const upstream of unasked ? outboxes.configured() : []) {
+      if (outboxes.admits("jobs", upstream)) this.route(job, upstream, jid, false);
+      else this.keptLocal++;
+    }
+    return job;
+  }
+
+  /** An upstream that sends a job late is also owed what has already come back for it. */
+  private route(job: Job, upstream: number, jid: string, asked: boolean): void {
+    const { ledger, outboxes } = this;
+    if (job.upstreams.includes(upstream)) return;
+    job.upstreams.push(upstream);
+    ledger.run("INSERT INTO routes VALUES (?, ?, ?, ?)", job.seq, upstream, jid, asked);
+    for (const { body } of ledger.rows<{ body: Buffer }>("SELECT body FROM forecasts WHERE job = ?", job.seq)) {
+      outboxes.addMessage(upstream, "control", job.seq, body);
+    }
+    const returns = ledger.rows<{ seq: number; bytes: number }>(
+      "SELECT seq, length(body) AS bytes FROM returns WHERE job = ? AND body IS NOT NULL",
+      job.seq,
+    );
+    for (const { seq, bytes } of returns) outboxes.addReturn(upstream, job.seq, seq, bytes);
+  }
+
+  /** Only an upstream that sent the job has a caller waiting on it. */
+  private insertForecast(job: Job, body: Buffer): boolean {
+    const { ledger } = this;
+    const place = [ledger.nextSeq(), job.seq, Bun.hash(body).toString(36)];
+    if (ledger.run("INSERT OR IGNORE INTO forecasts VALUES (?, ?, ?, ?)", ...place, body) === 0) return false;
+    const routes = ledger.rows<{ upstream: number }>("SELECT upstream FROM routes WHERE job = ? AND asked", job.seq);
+    for (const { upstream } of routes) this.outboxes.addMessage(upstream, "control", job.seq, body);
+    return true;
+  }
+}

@@ -1,0 +1,72 @@
+import { dirname } from "node:path";
+import type { Context } from "../../flow/context.ts";
+import { Thread } from "../../io/thread.ts";
+import type { Store, StoreOptions } from "../store.ts";
+import type { StoreThread } from "./calls.ts";
+import { GroupCommit } from "./group-commit.ts";
+
+type StoreContext = Pick<Context, "io" | "log" | "warnings">;
+
+export const startStoreThread = (): StoreThread => new Thread(new URL("./worker.ts", import.meta.url));
+
+/** A store that turns out to be damaged is kept aside, and a new one takes its place. */
+export async function openSqliteStore(
+  context: StoreContext,
+  settings: Omit<StoreOptions, "newId">,
+  startThread: () => StoreThread,
+): Promise<Store> {
+  const { clock, files, random } = context.io;
+  const { path } = settings;
+  await files.makeDirectory(dirname(path), 0o700);
+  // It holds keys and results. SQLite gives its log the mode of the main file.
+  if (!(await files.stat(path))) await files.write(path, "", { mode: 0o600, durable: true });
+
+  const calls = new GroupCommit(context, startThread());
+  const options = { ...settings, newId: random.bytes(16).toString("hex") };
+  const opened = await calls.ask({ op: "open", now: Math.floor(clock.steady()), options });
+  if (opened.failure) {
+    await calls.close();
+    if (!opened.failure.damaged) throw new Error(`cannot open the store ${path}: ${opened.failure.message}`);
+    await keepAside(context, path);
+    return openSqliteStore(context, settings, startThread);
+  }
+
+  return {
+    id: opened.result,
+    damaged: calls.damage.promise,
+    async close() {
+      await calls.close();
+      if (calls.damaged) await keepAside(context, path);
+    },
+    addPublish: calls.write("addPublish"),
+    addReturns: calls.write("addReturns"),
+    addForecasts: calls.write("addForecasts"),
+    addEvents: calls.write("addEvents"),
+    settle: calls.write("settle"),
+    retrySetAside: calls.write("retrySetAside"),
+    bindUpstream: calls.write("bindUpstream"),
+    advance: calls.write("advance"),
+    setValue: calls.write("setValue"),
+    prune: calls.write("prune"),
+    cursor: calls.read("cursor"),
+    value: calls.read("value"),
+    lastPublish: calls.read("lastPublish"),
+    publishesAfter: calls.read("publishesAfter"),
+    readOutbox: calls.read("readOutbox"),
+    jobLoad: calls.read("jobLoad"),
+    follow: calls.read("follow"),
+    returnsOf: calls.read("returnsOf"),
+    usage: calls.read("usage"),
+  };
+}
+
+async function keepAside({ io, log }: StoreContext, path: string): Promise<void> {
+  const day = new Date(io.clock.now()).toISOString().slice(0, 10);
+  const keptAs = `${path}.damaged-${day}-${io.random.bytes(4).toString("hex")}`;
+  if (await io.files.stat(`${path}-wal`)) await io.files.move(`${path}-wal`, `${keptAs}-wal`);
+  await io.files.move(path, keptAs);
+  log.error(
+    { keptAs },
+    "the store is damaged; it is kept aside, with whatever it still owed, and a new one is started",
+  );
+}

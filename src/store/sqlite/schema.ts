@@ -1,0 +1,78 @@
+/** The stored format. Its version is SQLite's `user_version`: the number of migrations that have run. */
+import type { Database } from "bun:sqlite";
+
+/** "Brin", which marks the file as ours. */
+const APPLICATION_ID = 0x4272696e;
+
+/** Append only: a released migration never changes. */
+const MIGRATIONS = [
+  `
+  CREATE TABLE named_values (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+  CREATE TABLE cursors (name TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID;
+
+  -- Names that lead to one Brine store share an id.
+  CREATE TABLE upstreams (name TEXT PRIMARY KEY, id INTEGER NOT NULL, store TEXT) WITHOUT ROWID;
+
+  -- identity is null for a job known only from its returns. whole is 0 once its payloads were dropped.
+  CREATE TABLE jobs (
+    seq INTEGER PRIMARY KEY, jid TEXT NOT NULL UNIQUE, identity TEXT,
+    created INTEGER NOT NULL, touched INTEGER NOT NULL, deadline INTEGER NOT NULL, whole INTEGER NOT NULL, load BLOB
+  );
+  CREATE INDEX jobs_by_identity ON jobs (identity) WHERE identity IS NOT NULL;
+  CREATE INDEX jobs_whole ON jobs (seq) WHERE whole;
+
+  -- Where a job's returns go. asked is 0 if the job began here or below, so the upstream has no record of it.
+  CREATE TABLE routes (
+    job INTEGER NOT NULL, upstream INTEGER NOT NULL, jid TEXT NOT NULL, asked INTEGER NOT NULL,
+    PRIMARY KEY (job, upstream)
+  ) WITHOUT ROWID;
+
+  CREATE TABLE publishes (
+    seq INTEGER PRIMARY KEY, job INTEGER NOT NULL, target TEXT NOT NULL,
+    deadline INTEGER NOT NULL, first INTEGER NOT NULL, load BLOB, UNIQUE (job, target)
+  );
+  CREATE TABLE forecasts (
+    seq INTEGER PRIMARY KEY, job INTEGER NOT NULL, digest TEXT NOT NULL, body BLOB NOT NULL, UNIQUE (job, digest)
+  );
+  CREATE TABLE returns (
+    seq INTEGER PRIMARY KEY, job INTEGER NOT NULL, minion TEXT NOT NULL, body BLOB, UNIQUE (job, minion)
+  );
+
+  -- A return's bytes stay in "returns", and ret points to them. Other items have a body.
+  CREATE TABLE outbox (
+    seq INTEGER PRIMARY KEY, upstream INTEGER NOT NULL, lane INTEGER NOT NULL, bytes INTEGER NOT NULL,
+    refusals INTEGER NOT NULL DEFAULT 0, job INTEGER, ret INTEGER, body BLOB
+  );
+  CREATE INDEX outbox_by_lane ON outbox (upstream, lane);
+  CREATE INDEX outbox_by_job ON outbox (job) WHERE job IS NOT NULL;
+  `,
+];
+
+export function pragma(database: Database, name: string): number {
+  return database.query(`PRAGMA ${name}`).values()[0]?.[0] as number;
+}
+
+/** Refuses a store that is not ours or is newer, before anything is written to it. */
+export function prepareDatabase(database: Database, keepDelivered: boolean): void {
+  // An exclusive lock keeps a second daemon out, and spares each transaction its file locks.
+  database.run("PRAGMA locking_mode = EXCLUSIVE");
+  const version = pragma(database, "user_version");
+  if (pragma(database, "schema_version") > 0 && pragma(database, "application_id") !== APPLICATION_ID) {
+    throw new Error("it is another program's database");
+  }
+  if (version > MIGRATIONS.length) {
+    throw new Error(`it has format ${version}, from a newer Brine; this one reads up to ${MIGRATIONS.length}`);
+  }
+  database.run(`
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA journal_size_limit = ${16 * 1024 * 1024};
+    PRAGMA cache_size = -8192;
+    PRAGMA secure_delete = ${keepDelivered ? "OFF" : "ON"};
+  `);
+  if (version === MIGRATIONS.length) return;
+  database.transaction(() => {
+    for (const migration of MIGRATIONS.slice(version)) database.run(migration);
+    database.run(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`);
+  })();
+}

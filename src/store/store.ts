@@ -1,0 +1,188 @@
+/**
+ * What a daemon keeps on disk. The store is a log: every job, return and outbox item has a `seq` that rises in commit
+ * order, and readers follow it by cursor. A write resolves once it is on disk. One that failed may still have
+ * committed, so every write is safe to repeat. Times are milliseconds on the steady clock.
+ */
+
+/**
+ * An upstream's outbox has these queues. Returns wait in `backlog` while `returns` is not moving, so that after an
+ * outage the answers to new jobs do not queue behind the old ones.
+ */
+export const LANES = ["control", "returns", "backlog", "events"] as const;
+export type Lane = (typeof LANES)[number];
+
+export interface StoreOptions {
+  path: string;
+  /** Given to the store if it is new. */
+  newId: string;
+  /** The masters above, by their names in the config. */
+  upstreams: string[];
+  bytesMax: number;
+  outboxBytesMax: number;
+  /** Zero keeps jobs until the store is full. */
+  keepMs: number;
+  /** False keeps only what is still owed, and the names that stop duplicates. */
+  keepDelivered: boolean;
+}
+
+/** A Brine peer numbers what it sends. `cursor` names the numbering, and what it has passed is skipped. */
+export interface Numbered {
+  position?: { cursor: string; seq: number };
+}
+
+export interface NewPublish extends Numbered {
+  jid: string;
+  /** Equal for the same job by whichever way it comes. */
+  identity: string;
+  /** The jid to use here if another job already has `jid`. */
+  alias: string;
+  /** Equal for the same targets. */
+  target: string;
+  load: Buffer;
+  deadline: number;
+  /** Absent for a job that begins here. */
+  upstream?: string;
+  forecast?: Buffer;
+}
+
+export type PublishOutcome = { outcome: "new" | "repeat"; jid: string } | { outcome: "full" };
+
+export interface NewReturn extends Numbered {
+  jid: string;
+  minion: string;
+  /** A packed map, without `id` and `jid`. */
+  body: Buffer;
+  /** The job's record, for a job that began below. */
+  load?: Buffer;
+  /** For a return that came without a jid. A recent job with this identity means that this is a retry. */
+  identity?: string;
+}
+
+/** After "full", nothing later in the same call is stored. */
+export type ReturnOutcome = "stored" | "duplicate" | "full";
+
+export interface NewForecast extends Numbered {
+  jid: string;
+  body: Buffer;
+}
+
+export interface NewEvent extends Numbered {
+  /** Absent for an event that goes no further, and only moves its cursor. */
+  body?: Buffer;
+  /** Absent for every upstream. */
+  upstream?: string;
+}
+
+/** "shed" means that at least one upstream's outbox had no room. */
+export type EventOutcome = "stored" | "duplicate" | "shed";
+
+export interface Publish {
+  seq: number;
+  jid: string;
+  load: Buffer;
+  deadline: number;
+  /** False when a known job came again with more targets. */
+  first: boolean;
+}
+
+export interface OutboxItem {
+  seq: number;
+  /** As the upstream knows the job. Null for an event. */
+  jid: string | null;
+  minion: string | null;
+  body: Buffer;
+  /** On the first item in a page of a job that the upstream did not send. */
+  load: Buffer | null;
+  refusals: number;
+}
+
+export interface StoredReturn {
+  minion: string;
+  body: Buffer;
+}
+
+export interface PageLimits {
+  items: number;
+  /** A page ends with the item that passes this. */
+  bytes: number;
+}
+
+export interface Progress {
+  returns: StoredReturn[];
+  forecasts: Buffer[];
+  cursor: number;
+  /** Whether the page ended before the log did. */
+  more: boolean;
+}
+
+export interface PruneReport {
+  more: boolean;
+  /** Jobs removed before their time because the store is nearly full. */
+  early: number;
+  /** Returns that aged out while an upstream still refused them. */
+  abandoned: number;
+}
+
+export interface Usage {
+  bytes: number;
+  bytesMax: number;
+  outboxes: {
+    names: string[];
+    configured: boolean;
+    bytes: number;
+    bytesMax: number;
+    items: Record<Lane | "aside", number>;
+  }[];
+}
+
+export interface StoreWrites {
+  addPublish(publish: NewPublish): PublishOutcome;
+  addReturns(returns: NewReturn[]): ReturnOutcome[];
+  /** Says which were new. Those for unknown jobs are passed over. */
+  addForecasts(forecasts: NewForecast[]): boolean[];
+  addEvents(events: NewEvent[]): EventOutcome[];
+  /** The upstream has everything up to `through`, except the `refused`, which are set aside. */
+  settle(upstream: string, lane: Lane, through: number, refused: number[]): void;
+  /** Puts some of what was set aside back in the queue. */
+  retrySetAside(upstream: string): void;
+  /** Joins the outboxes of all names that lead to one Brine store, and returns a number that they share. */
+  bindUpstream(upstream: string, storeId: string): number;
+  /** Moves a cursor forward, never back. */
+  advance(cursor: string, seq: number): void;
+  setValue(name: string, value: string): void;
+  /** One small step. */
+  prune(): PruneReport;
+}
+
+export interface StoreReads {
+  cursor(name: string): number | undefined;
+  value(name: string): string | undefined;
+  lastPublish(): number;
+  /** Only those whose deadline is after `aliveAt`. */
+  publishesAfter(seq: number, aliveAt: number, limits: PageLimits): Publish[];
+  readOutbox(upstream: string, lane: Lane, after: number, limits: PageLimits): OutboxItem[];
+  jobLoad(jid: string): Buffer | undefined;
+  /** What was stored for a job after `cursor`, in commit order. Undefined for an unknown job. */
+  follow(jid: string, cursor: number, limits: PageLimits): Progress | undefined;
+  /** In order of minion id. */
+  returnsOf(jid: string, afterMinion: string, limits: PageLimits): StoredReturn[];
+  usage(): Usage;
+}
+
+type Promised<Calls> = {
+  [Name in keyof Calls]: Calls[Name] extends (...args: infer Args) => infer Result
+    ? (...args: Args) => Promise<Result>
+    : never;
+};
+
+export interface Store extends Promised<StoreWrites>, Promised<StoreReads> {
+  readonly id: string;
+  /** Resolves if the store is found damaged. It then refuses every call, and `close` moves it aside. */
+  readonly damaged: Promise<void>;
+  close(): Promise<void>;
+}
+
+/** The disk is full or failing. The store has already warned of it. */
+export class StoreError extends Error {
+  override readonly name = "StoreError";
+}
