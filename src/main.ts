@@ -40,7 +40,8 @@ function report(verb: string, error: unknown): number {
   return misused ? EXIT_USAGE : 1;
 }
 
-const flushed = (stream: NodeJS.WriteStream): Promise<unknown> => new Promise((resolve) => stream.write("", resolve));
+/** Exiting drops what a pipe has not yet taken, and in Bun only `end` waits for that. */
+const flushed = (stream: NodeJS.WriteStream): Promise<void> => new Promise((resolve) => stream.end(resolve));
 
 const [verb = "--help", ...words] = process.argv.slice(2);
 

@@ -99,22 +99,28 @@ function parseSyntax(text: string) {
     prettyErrors: false,
     lineCounter: lines,
   });
-  return { contents, errors, lines };
+  // PyYAML needs no space between a closing quote or bracket and a comment.
+  return {
+    text,
+    contents,
+    errors: errors.filter(({ message }) => !message.startsWith("Comments must be separated")),
+    lines,
+  };
 }
 
-/** The top-level key that `line` falls under. */
-function settingAround(text: string, line: number): string | undefined {
+/** The top-level key that `offset` falls under. */
+function settingAround(text: string, offset: number): string | undefined {
   return text
-    .split("\n", line)
-    .map((content) => /^[\w.-]+(?=:)/.exec(content)?.[0])
-    .findLast(Boolean);
+    .slice(0, offset)
+    .match(/^[\w.-]+(?=:)/gm)
+    ?.at(-1);
 }
 
 /** Adds what is wrong to `mistakes`. Broken syntax yields no tree. */
 export function parseTree(source: string, file: string, mistakes: Mistake[]): Tree | undefined {
-  const text = source.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n");
-  const strict = parseSyntax(text);
-  const { contents, errors, lines } = strict.errors.length > 0 ? parseSyntax(indentContinuations(text)) : strict;
+  const strict = parseSyntax(source.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n"));
+  const { text, contents, errors, lines } =
+    strict.errors.length > 0 ? parseSyntax(indentContinuations(strict.text)) : strict;
   if (errors.length === 0) return new TreeBuilder(file, lines, mistakes).build(contents, []);
 
   // One slip confuses the parser for lines to come. Only tabs are sure to be mistakes of their own.
@@ -122,7 +128,7 @@ export function parseTree(source: string, file: string, mistakes: Mistake[]): Tr
   for (const { code, message, pos } of tabs.length > 0 ? tabs : errors.slice(0, 1)) {
     const { line } = lines.linePos(pos[0]);
     const problem = SYNTAX_PROBLEMS[code] ?? `not valid YAML: ${message}`;
-    mistakes.push({ file, line, setting: settingAround(text, line), problem });
+    mistakes.push({ file, line, setting: settingAround(text, pos[0]), problem });
   }
   return undefined;
 }

@@ -46,8 +46,8 @@ export const cmdRun: MinionFunction = {
     if (!args.cwd) result ??= await runIn("/");
     if (!result) throw new Error(`Specified cwd '${cwd}' either not absolute or does not exist`);
 
-    if (deadline.aborted)
-      return outcome(`${command} : Timed out after ${args.timeout} seconds`, args.ignore_retcode ? 0 : 1);
+    // Salt counts this as a success, and a mixed fleet must give one answer.
+    if (deadline.aborted) return outcome(`${command} : Timed out after ${args.timeout} seconds`);
     return outcome(outputOf(result), args.ignore_retcode ? 0 : result.status);
   },
 };

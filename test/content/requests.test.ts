@@ -1,0 +1,135 @@
+import { expect, test } from "bun:test";
+import { createHash, randomBytes } from "node:crypto";
+import { symlinkSync } from "node:fs";
+import { clock } from "../../src/io/clock.ts";
+import { files } from "../../src/io/files.ts";
+import type { Files } from "../../src/io/io.ts";
+import { run, succeeded } from "../support/command.ts";
+import { writeFiles } from "../support/scratch.ts";
+import { makeSite } from "./site.ts";
+
+const hashOf = (data: string | Buffer) => ({
+  hash_type: "sha256",
+  hsum: createHash("sha256").update(data).digest("hex"),
+});
+
+/** The real disk, with a record of each read and list, and a clock that the test moves. */
+function watchedSite() {
+  const state = { aheadMs: 0, broken: false, touched: [] as string[] };
+  function touch(path: string): void {
+    if (state.broken) throw new Error("disk failure");
+    state.touched.push(path);
+  }
+  const watched: Files = {
+    ...files,
+    async read(path, range) {
+      touch(path);
+      return files.read(path, range);
+    },
+    async list(path) {
+      touch(path);
+      return files.list(path);
+    },
+  };
+  const site = makeSite(
+    {},
+    { files: watched, clock: { ...clock, now: () => Date.now() + state.aheadMs, steady: () => state.aheadMs } },
+  );
+  return { ...site, state, touches: (path: string) => state.touched.filter((each) => each === site.at(path)).length };
+}
+
+test("a file comes in pieces, from the first root that has it", async () => {
+  const { ask } = makeSite();
+  const pieces = await Promise.all([0, 4, 8, 9].map((loc) => ask("_serve_file", { path: "top.sls", loc })));
+  expect(pieces).toEqual(["firs", "t to", "p", ""].map((data) => ({ data, dest: "top.sls" })));
+  expect(await ask("_serve_file", { path: "top.sls?saltenv=dev" })).toEqual({ data: "dev ", dest: "top.sls" });
+  await expect(ask("_serve_file", { path: "top.sls", loc: -1 })).rejects.toThrow('no valid "loc"');
+});
+
+test("environments are named without their folders", async () => {
+  const { ask } = makeSite({ state_top: "main.sls" });
+  expect(await ask("_file_envs")).toEqual(["2024", "base", "__env__"]);
+  expect(await ask("_file_list", { saltenv: 2024 })).toEqual(["extra", "top.sls"]);
+  expect(await ask("_master_tops")).toEqual({});
+  expect(await ask("_master_opts")).toMatchObject({ state_top: "main.sls", renderer: "jinja|yaml" });
+  expect(await ask("_master_opts", { env_only: true })).toEqual({
+    file_roots: { 2024: [], base: [], __env__: [] },
+    top_file_merging_strategy: "merge",
+    env_order: [],
+    default_top: "base",
+  });
+});
+
+test("no request leads out of a root", async () => {
+  const { ask, at } = makeSite({ fileserver_followsymlinks: false });
+  for (const load of [
+    { path: "../outside/secret" },
+    { path: "|../outside/secret" },
+    { path: at("outside/secret") },
+    { path: "top.sls\0" },
+    { path: "web/far/secret" },
+    { path: "web/far/secret?index=0" },
+    { path: "secret", saltenv: "../outside" },
+    { path: "outside/secret?saltenv=.." },
+    { path: "dev/top.sls", saltenv: "" },
+  ]) {
+    expect([load, await ask("_serve_file", load)]).toEqual([load, { data: "", dest: "" }]);
+  }
+  expect(await ask("_file_list", { saltenv: "../outside" })).toEqual([]);
+});
+
+test("a loop of links is listed once", async () => {
+  const { ask, at } = makeSite();
+  symlinkSync(".", at("envs/dev/again"));
+  symlinkSync("self", at("envs/dev/self"));
+  expect(await ask("_dir_list", { saltenv: "dev" })).toEqual(["again"]);
+  expect(await ask("_file_list", { saltenv: "dev" })).toEqual(["self", "top.sls"]);
+});
+
+test("a named pipe is neither listed nor served", async () => {
+  const { ask, at } = makeSite();
+  succeeded(await run(["mkfifo", at("envs/dev/pipe")]));
+  expect(await ask("_file_list", { saltenv: "dev" })).toEqual(["top.sls"]);
+  expect(await ask("_file_hash", { saltenv: "dev", path: "pipe" })).toBe("");
+});
+
+test("many askers share one walk, and an edit shows after a second", async () => {
+  const { ask, folder, state, touches } = watchedSite();
+  await Promise.all(["_file_list", "_dir_list", "_file_list"].map((cmd) => ask(cmd)));
+  writeFiles(folder, { "first/new": "" });
+  expect(await ask("_file_list", { prefix: "new" })).toEqual([]);
+  expect(touches("first")).toBe(1);
+  state.aheadMs = 1_000;
+  expect(await ask("_file_list", { prefix: "new" })).toEqual(["new"]);
+});
+
+test("a file is hashed once, until it changes", async () => {
+  const { ask, folder, state, touches } = watchedSite();
+  state.aheadMs = 60_000;
+  for (let times = 0; times < 2; times++)
+    expect(await ask("_file_hash", { path: "top.sls" })).toEqual(hashOf("first top"));
+  expect(touches("first/top.sls")).toBe(1);
+  const large = randomBytes(1_300_000);
+  writeFiles(folder, { "first/top.sls": large });
+  expect(await ask("_file_hash", { path: "top.sls" })).toEqual(hashOf(large));
+});
+
+test("the hash of a file that has only just changed is not kept", async () => {
+  const { ask, state, touches } = watchedSite();
+  state.aheadMs = -60_000;
+  for (let times = 0; times < 2; times++) await ask("_file_hash", { path: "top.sls" });
+  expect(touches("first/top.sls")).toBe(2);
+});
+
+test.each([
+  ["_file_list", ["top.sls"]],
+  ["_file_hash", hashOf("first top")],
+  ["_serve_file", { data: "firs", dest: "top.sls" }],
+])("%s throws when the disk fails, and recovers", async (cmd, reply) => {
+  const { ask, state } = watchedSite();
+  const load = { path: "top.sls", prefix: "top" };
+  state.broken = true;
+  await expect(ask(cmd, load)).rejects.toThrow("disk failure");
+  state.broken = false;
+  expect(await ask(cmd, load)).toEqual(reply);
+});
