@@ -1,0 +1,35 @@
+import type { Transport } from "../src/wire/transport.ts";
+
+/** Each scenario has its own defaults for the sizes. */
+export interface Options {
+  minions: number | undefined;
+  repeats: number | undefined;
+  /** The faults, events or returns that the scenario is about. */
+  count: number | undefined;
+  seed: number;
+  transport: Transport;
+}
+
+export interface Report {
+  /** For people. The first row is the heading. */
+  table: string[][];
+  /** For `--json`. */
+  figures: Record<string, unknown>;
+  /** What had to hold, and whether it did. */
+  checks: Record<string, boolean>;
+}
+
+export interface Scenario {
+  summary: string;
+  run(options: Options): Promise<Report>;
+}
+
+export function progress(message: string): void {
+  process.stderr.write(`[${(performance.now() / 1000).toFixed(0).padStart(4)} s] ${message}\n`);
+}
+
+/** Awaits `work`, and says every few seconds how it is going. */
+export async function withProgress<T>(status: () => string, work: Promise<T>): Promise<T> {
+  const timer = setInterval(() => progress(status()), 5_000);
+  return work.finally(() => clearInterval(timer));
+}

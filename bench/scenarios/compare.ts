@@ -1,0 +1,107 @@
+import { availableParallelism } from "node:os";
+import type { Host } from "../../test/support/host.ts";
+import type { Software } from "../../test/support/releases.ts";
+import { Caller } from "../caller.ts";
+import { format, formatSpread, spreadOf } from "../figures.ts";
+import { startRelay, startSwarm, startTop } from "../hosts.ts";
+import { type Options, progress, type Scenario } from "../scenario.ts";
+import { cpuMs, untilQuiet } from "../usage.ts";
+
+const STOCK = "3008.4";
+const PINGS_PER_REPEAT = 15;
+/** A stock syndic forwards on a timer of this period. Pings sent back to back would each wait out all of it. */
+const PING_GAP_MS_MAX = 500;
+/** /proc counts in hundredths of a second, so a sample this long is good to 2%. */
+const SAMPLE_CPU_MS_MIN = 1_000;
+/** Salt's own 5 to 10 s would make minions resend to a busy stock relay, and charge it for the duplicates. */
+const PATIENT = { replySeconds: [120, 120] } as const;
+
+const STOCK_TUNING = { worker_threads: Math.max(2, availableParallelism()), pub_hwm: 100_000, zmq_backlog: 10_000 };
+
+const MEASURES = {
+  relayCpuMs: "CPU per test.ping return, relay host",
+  topCpuMs: "CPU per test.ping return, top",
+  pingMs: "Ping through a relay with one minion",
+};
+
+async function samplePings(caller: Caller, id: string, count: number): Promise<number[]> {
+  const samples: number[] = [];
+  for (let index = 0; index < count; index++) {
+    await Bun.sleep(Math.random() * PING_GAP_MS_MAX);
+    samples.push(await caller.ping(id, 1));
+  }
+  return samples;
+}
+
+/** Pings the whole fleet, one job after another, and gives each host's CPU time per return. */
+async function sampleCpu(caller: Caller, minions: number, relay: Host, top: Host) {
+  const [relayBefore, topBefore] = [cpuMs(relay), cpuMs(top)];
+  const used = () => ({ relay: cpuMs(relay) - relayBefore, top: cpuMs(top) - topBefore });
+  let jobs = 0;
+  for (; Math.min(...Object.values(used())) < SAMPLE_CPU_MS_MIN; jobs++) await caller.ping("swarm-*", minions);
+  await untilQuiet(relay, top);
+  const total = used();
+  return { jobs, relay: total.relay / (jobs * minions), top: total.top / (jobs * minions) };
+}
+
+async function measure(software: Software, { transport }: Options, minions: number, repeats: number) {
+  progress(`${software}: starting a top and a relay`);
+  const settings = software === "brine" ? {} : STOCK_TUNING;
+  const top = await startTop(software, transport, settings);
+  const relay = await startRelay(top, { settings });
+  try {
+    using caller = await Caller.connect(top);
+    using _solo = await startSwarm(relay, { minions: 1, prefix: "swarm-solo", ...PATIENT });
+    await caller.warmUp("swarm-*", 1);
+    await samplePings(caller, "swarm-solo-0", PINGS_PER_REPEAT);
+    const pingMs = spreadOf(await samplePings(caller, "swarm-solo-0", PINGS_PER_REPEAT * repeats));
+    progress(`${software}: a ping takes ${formatSpread(pingMs)} ms`);
+
+    using _rest = await startSwarm(relay, { minions: minions - 1, ...PATIENT });
+    await untilQuiet(relay, top);
+    await caller.warmUp("swarm-*", minions);
+    await sampleCpu(caller, minions, relay, top);
+    const samples = [];
+    while (samples.length < repeats) {
+      const sample = await sampleCpu(caller, minions, relay, top);
+      samples.push(sample);
+      progress(
+        `${software}: ${sample.jobs} job(s); relay ${format(sample.relay)}, top ${format(sample.top)} ms per return`,
+      );
+    }
+    return {
+      relayCpuMs: spreadOf(samples.map((sample) => sample.relay)),
+      topCpuMs: spreadOf(samples.map((sample) => sample.top)),
+      pingMs,
+      jobsPerSample: samples.map((sample) => sample.jobs),
+      duplicates: caller.bus.duplicates,
+    };
+  } finally {
+    await relay.stop();
+    await top.stop();
+  }
+}
+
+export const compare: Scenario = {
+  summary: `CPU per return and ping time, on a Brine tree and on a Salt ${STOCK} tree`,
+  async run(options) {
+    const { minions = 1000, repeats = 3 } = options;
+    const brine = await measure("brine", options, minions, repeats);
+    const stock = await measure(STOCK, options, minions, repeats);
+    const names = Object.keys(MEASURES) as (keyof typeof MEASURES)[];
+    const ratio = (name: keyof typeof MEASURES) => stock[name].median / brine[name].median;
+    return {
+      table: [
+        ["Milliseconds: median (range)", `Salt ${STOCK}`, "Brine", "Ratio"],
+        ...names.map((name) => [
+          MEASURES[name],
+          formatSpread(stock[name]),
+          formatSpread(brine[name]),
+          format(ratio(name)),
+        ]),
+      ],
+      figures: { minions, stock, brine, ratios: Object.fromEntries(names.map((name) => [name, ratio(name)])) },
+      checks: { "Brine announced no return twice": brine.duplicates === 0 },
+    };
+  },
+};

@@ -1,0 +1,39 @@
+/** What a swarm minion can be asked to do. Nothing here touches the machine. */
+import { randomBytes } from "node:crypto";
+import type { Job } from "./job.ts";
+
+const FILLER_BYTES_MAX = 128 * 1024 * 1024;
+
+export interface Outcome {
+  return: unknown;
+  retcode: number;
+  success: boolean;
+}
+
+/** Random hex, so that compression gains no more than it would on real output. */
+export const filler = (bytes: number): string =>
+  randomBytes(Math.ceil(bytes / 2))
+    .toString("hex")
+    .slice(0, bytes);
+
+const succeeded = (value: unknown): Outcome => ({ return: value, retcode: 0, success: true });
+
+/** `test.sleep` and `swarm.hold` answer like a ping. The minion does their waiting. */
+export function outcomeOf({ fun, arg: [first] }: Job, running: ReadonlyMap<string, Job>): Outcome {
+  switch (fun) {
+    case "test.ping":
+    case "test.sleep":
+    case "swarm.hold":
+      return succeeded(true);
+    case "test.echo":
+      return succeeded(first);
+    case "swarm.bytes":
+      return succeeded(filler(Math.max(0, Math.min(Number(first) || 0, FILLER_BYTES_MAX))));
+    case "saltutil.find_job": {
+      const job = running.get(String(first));
+      return succeeded(job ? { jid: job.jid, fun: job.fun, arg: job.arg, pid: process.pid } : {});
+    }
+    default:
+      return { return: `A swarm minion has no function ${fun}`, retcode: 254, success: false };
+  }
+}

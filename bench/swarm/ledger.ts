@@ -1,0 +1,64 @@
+/** What the minions saw, kept apart from any master so that it can judge one. */
+export class Ledger {
+  readonly counts = {
+    signIns: 0,
+    /** Publishes dropped because their serial did not rise. */
+    stalePublishes: 0,
+    returnsAcknowledged: 0,
+    eventsAcknowledged: 0,
+    /** Requests sent again, after a timeout or a refusal. */
+    resends: 0,
+    /** Requests dropped after their last try. */
+    givenUp: 0,
+  };
+  /** Why the latest failed sign-in failed. */
+  signInFailure: string | undefined;
+  /** For each jid, a byte per minion: a million returns then cost two megabytes. */
+  private readonly jobs = new Map<string, { deliveries: Uint8ClampedArray; acknowledged: Uint8Array }>();
+
+  constructor(private readonly ids: readonly string[]) {}
+
+  /** How many publishes of this job reached each minion that it was meant for. Those that got none are left out. */
+  deliveries(jid: string): Map<string, number> {
+    const deliveries = this.jobs.get(jid)?.deliveries;
+    return new Map(this.ids.map((id, index) => [id, deliveries?.[index] ?? 0] as const).filter(([, count]) => count));
+  }
+
+  /** The minions whose return for this job was acknowledged. */
+  acknowledged(jid: string): string[] {
+    const acknowledged = this.jobs.get(jid)?.acknowledged;
+    return this.ids.filter((_id, index) => acknowledged?.[index]);
+  }
+
+  /** Every job that reached a minion. */
+  get jids(): string[] {
+    return [...this.jobs.keys()];
+  }
+
+  /** Over all jobs, how often a minion was sent one that it already had. */
+  get repeatedDeliveries(): number {
+    let repeats = 0;
+    for (const { deliveries } of this.jobs.values()) for (const count of deliveries) repeats += Math.max(0, count - 1);
+    return repeats;
+  }
+
+  /** Returns whether this is the first time. */
+  noteDelivery(jid: string, index: number): boolean {
+    const { deliveries } = this.entry(jid);
+    deliveries[index] = (deliveries[index] ?? 0) + 1;
+    return deliveries[index] === 1;
+  }
+
+  noteAcknowledged(jid: string, index: number): void {
+    this.entry(jid).acknowledged[index] = 1;
+    this.counts.returnsAcknowledged++;
+  }
+
+  private entry(jid: string) {
+    const { length } = this.ids;
+    return this.jobs.getOrInsertComputed(jid, () => ({
+      deliveries: new Uint8ClampedArray(length),
+      acknowledged: new Uint8Array(length),
+    }));
+  }
+}

@@ -1,0 +1,104 @@
+import { formatStamp } from "../../src/wire/events.ts";
+import { outcomeOf } from "./functions.ts";
+import type { Identity } from "./identities.ts";
+import type { Job } from "./job.ts";
+import { Link, type LinkContext, type Load } from "./link.ts";
+
+export interface MinionEvent {
+  tag: string;
+  data: Record<string, unknown>;
+}
+
+/** A finished job is queued as itself, so that a million waiting returns cost a pointer each. */
+type Queued = Job | { load: Load; done(acknowledged: boolean): void };
+
+export class SwarmMinion {
+  private readonly link: Link;
+  private readonly running = new Map<string, Job>();
+  private readonly queue: Queued[] = [];
+
+  constructor(
+    readonly id: string,
+    private readonly index: number,
+    identity: Identity,
+    private readonly context: LinkContext,
+  ) {
+    this.link = new Link(id, identity, context);
+  }
+
+  get subscribed(): boolean {
+    return this.link.subscribed;
+  }
+
+  /** Requests that are waiting or under way. */
+  get unanswered(): number {
+    return this.queue.length;
+  }
+
+  /** Resolves once it has subscribed and its start events have been answered. */
+  start(): Promise<void> {
+    return new Promise((resolve, reject) => {
+      const connected = () => void this.announce().then(resolve);
+      this.link.run(connected, (job) => this.receive(job)).then(resolve, reject);
+    });
+  }
+
+  stop(): void {
+    this.link.stop();
+  }
+
+  /** Sends any sealed request, in turn with returns, and tells whether it was acknowledged. */
+  send(load: Load): Promise<boolean> {
+    return new Promise((done) => this.enqueue({ load, done }));
+  }
+
+  /** One event goes in Salt's single form, and several as one batch. */
+  async fire(...events: MinionEvent[]): Promise<boolean> {
+    const fields = events.length === 1 ? events[0] : { events };
+    const acknowledged = await this.send([{ cmd: "_minion_event", pretag: null, ...fields }]);
+    if (acknowledged) this.context.ledger.counts.eventsAcknowledged += events.length;
+    return acknowledged;
+  }
+
+  /** Ends its `swarm.hold` jobs. */
+  release(): void {
+    for (const job of this.running.values()) if (job.fun === "swarm.hold") this.finish(job);
+  }
+
+  private async announce(): Promise<void> {
+    const data = `Swarm minion ${this.id} is up`;
+    for (const tag of ["minion_start", `salt/minion/${this.id}/start`]) {
+      await this.send([{ cmd: "_minion_event", pretag: null, tag, data }]);
+    }
+  }
+
+  private receive(job: Job): void {
+    if (!job.matches(this.id) || !this.context.ledger.noteDelivery(job.jid, this.index)) return;
+    this.running.set(job.jid, job);
+    if (job.fun === "test.sleep") void this.link.wait(1000 * Number(job.arg[0])).then(() => this.finish(job));
+    else if (job.fun !== "swarm.hold") this.finish(job);
+  }
+
+  private finish(job: Job): void {
+    this.running.delete(job.jid);
+    this.enqueue(job);
+  }
+
+  private enqueue(request: Queued): void {
+    if (this.queue.push(request) === 1) void this.sendQueued();
+  }
+
+  private async sendQueued(): Promise<void> {
+    for (let next = this.queue[0]; next; next = this.queue[0]) {
+      const acknowledged = await this.link.request("load" in next ? next.load : this.returnOf(next));
+      this.queue.shift();
+      if ("load" in next) next.done(acknowledged);
+      else if (acknowledged) this.context.ledger.noteAcknowledged(next.jid, this.index);
+    }
+  }
+
+  private returnOf(job: Job): Load {
+    const _stamp = `${formatStamp(Date.now())}+00:00`;
+    return [{ cmd: "_return", ...outcomeOf(job, this.running), jid: job.jid, fun: job.fun, _stamp }, job.echoed];
+  }
+}
