@@ -10,7 +10,7 @@ const QUEUES = {
   "bus.jobs":          { percent: 12, whenFull: "drop the oldest for readers that fell behind" },
   "bus.events":        { percent: 6,  whenFull: "drop the oldest for readers that fell behind" },
   "uplink.jobs":       { percent: 2,  whenFull: "refuse new jobs from stock masters" },
-  "uplink.events":     { percent: 3,  whenFull: "shed new events" },
+  "uplink.events":     { percent: 3,  whenFull: "stop reading the event socket" },
 } as const;
 
 export type QueueName = keyof typeof QUEUES;

@@ -175,8 +175,12 @@ type Promised<Calls> = {
     : never;
 };
 
+export type Topic = "publishes" | "outbox" | `job ${string}`;
+
 export interface Store extends Promised<StoreWrites>, Promised<StoreReads> {
   readonly id: string;
+  /** Calls `wake` when a read may find more than it did. It is only a hint: the tables are the truth. */
+  watch(topic: Topic, wake: () => void): () => void;
   /** Resolves if the store is found damaged. It then refuses every call, and `close` moves it aside. */
   readonly damaged: Promise<void>;
   close(): Promise<void>;

@@ -4,8 +4,15 @@ import { type Ledger, pageEnd } from "./ledger.ts";
 /** Rows of any job that one page may look at, so that following a job never holds up a commit for long. */
 const SCANNED_ROWS_MAX = 10_000;
 
-export function publishesAfter(ledger: Ledger, seq: number, aliveAt: number, limits: PageLimits): Publish[] {
-  const alive = "p.seq > ? AND p.deadline > ? AND p.load IS NOT NULL";
+/** A peer that was long away must not cost a walk through every job that has expired since. */
+function beforeFirstAlive(ledger: Ledger, aliveAt: number): number {
+  const sql = "SELECT min(+seq) - 1 AS seq FROM publishes INDEXED BY publishes_by_deadline WHERE deadline > ?";
+  return ledger.row<{ seq: number | null }>(sql, aliveAt)?.seq ?? ledger.lastSeq;
+}
+
+export function publishesAfter(ledger: Ledger, after: number, aliveAt: number, limits: PageLimits): Publish[] {
+  const seq = aliveAt > 0 ? Math.max(after, beforeFirstAlive(ledger, aliveAt)) : after;
+  const alive = "p.seq > ? AND +p.deadline > ? AND p.load IS NOT NULL";
   const sizes = ledger.rows<{ seq: number; bytes: number }>(
     `SELECT seq, length(load) AS bytes FROM publishes p WHERE ${alive} ORDER BY seq LIMIT ?`,
     seq,

@@ -4,6 +4,7 @@ import { Thread } from "../../io/thread.ts";
 import type { Store, StoreOptions } from "../store.ts";
 import type { StoreThread } from "./calls.ts";
 import { GroupCommit } from "./group-commit.ts";
+import { resultTopics, Watchers } from "./watchers.ts";
 
 type StoreContext = Pick<Context, "io" | "log" | "warnings">;
 
@@ -31,20 +32,22 @@ export async function openSqliteStore(
     return openSqliteStore(context, settings, startThread);
   }
 
+  const watchers = new Watchers();
   return {
     id: opened.result,
+    watch: (topic, wake) => watchers.add(topic, wake),
     damaged: calls.damage.promise,
     async close() {
       await calls.close();
       if (calls.damaged) await keepAside(context, path);
     },
-    addPublish: calls.write("addPublish"),
-    addReturns: calls.write("addReturns"),
-    addForecasts: calls.write("addForecasts"),
-    addEvents: calls.write("addEvents"),
+    addPublish: watchers.after(calls.write("addPublish"), () => ["publishes", "outbox"]),
+    addReturns: watchers.after(calls.write("addReturns"), resultTopics),
+    addForecasts: watchers.after(calls.write("addForecasts"), resultTopics),
+    addEvents: watchers.after(calls.write("addEvents"), () => ["outbox"]),
     settle: calls.write("settle"),
-    retrySetAside: calls.write("retrySetAside"),
-    bindUpstream: calls.write("bindUpstream"),
+    retrySetAside: watchers.after(calls.write("retrySetAside"), () => ["outbox"]),
+    bindUpstream: watchers.after(calls.write("bindUpstream"), () => ["outbox"]),
     advance: calls.write("advance"),
     setValue: calls.write("setValue"),
     prune: calls.write("prune"),

@@ -151,7 +151,15 @@ export class Outboxes {
   bind(name: string, store: string): number {
     const { ledger } = this;
     const from = this.idOf(name);
-    const to = ledger.row<{ id: number }>("SELECT id FROM upstreams WHERE store = ?", store)?.id ?? from;
+    const known = ledger.row<{ id: number }>("SELECT id FROM upstreams WHERE store = ?", store)?.id;
+    const shared = this.options.upstreams.some((other) => other !== name && this.idOf(other) === from);
+    const to = known ?? (shared ? ledger.nextSeq() : from);
+    if (shared && to !== from) {
+      // The name has left its fellows, and what is owed stays with them.
+      ledger.run("UPDATE upstreams SET id = ?, store = ? WHERE name = ?", to, store, name);
+      this.loadNames();
+      return to;
+    }
     if (to !== from) {
       for (const queue of QUEUES) this.requeue({ upstream: from, queue }, { upstream: to, queue }, -1);
       ledger.run("UPDATE OR REPLACE routes SET upstream = ? WHERE upstream = ?", to, from);

@@ -31,6 +31,7 @@ const MIGRATIONS = [
     seq INTEGER PRIMARY KEY, job INTEGER NOT NULL, target TEXT NOT NULL,
     deadline INTEGER NOT NULL, first INTEGER NOT NULL, load BLOB, UNIQUE (job, target)
   );
+  CREATE INDEX publishes_by_deadline ON publishes (deadline);
   CREATE TABLE forecasts (
     seq INTEGER PRIMARY KEY, job INTEGER NOT NULL, digest TEXT NOT NULL, body BLOB NOT NULL, UNIQUE (job, digest)
   );
