@@ -6,13 +6,16 @@ import type { Mistake } from "./config-error.ts";
 import { expandGlob, mayExist, readText } from "./disk.ts";
 import { type Mapping, mergeDeep, type Tree } from "./tree.ts";
 import { parseTree } from "./yaml.ts";
+import { slipOn } from "./yaml-slips.ts";
 
 export function readMapping(file: string, mistakes: Mistake[]): Mapping | undefined {
   const text = readText(file, mistakes);
-  const tree = text === undefined ? undefined : parseTree(text, file, mistakes);
-  if (!tree) return undefined;
+  if (text === undefined) return undefined;
+  const tree = parseTree(text, file, mistakes);
+  if (!tree || tree.value === null) return undefined;
   if (tree.value instanceof Map) return tree.value;
-  if (tree.value !== null) mistakes.push({ file, line: tree.line, problem: 'expected lines of "setting: value"' });
+  const slip = typeof tree.value === "string" ? slipOn(tree.value) : undefined;
+  mistakes.push({ file, line: tree.line, problem: slip ?? 'expected lines of "setting: value"' });
   return undefined;
 }
 

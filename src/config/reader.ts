@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import type { Mistake, Place } from "./config-error.ts";
+import { revealInvisible } from "./invisible.ts";
 import { nearest } from "./nearest.ts";
 import { descend, type Mapping, plain, type Tree } from "./tree.ts";
 
@@ -8,7 +9,7 @@ type Shape = Record<string, z.ZodType>;
 function show({ value }: Tree): string {
   if (value instanceof Map) return "a mapping";
   if (Array.isArray(value)) return value.length > 0 ? "a list" : "an empty list";
-  return typeof value === "string" ? JSON.stringify(value) : String(value ?? "an empty value");
+  return typeof value === "string" ? revealInvisible(JSON.stringify(value)) : String(value ?? "an empty value");
 }
 
 function findSdb(tree: Tree): Tree | undefined {
@@ -40,7 +41,7 @@ export class Reader {
     this.asked.add(name);
     const tree = this.written.get(name);
     if (!tree || this.refuseSdb(name)) return schema.parse(undefined);
-    const result = schema.safeParse(plain(tree));
+    const result = schema.safeParse(tree.spelling ?? plain(tree));
     if (result.success) return result.data;
     // A setting with nothing after its colon is unset, unless the schema gives null a meaning.
     for (const { path, message } of tree.value === null ? [] : result.error.issues) {

@@ -73,7 +73,6 @@ export const MASTER_DEFAULTS = table([
   ["/var/log/salt/key", "key_logfile"],
   ["/var/log/salt/master", "log_file"],
   ["local_cache", "master_job_cache"],
-  ["master_pubkey_signature", "master_pubkey_signature"],
   [{ base: ["/srv/salt-master"] }, "master_roots"],
   ["/var/run/salt-master.pid", "pidfile"],
   ["msgpack", "serial"],

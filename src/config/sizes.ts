@@ -7,14 +7,14 @@ export const GiB = 1024 * MiB;
 /** `MB` is decimal. `MiB` is binary, and so is a bare `M`, as in systemd. */
 export function parseSize(text: string): number | undefined {
   const [, amount, prefix, suffix] =
-    /^(\d+(?:\.\d+)?) *(?:([kmgt])(ib|i|b)?|b)?$/.exec(text.trim().toLowerCase()) ?? [];
+    /^(\d+(?:\.\d+)?)\s*(?:([kmgt])(ib|i|b)?|b)?$/.exec(text.trim().toLowerCase()) ?? [];
   const power = prefix ? "kmgt".indexOf(prefix) + 1 : 0;
   const bytes = Math.round(Number(amount) * (suffix === "b" ? 1000 : 1024) ** power);
   return Number.isSafeInteger(bytes) ? bytes : undefined;
 }
 
 export function parseShare(text: string, whole: number): number | undefined {
-  const percent = Number(/^(\d+(?:\.\d+)?) *%$/.exec(text.trim())?.[1]);
+  const percent = Number(/^(\d+(?:\.\d+)?)\s*%$/.exec(text.trim())?.[1]);
   return percent <= 100 ? Math.floor((whole * percent) / 100) : undefined;
 }
 

@@ -7,6 +7,8 @@ export interface Tree {
   /** For a value in a mapping, the line of its key. */
   line: number;
   value: Scalar | Tree[] | Mapping;
+  /** A whole float as Python writes it, so that a minion or a key called `2.0` keeps its name. */
+  spelling?: string;
 }
 
 export type Mapping = Map<string, Tree>;

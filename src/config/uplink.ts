@@ -71,7 +71,8 @@ export function readSyndicUplink(master: Reader, minion: Reader): UplinkSettings
   const port =
     from("syndic_master_port").get("syndic_master_port", is.port.optional()) ??
     minion.get("master_port", is.port.default(RET_PORT));
-  if (!from("syndic_master").has("syndic_master")) {
+  // After another mistake, it may well be set in a file that could not be read.
+  if (!from("syndic_master").has("syndic_master") && master.mistakes.length === 0) {
     master.fail("syndic_master", "not set; a syndic needs the address of the master above it");
   }
   return {

@@ -1,28 +1,18 @@
 /** YAML as Salt reads it. The library does the syntax; scalars, merge keys and duplicates follow Salt's loader. */
-import {
-  isAlias,
-  isMap,
-  isScalar,
-  LineCounter,
-  type ParsedNode,
-  parseDocument,
-  type YAMLError,
-  type YAMLMap,
-} from "yaml";
+import { isAlias, isMap, isScalar, LineCounter, type ParsedNode, parseDocument, type YAMLMap } from "yaml";
 import { ConfigError, type Mistake } from "./config-error.ts";
+import { invisibleProblem, revealInvisible } from "./invisible.ts";
 import { type Mapping, plain, type Tree } from "./tree.ts";
 import { indentContinuations } from "./yaml-indent.ts";
 import { plainScalar, taggedScalar } from "./yaml-scalars.ts";
+import { settingAround, syntaxProblem } from "./yaml-slips.ts";
 
 /** Aliases of aliases grow exponentially once written out. */
 const VALUES_MAX = 1_000_000;
 
-const SYNTAX_PROBLEMS: Partial<Record<YAMLError["code"], string>> = {
-  TAB_AS_INDENT: "a tab is used to indent; YAML allows only spaces",
-  MULTIPLE_DOCS: "a second YAML document starts here; only one is allowed",
-};
-
 class TreeBuilder {
+  /** Whether a mistake has cost the tree a value. */
+  hasHoles = false;
   private readonly anchors = new Map<string, { value: Tree["value"]; size: number }>();
   private size = 0;
 
@@ -36,7 +26,9 @@ class TreeBuilder {
     const sizeBefore = this.size++;
     const value = node && this.valueOf(node, path);
     if (node?.anchor) this.anchors.set(node.anchor, { value, size: this.size - sizeBefore });
-    return { file: this.file, line: this.lines.linePos(offset).line || 1, value };
+    const tree = { file: this.file, line: this.lines.linePos(offset).line || 1, value };
+    const isWholeFloat = Number.isInteger(value) && isScalar(node) && node.source.includes(".");
+    return isWholeFloat ? { ...tree, spelling: `${value}.0` } : tree;
   }
 
   private valueOf(node: ParsedNode, path: string[]): Tree["value"] {
@@ -70,23 +62,31 @@ class TreeBuilder {
         }
         continue;
       }
-      const label = this.build(key, path).value;
+      const { value: label, spelling } = this.build(key, path);
       if (label instanceof Object) {
         this.fail(key, path, "a key must be a single value; Jinja is not rendered here");
         continue;
       }
-      const name = String(label);
+      const name = spelling ?? String(label);
+      // A no-break space as indentation makes a new top-level setting, and so empties the rule above it.
+      const invisible = isScalar(key) && key.type === "PLAIN" && invisibleProblem(`${name.at(0)}${name.at(-1)}`);
+      if (invisible) this.fail(key, [...path, revealInvisible(name)], `the name ${invisible}`);
       const first = own.get(name);
-      if (first) this.fail(key, [...path, name], `already set on line ${first.line}`);
+      if (first) this.note(key, [...path, name], `already set on line ${first.line}`);
       own.set(name, this.build(value, [...path, name], key.range[0]));
     }
     return new Map([...inherited, ...own]);
   }
 
   private fail(node: ParsedNode, path: string[], problem: string): null {
+    this.hasHoles = true;
+    this.note(node, path, problem);
+    return null;
+  }
+
+  private note(node: ParsedNode, path: string[], problem: string): void {
     const { line } = this.lines.linePos(node.range[0]);
     this.mistakes.push({ file: this.file, line, setting: path.join("."), problem });
-    return null;
   }
 }
 
@@ -108,27 +108,23 @@ function parseSyntax(text: string) {
   };
 }
 
-/** The top-level key that `offset` falls under. */
-function settingAround(text: string, offset: number): string | undefined {
-  return text
-    .slice(0, offset)
-    .match(/^[\w.-]+(?=:)/gm)
-    ?.at(-1);
-}
-
-/** Adds what is wrong to `mistakes`. Broken syntax yields no tree. */
+/** Adds what is wrong to `mistakes`. Broken YAML yields no tree, so that one slip is reported once. */
 export function parseTree(source: string, file: string, mistakes: Mistake[]): Tree | undefined {
   const strict = parseSyntax(source.replace(/^\ufeff/, "").replace(/\r\n?/g, "\n"));
   const { text, contents, errors, lines } =
     strict.errors.length > 0 ? parseSyntax(indentContinuations(strict.text)) : strict;
-  if (errors.length === 0) return new TreeBuilder(file, lines, mistakes).build(contents, []);
+  if (errors.length === 0) {
+    const builder = new TreeBuilder(file, lines, mistakes);
+    const tree = builder.build(contents, []);
+    return builder.hasHoles ? undefined : tree;
+  }
 
   // One slip confuses the parser for lines to come. Only tabs are sure to be mistakes of their own.
   const tabs = errors.filter(({ code }) => code === "TAB_AS_INDENT");
-  for (const { code, message, pos } of tabs.length > 0 ? tabs : errors.slice(0, 1)) {
-    const { line } = lines.linePos(pos[0]);
-    const problem = SYNTAX_PROBLEMS[code] ?? `not valid YAML: ${message}`;
-    mistakes.push({ file, line, setting: settingAround(text, pos[0]), problem });
+  for (const error of tabs.length > 0 ? tabs : errors.slice(0, 1)) {
+    const { line } = lines.linePos(error.pos[0]);
+    const soFar = text.split("\n", line);
+    mistakes.push({ file, line, setting: settingAround(soFar), problem: syntaxProblem(error, soFar.at(-1) ?? "") });
   }
   return undefined;
 }
