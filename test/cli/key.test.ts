@@ -105,6 +105,12 @@ test("a new shared key is asked for only when a key is taken away", async () => 
   expect(existsSync(dropfileOf(unrotated))).toBeFalse();
 });
 
+/** Salt's releases do not agree on the order in which they report the keys that they have changed. */
+function parts(stdout: string): { table: string | undefined; reports: string[] } {
+  const [table, ...reports] = stdout.split(/^(?=Key for minion )/m);
+  return { table, reports: reports.sort() };
+}
+
 for (const release of RELEASES) {
   await describeWithSalt(`beside salt-key ${release}`, [release], () => {
     test("the same commands print the same and leave the same keys", async () => {
@@ -122,7 +128,7 @@ for (const release of RELEASES) {
         "-y -D",
       ]) {
         const [expected, actual] = await Promise.all([stock.key(words.split(" ")), ours.key(words.split(" "))]);
-        expect([words, actual.stdout, keysOf(ours)]).toEqual([words, expected.stdout, keysOf(stock)]);
+        expect([words, parts(actual.stdout), keysOf(ours)]).toEqual([words, parts(expected.stdout), keysOf(stock)]);
       }
     });
 
