@@ -76,6 +76,8 @@ export class Engine {
       return { result: this.ledger.transaction(work), keptLocal: this.jobs.keptLocal };
     } catch (error) {
       this.outboxes.state = before;
+      // Only a full disk is sure to have left the tables as they were.
+      if ((error as { code?: string }).code !== "SQLITE_FULL") this.outboxes.recount();
       throw error;
     }
   }

@@ -51,10 +51,16 @@ export class Outboxes {
       if (ledger.row("SELECT 1 FROM upstreams WHERE name = ?", name)) continue;
       ledger.run("INSERT INTO upstreams (name, id) VALUES (?, ?)", name, ledger.nextSeq());
     }
-    this.loadNames();
-    const sums = ledger.rows<{ upstream: number; lane: number; items: number; bytes: number }>(
+    this.recount();
+  }
+
+  /** Reads every item's size. If that fails, the state stays as it was. */
+  recount(): void {
+    const sums = this.ledger.rows<{ upstream: number; lane: number; items: number; bytes: number }>(
       "SELECT upstream, lane, count(*) AS items, sum(bytes) AS bytes FROM outbox GROUP BY upstream, lane",
     );
+    this.loadNames();
+    this.state.totals.clear();
     for (const { upstream, lane, items, bytes } of sums) this.count(upstream, QUEUES[lane] as Queue, items, bytes);
   }
 
