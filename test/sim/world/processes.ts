@@ -1,0 +1,41 @@
+import { constants } from "node:os";
+import type { Processes, ShellCommand } from "../../../src/io/io.ts";
+import type { Conditions } from "./conditions.ts";
+import type { Life } from "./life.ts";
+
+/** How a command goes. By default it succeeds and prints its own text, and `sleep N` at its start takes N seconds. */
+export interface ShellPlan {
+  ms?: number;
+  output?: string | Uint8Array;
+  status?: number;
+}
+
+export function fakeProcesses(
+  life: Life,
+  conditions: Conditions,
+  started: (command: ShellCommand) => ShellPlan | undefined,
+): Processes {
+  return {
+    shell: (request) =>
+      new Promise((resolve) => {
+        if (!life.alive) return;
+        const { command, signal, outputBytesMax } = request;
+        const plan = started(request) ?? {};
+        const sleepMs = 1000 * Number(/^sleep (\d+(\.\d+)?)/.exec(command)?.[1] ?? 0);
+        const finish = (output: Buffer, status: number): void => {
+          signal.removeEventListener("abort", abort);
+          const kept = output.subarray(0, outputBytesMax);
+          resolve({ output: kept, bytesCut: output.length - kept.length, status });
+        };
+        const cancel = life.after(plan.ms ?? sleepMs + life.prng.skewed(conditions.shellMs), () =>
+          finish(Buffer.from(plan.output ?? command), plan.status ?? 0),
+        );
+        const abort = (): void => {
+          cancel();
+          life.after(life.prng.skewed(conditions.localMs), () => finish(Buffer.alloc(0), -constants.signals.SIGTERM));
+        };
+        if (signal.aborted) abort();
+        else signal.addEventListener("abort", abort);
+      }),
+  };
+}
