@@ -1,0 +1,67 @@
+/** What Brine peers say to each other. Readers ignore fields that they do not know, so a release can add some. */
+import { z } from "zod";
+import { unpack } from "../../wire/msgpack.ts";
+import { PeerError } from "../../wire/peer-error.ts";
+
+/** Each side names the newest version it speaks, and the link uses the lower. */
+export const LINK_VERSION = 1;
+
+/** In the order of their numbers on the wire. Jobs go down, and the rest go up. */
+export const LINK_LANES = ["jobs", "control", "returns", "backlog", "events"] as const;
+export type LinkLane = (typeof LINK_LANES)[number];
+
+const count = z.number().nonnegative();
+const bytes = z.instanceof(Buffer);
+const token = z.string().regex(/^[0-9a-f]{32}$/);
+
+const greeting = {
+  version: z.int().min(1),
+  store: token,
+  nonce: token,
+  heartbeat_ms: z.number().min(10),
+  /** The largest item that this side takes. */
+  item_bytes: count,
+  /** For each lane. */
+  credit: count,
+};
+
+/** From below, inside an ordinary sealed request. */
+export const Offer = z.object({ ...greeting, relay: z.boolean() });
+export type Offer = z.infer<typeof Offer>;
+
+/** The sealed reply. A stock master answers nil instead. */
+export const Welcome = z.object({ ...greeting, last_publish: count });
+export type Welcome = z.infer<typeof Welcome>;
+
+export type Greeting = Offer | Welcome;
+
+/** The first frame from below: which jobs it already has. */
+export const Resume = z.object({ after: count, clock: count });
+
+export const Beat = z.object({ clock: count });
+
+/** The oldest `messages` of a lane are committed, except for the items in `refused`. */
+export const Ack = z.object({ messages: count, refused: z.array(count), credit: count });
+
+/** A body of nil stands for an item too large to send, which the peer then refuses like any other. */
+export const UpwardItems = z.array(
+  z.tuple([count, z.string().nullable(), z.string().nullable(), bytes.nullable(), bytes.nullable()], z.unknown()),
+);
+export type UpwardItem = [
+  seq: number,
+  jid: string | null,
+  minion: string | null,
+  body: Buffer | null,
+  load: Buffer | null,
+  ...unknown[],
+];
+
+/** The deadline is on the receiver's own clock. */
+export const JobItems = z.array(z.tuple([count, z.string(), z.number(), bytes.nullable()], z.unknown()));
+export type JobItem = [seq: number, jid: string, deadline: number, load: Buffer | null, ...unknown[]];
+
+export function parse<Value>(schema: z.ZodType<Value>, packed: Buffer, what: string): Value {
+  const { data, error } = schema.safeParse(unpack(packed));
+  if (error) throw new PeerError(`${what} is malformed at "${error.issues[0]?.path.join(".")}"`);
+  return data;
+}

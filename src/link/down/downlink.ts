@@ -1,0 +1,106 @@
+/** Everything below a master: who the peers are, their requests, and the way of a publish to the stock ones. */
+import type { MasterSettings } from "../../config/settings.ts";
+import type { Context } from "../../flow/context.ts";
+import type { Store } from "../../store/store.ts";
+import { Fields } from "../../wire/fields.ts";
+import { pack } from "../../wire/msgpack.ts";
+import { type KeyPair, signingHash } from "../../wire/public-key.ts";
+import { loadKeyPair } from "../key-pair.ts";
+import { BrinePeers, type PeerHandlers } from "./brine-peers.ts";
+import type { KeyAuthority, Verdict } from "./key-authority.ts";
+import { RequestConnection } from "./request-connection.ts";
+import { Rotation } from "./rotation.ts";
+import { type Commands, Router } from "./router.ts";
+import { Secrets } from "./secrets.ts";
+import { Sessions } from "./sessions.ts";
+import { SignIns } from "./sign-ins.ts";
+import { Subscribers } from "./subscribers.ts";
+
+export interface DownlinkHooks extends PeerHandlers {
+  judged(id: string, pem: string, verdict: Verdict): void;
+  subscribed(): void;
+  rotated(): void;
+}
+
+export class Downlink {
+  readonly rotation: Rotation;
+  readonly peers: BrinePeers;
+  readonly subscribers: Subscribers;
+  private readonly sessions: Sessions;
+  private readonly signIns: SignIns;
+
+  private constructor(
+    private readonly context: Context,
+    private readonly settings: MasterSettings,
+    private readonly keyPair: KeyPair,
+    private readonly secrets: Secrets,
+    { store, keys }: { store: Store; keys: KeyAuthority },
+    hooks: DownlinkHooks,
+  ) {
+    const { publish_port: publishPort, publish_session, brine } = settings;
+    this.sessions = new Sessions(keys, secrets);
+    this.signIns = new SignIns(context, { keyPair, keys, secrets, publishPort, judged: hooks.judged });
+    this.peers = new BrinePeers(context, { store, keys, heartbeatSeconds: brine.heartbeat_seconds }, hooks);
+    this.subscribers = new Subscribers(context, {
+      identify: (sealed) => this.identify(sealed),
+      arrived: hooks.subscribed,
+    });
+    this.rotation = new Rotation(context, secrets, this.signIns, (sessionsToo) => {
+      if (sessionsToo) this.sessions.forgetAll();
+      context.log.info("the shared key has changed");
+      hooks.rotated();
+    });
+    if (publish_session <= 0) return;
+    context.life.every(Math.min(60, publish_session) * 500, () => {
+      if (secrets.sessionsAgeMs >= publish_session * 1000 && !this.rotation.pending) void this.rotation.request(true);
+    });
+  }
+
+  static async open(
+    context: Context,
+    settings: MasterSettings,
+    parts: { store: Store; keys: KeyAuthority },
+    hooks: DownlinkHooks,
+  ): Promise<Downlink> {
+    const keyPair = await loadKeyPair(context.io, settings, "master");
+    return new Downlink(context, settings, keyPair, await Secrets.load(context.io, parts.store), parts, hooks);
+  }
+
+  /** Both ports serve both transports. */
+  listen(commands: Commands): void {
+    const { context, settings, sessions, signIns, peers } = this;
+    const router = new Router(context, { sessions, signIns, peers }, commands);
+    context.life.drainUntil(() => router.inFlight.count === 0);
+    context.listen({ host: settings.interface, port: settings.publish_port }, (connection) => {
+      this.subscribers.accept(connection);
+    });
+    context.listen({ host: settings.interface, port: settings.ret_port }, (connection) => {
+      connection.protocol = new RequestConnection(context, connection, router);
+    });
+  }
+
+  /** Seals and signs `load` once, for all stock subscribers. Says whether that was done before the deadline. */
+  async broadcast(load: Buffer, deadline: number, isFor: ((id: string) => boolean) | undefined): Promise<boolean> {
+    const { sign_pub_messages, publish_signing_algorithm: sig_algo } = this.settings;
+    const sealed = (await this.rotation.keyForPublish(deadline)).seal(load);
+    const hash = sign_pub_messages && signingHash(sig_algo);
+    const signature = hash && { sig_algo, sig: await this.keyPair.sign(hash, sealed) };
+    if (this.context.io.clock.steady() >= deadline) return false;
+    this.subscribers.send(pack({ enc: "aes", load: sealed, ...signature }), isFor);
+    return true;
+  }
+
+  /** For an id whose key is no longer accepted. */
+  expel(id: string): void {
+    this.sessions.forget(id);
+    this.peers.expel(id);
+  }
+
+  private async identify(sealed: Buffer): Promise<string | undefined> {
+    const plain = this.secrets.shared.open(sealed);
+    if (!plain) return undefined;
+    const load = new Fields(plain, "a subscriber's first message");
+    const session = await this.sessions.find(load.text("id") ?? "");
+    return session && this.sessions.proves(session, load) ? session.id : undefined;
+  }
+}

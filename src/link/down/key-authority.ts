@@ -1,0 +1,12 @@
+export type Verdict = "accepted" | "pending" | "rejected" | "denied";
+
+/** Decides whose keys are accepted. */
+export interface KeyAuthority {
+  readonly count: number;
+  has(id: string): boolean;
+  /** Whether `pem`, which `judge` or `acceptedKey` has seen accepted, still is. */
+  holds(id: string, pem: string): boolean;
+  acceptedKey(id: string): Promise<string | undefined>;
+  /** Files a key that is new. */
+  judge(id: string, pem: string): Promise<Verdict>;
+}

@@ -1,0 +1,125 @@
+/** Opens each request and hands it to its command. There is one fixed table before sign-in, and one after. */
+import { ENTRY_BYTES, type Quota } from "../../flow/budget.ts";
+import type { Connection } from "../../flow/connection.ts";
+import type { Context } from "../../flow/context.ts";
+import { Fields } from "../../wire/fields.ts";
+import { pack, packBytes } from "../../wire/msgpack.ts";
+import { PeerError } from "../../wire/peer-error.ts";
+import { PROTOCOL_VERSION } from "../salt-protocol.ts";
+import type { BrinePeers } from "./brine-peers.ts";
+import type { Requests } from "./request-connection.ts";
+import type { Opened, Sessions } from "./sessions.ts";
+import type { SignIns } from "./sign-ins.ts";
+
+/** Makes a minion sign in again. */
+const BAD_LOAD = pack("bad load");
+/** Silence would block the minion's queue. */
+const UNKNOWN_COMMAND = pack({});
+const SIGN_IN_BYTES_MAX = 64 * 1024;
+
+/** Resolves to the packed reply. One that throws leaves the request unanswered. */
+export type SealedHandler = (load: Fields, sender: string) => Promise<Buffer>;
+export type ClearHandler = (load: Fields) => Promise<Buffer>;
+
+export interface Commands {
+  sealed: ReadonlyMap<string, SealedHandler>;
+  clear: ReadonlyMap<string, ClearHandler>;
+  /** Resolves to the packed pillar. */
+  pillar: SealedHandler;
+}
+
+type Reply = (body: Buffer) => void;
+
+export class Router implements Requests {
+  readonly inFlight = { count: 0 };
+
+  constructor(
+    private readonly context: Context,
+    private readonly parts: { sessions: Sessions; signIns: SignIns; peers: BrinePeers },
+    private readonly commands: Commands,
+  ) {}
+
+  async serve(body: Buffer, connection: Connection, reply: Reply): Promise<void> {
+    const envelope = new Fields(body, "a request's envelope");
+    if (envelope.text("enc") === "clear") return this.serveClear(envelope, connection, reply);
+
+    // It is held twice: sealed and open.
+    const bytes = 2 * body.length + ENTRY_BYTES;
+    const { requests } = this.context.budget.quotas;
+    let rest: Promise<void> | undefined;
+    requests.take(bytes);
+    try {
+      const opened = await this.open(envelope, connection);
+      if (!opened) return reply(BAD_LOAD);
+      const { session, cipher, load } = opened;
+      const nonce = load.text("nonce");
+      const replySealed: Reply = (packed) => reply(packBytes(cipher.seal(packed, nonce)));
+      const command = load.text("cmd") ?? "";
+      if (command === "_pillar") {
+        const pillar = await this.commands.pillar(load, session.id);
+        const seal = () => this.parts.signIns.sealPillar(session, envelope, load, pillar, connection);
+        rest = this.amongSignIns(bytes + pillar.length, seal, reply);
+      } else if (command === "_syndic_return" && load.has("brine")) {
+        await this.parts.peers.welcome(opened, connection, replySealed);
+      } else {
+        replySealed((await this.commands.sealed.get(command)?.(load, session.id)) ?? UNKNOWN_COMMAND);
+      }
+    } finally {
+      requests.give(bytes);
+    }
+    return rest;
+  }
+
+  private async open(envelope: Fields, connection: Connection): Promise<Opened | undefined> {
+    const sealed = envelope.needBytes("load");
+    const version = this.versionOf(envelope, connection);
+    const session = version && (await this.parts.sessions.find(envelope.needText("id")));
+    if (!session) return undefined;
+    session.version = version;
+    return this.parts.sessions.open(session, sealed);
+  }
+
+  private async serveClear(envelope: Fields, connection: Connection, reply: Reply): Promise<void> {
+    const load = envelope.needFields("load");
+    const command = load.needText("cmd");
+    const bytes = envelope.packed.length + ENTRY_BYTES;
+    if (command === "_auth") {
+      if (bytes > SIGN_IN_BYTES_MAX) throw new PeerError(`a sign-in is larger than ${SIGN_IN_BYTES_MAX} bytes`);
+      if (!this.versionOf(envelope, connection, load.text("id"))) return reply(BAD_LOAD);
+      return this.amongSignIns(bytes, () => this.parts.signIns.signIn(load, connection), reply);
+    }
+    if (command === "ping") return reply(load.packed);
+    const handler = this.commands.clear.get(command);
+    if (!handler) return reply(UNKNOWN_COMMAND);
+    reply(await counted(this.context.budget.quotas.requests, bytes, () => handler(load)));
+  }
+
+  /** These wait for RSA in a queue of their own, so that a storm of them never stops the reading of returns. */
+  private async amongSignIns(bytes: number, answer: () => Promise<Buffer | undefined>, reply: Reply): Promise<void> {
+    const quota = this.context.budget.quotas["sign-ins"];
+    if (quota.full) return this.context.warnings.add("left sign-ins unanswered, because too many are waiting");
+    const body = await counted(quota, bytes, answer);
+    if (body) reply(body);
+  }
+
+  /** Zero for a version that is too old. */
+  private versionOf(envelope: Fields, connection: Connection, id?: string): number {
+    const version = envelope.number("version") ?? 0;
+    if (version >= PROTOCOL_VERSION) return version;
+    const details = { id: id?.slice(0, 255), peer: connection.pipe.remote, version };
+    this.context.warnings.add(
+      `refused peers that speak a protocol before version ${PROTOCOL_VERSION}; upgrade their Salt`,
+      details,
+    );
+    return 0;
+  }
+}
+
+async function counted<Result>(quota: Quota, bytes: number, work: () => Promise<Result>): Promise<Result> {
+  quota.take(bytes);
+  try {
+    return await work();
+  } finally {
+    quota.give(bytes);
+  }
+}

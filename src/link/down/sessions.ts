@@ -1,0 +1,79 @@
+/** Who sent a sealed request. A session needs no sign-in since the last start: its key is derived again. */
+import type { Cipher } from "../../wire/cipher.ts";
+import { Fields } from "../../wire/fields.ts";
+import { PublicKey } from "../../wire/public-key.ts";
+import { TOKEN_MESSAGE } from "../salt-protocol.ts";
+import type { KeyAuthority } from "./key-authority.ts";
+import type { Secrets } from "./secrets.ts";
+
+export interface Session {
+  readonly id: string;
+  readonly pem: string;
+  readonly ciphers: readonly Cipher[];
+  /** The protocol version of the peer's latest request. */
+  version: number;
+  /** The peer's proof of its private key never changes, so it is verified once and compared after that. */
+  token: Buffer | undefined;
+}
+
+export interface Opened {
+  session: Session;
+  /** The key that the reply must use. */
+  cipher: Cipher;
+  load: Fields;
+}
+
+export class Sessions {
+  private readonly byId = new Map<string, Session>();
+
+  constructor(
+    private readonly keys: KeyAuthority,
+    private readonly secrets: Secrets,
+  ) {}
+
+  /** Gives no promise when the session is at hand, which is nearly always. */
+  find(id: string): Session | undefined | Promise<Session | undefined> {
+    return this.byId.get(id) ?? (this.keys.has(id) ? this.load(id) : undefined);
+  }
+
+  /** Undefined unless `sealed` is under the session's key, and names and proves the same id. */
+  open(session: Session, sealed: Buffer): Opened | undefined {
+    for (const cipher of session.ciphers) {
+      const plain = cipher.open(sealed);
+      if (!plain) continue;
+      const load = new Fields(plain, "a request");
+      return load.text("id") === session.id && this.proves(session, load) ? { session, cipher, load } : undefined;
+    }
+    return undefined;
+  }
+
+  proves(session: Session, load: Fields): boolean {
+    const token = load.bytes("tok");
+    if (!token) return false;
+    if (session.token?.equals(token)) return true;
+    if (!new PublicKey(session.pem).verifyX931(TOKEN_MESSAGE, token)) return false;
+    session.token = Buffer.from(token);
+    return true;
+  }
+
+  forget(id: string): void {
+    this.byId.delete(id);
+  }
+
+  forgetAll(): void {
+    this.byId.clear();
+  }
+
+  private async load(id: string): Promise<Session | undefined> {
+    const pem = await this.keys.acceptedKey(id);
+    if (pem === undefined || !this.keys.holds(id, pem)) return undefined;
+    const create = (): Session => ({
+      id,
+      pem,
+      ciphers: this.secrets.sessionCiphers(id, pem),
+      version: 0,
+      token: undefined,
+    });
+    return this.byId.getOrInsertComputed(id, create);
+  }
+}

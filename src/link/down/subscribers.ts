@@ -1,0 +1,131 @@
+/** The publish port: stock minions and syndics, on either transport. */
+import type { Connection, Protocol } from "../../flow/connection.ts";
+import type { Context } from "../../flow/context.ts";
+import { Feed, type FeedReader } from "../../flow/feed.ts";
+import type { Cancel } from "../../io/io.ts";
+import { Fields } from "../../wire/fields.ts";
+import { type Codec, detectTransport, encodePublish, openCodec, type PublishForm } from "../../wire/transport.ts";
+
+const MESSAGE_BYTES_MAX = 16 * 1024;
+/** ZeroMQ speaks at once. A TCP minion that has reconnected may never speak, and still wants its jobs. */
+const SILENCE_MS = 1000;
+const SUBSCRIBE = 1;
+
+interface Broadcast {
+  envelope: Buffer;
+  /** Absent if every subscriber is to have it. */
+  isFor: ((id: string) => boolean) | undefined;
+  encoded: Map<PublishForm, Buffer>;
+}
+
+export interface SubscriberHooks {
+  /** Whose proof a TCP subscriber's first message holds, if it can be opened. */
+  identify(sealed: Buffer): Promise<string | undefined>;
+  arrived(): void;
+}
+
+export class Subscribers {
+  private readonly feed: Feed<Broadcast>;
+
+  constructor(
+    private readonly context: Context,
+    private readonly hooks: SubscriberHooks,
+  ) {
+    this.feed = new Feed(context.io.clock, [context.budget.quotas.publishes]);
+    context.life.drainUntil(() => this.feed.flushed);
+  }
+
+  get count(): number {
+    return this.feed.readerCount;
+  }
+
+  accept(connection: Connection): void {
+    connection.protocol = new Subscriber(this.context, connection, this.feed, this.hooks);
+  }
+
+  /** `isFor` spares only those that have said who they are. */
+  send(envelope: Buffer, isFor: Broadcast["isFor"]): void {
+    // It may come to be encoded for each of the three forms.
+    this.feed.push(this.context.budget.quotas.publishes, { envelope, isFor, encoded: new Map() }, 4 * envelope.length);
+  }
+}
+
+class Subscriber implements Protocol, FeedReader<Broadcast> {
+  private codec: Codec | undefined;
+  private form: PublishForm | undefined;
+  private id: string | undefined;
+  private introduced = false;
+  private readonly cancelSilence: Cancel;
+
+  constructor(
+    private readonly context: Context,
+    readonly connection: Connection,
+    private readonly feed: Feed<Broadcast>,
+    private readonly hooks: SubscriberHooks,
+  ) {
+    this.cancelSilence = context.io.clock.after(SILENCE_MS, () => this.subscribe("tcp"));
+  }
+
+  read(): void {
+    const { connection } = this;
+    const { inbox } = connection;
+    this.cancelSilence();
+    this.codec ??= openCodec(detectTransport(inbox), "PUB", inbox, MESSAGE_BYTES_MAX, (bytes) =>
+      connection.send(bytes),
+    );
+    if (this.codec.transport === "tcp") this.subscribe("tcp");
+    // A ZeroMQ peer whose greeting was slow to come was taken for a silent one.
+    else if (this.form === "tcp") this.unsubscribe();
+
+    for (let message = this.codec.next(); message; message = this.codec.next()) {
+      if (this.codec.transport === "tcp") this.introduce(new Fields(message.body, "a subscriber's first message"));
+      else if (message.body[0] === SUBSCRIBE) this.subscribe(message.body.length > 1 ? "zeromq-filtered" : "zeromq");
+    }
+  }
+
+  drained(): void {
+    this.feed.wake();
+  }
+
+  closed(): void {
+    this.cancelSilence();
+    this.unsubscribe();
+  }
+
+  encode({ envelope, isFor, encoded }: Broadcast): Buffer | undefined {
+    if (!this.form || (this.id !== undefined && isFor && !isFor(this.id))) return undefined;
+    return encoded.getOrInsertComputed(this.form, (form) => encodePublish(form, envelope));
+  }
+
+  lost(count: number): void {
+    const details = { id: this.id, peer: this.connection.pipe.remote, missed: count };
+    this.context.warnings.add("closed subscribers that fell behind and missed jobs", details);
+    this.connection.close("it fell behind");
+  }
+
+  private subscribe(form: PublishForm): void {
+    const isNew = this.form === undefined;
+    this.form = form;
+    if (!isNew || !this.connection.open) return;
+    this.feed.add(this);
+    this.hooks.arrived();
+  }
+
+  private unsubscribe(): void {
+    this.form = undefined;
+    this.feed.remove(this);
+  }
+
+  /** One that cannot be identified, as after a change of key, is treated like a ZeroMQ one. */
+  private introduce(envelope: Fields): void {
+    const sealed = envelope.bytes("load");
+    if (this.introduced || !sealed) return;
+    this.introduced = true;
+    this.hooks.identify(sealed).then(
+      (id) => {
+        this.id = id;
+      },
+      (error) => this.connection.fail(error),
+    );
+  }
+}

@@ -1,0 +1,115 @@
+/** A Brine master: the outbox goes up as fast as each lane's credit allows, and jobs come down the same link. */
+import type { Connection } from "../../flow/connection.ts";
+import type { Context } from "../../flow/context.ts";
+import type { Pump } from "../../flow/pump.ts";
+import { LANES, type Lane, type OutboxItem } from "../../store/store.ts";
+import type { Cipher } from "../../wire/cipher.ts";
+import { pack } from "../../wire/msgpack.ts";
+import { PeerError } from "../../wire/peer-error.ts";
+import { FrameCipher } from "../brine/frame-cipher.ts";
+import { LaneReceiver } from "../brine/lane-receiver.ts";
+import { Link } from "../brine/link.ts";
+import { type JobItem, JobItems, type Offer, parse, type UpwardItem, type Welcome } from "../brine/messages.ts";
+import type { JobReceiver, Upstream } from "./job-receiver.ts";
+import { type Outbox, type Sent, summarize } from "./outbox.ts";
+
+const PAGE = { items: 1000, bytes: 128 * 1024 };
+
+export interface Handshake {
+  connection: Connection;
+  session: Cipher;
+  offer: Offer;
+  welcome: Welcome;
+}
+
+/** Names the position of this store in a master's log of publishes. */
+export const jobsCursor = (welcome: Welcome): string => `jobs/${welcome.store}`;
+
+export class BrineUpstream implements Upstream {
+  readonly ended: Promise<string>;
+  private readonly link: Link;
+  private readonly sending: Pump;
+  private readonly lanes = new Map(LANES.map((lane) => [lane, { sent: 0, inFlight: [] as Sent[] }]));
+
+  constructor(
+    context: Context,
+    private readonly outbox: Outbox,
+    { connection, session, offer, welcome }: Handshake,
+    jobsAfter: number,
+    receive: JobReceiver,
+  ) {
+    const end = Promise.withResolvers<string>();
+    this.ended = end.promise;
+    const ciphers = {
+      sending: new FrameCipher(session, offer, welcome, "up"),
+      receiving: new FrameCipher(session, offer, welcome, "down"),
+    };
+    this.link = new Link(
+      context,
+      connection,
+      ciphers,
+      { ours: offer, theirs: welcome },
+      {
+        message(lane, message) {
+          if (lane !== "jobs") throw new PeerError(`a master sent a message on the ${lane} lane`);
+          jobs.add(parse(JobItems, message, "a master's message"));
+        },
+        acknowledged: (lane, messages, refused) => {
+          if (lane !== "jobs") this.acknowledged(lane, messages, refused);
+        },
+        closed: (reason) => {
+          unwatch();
+          jobs.stop();
+          this.sending.stop();
+          end.resolve(reason);
+        },
+      },
+    );
+
+    const cursor = jobsCursor(welcome);
+    const jobs = new LaneReceiver<JobItem>(context.life, this.link, "jobs", async (items) => {
+      const incoming = items.map(([seq, jid, deadline, load]) => {
+        return { jid, deadline, load: load ?? Buffer.alloc(0), position: { cursor, seq } };
+      });
+      const taken = await receive(outbox.name, incoming);
+      return items.filter((_, index) => !taken[index]).map(([seq]) => seq);
+    });
+    this.sending = context.life.passingPump("sending to a master", async () => {
+      return (await Promise.all(LANES.map((lane) => this.sendPage(lane)))).includes(true);
+    });
+    const unwatch = outbox.store.watch("outbox", () => this.sending.wake());
+
+    context.links.adopt(connection);
+    this.link.resume(jobsAfter);
+    this.sending.wake();
+  }
+
+  get idle(): boolean {
+    return this.sending.idle && this.link.idle;
+  }
+
+  private async sendPage(lane: Lane): Promise<boolean> {
+    const state = this.lanes.get(lane);
+    if (!state || this.link.creditLeft(lane) <= 0) return false;
+    const items = await this.outbox.read(lane, PAGE, state.sent);
+    if (items.length === 0 || !this.link.connection.open) return false;
+    const page = summarize(items);
+    state.sent = page.through;
+    state.inFlight.push(page);
+    this.link.send(lane, pack(items.map((item) => this.onWire(item))));
+    return true;
+  }
+
+  private onWire({ seq, jid, minion, body, load }: OutboxItem): UpwardItem {
+    const room = this.link.peerItemBytesMax - body.length;
+    return [seq, jid, minion, room >= 0 ? body : null, load && load.length <= room ? load : null];
+  }
+
+  private acknowledged(lane: Lane, messages: number, refused: number[]): void {
+    const pages = this.lanes.get(lane)?.inFlight.splice(0, messages) ?? [];
+    const through = pages.at(-1)?.through;
+    if (through !== undefined)
+      this.outbox.acknowledge(lane, { through, retry: pages.some(({ retry }) => retry) }, refused);
+    this.sending.wake();
+  }
+}

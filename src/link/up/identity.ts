@@ -1,0 +1,46 @@
+/** Who this host is to its masters, and whose key it trusts. All uplinks share it, as in Salt. */
+import { join } from "node:path";
+import type { UplinkSettings } from "../../config/settings.ts";
+import { Gate } from "../../flow/gate.ts";
+import type { Io } from "../../io/io.ts";
+import { PeerError } from "../../wire/peer-error.ts";
+import { fingerprint, type KeyPair, PublicKey } from "../../wire/public-key.ts";
+import { loadKeyPair } from "../key-pair.ts";
+import { TOKEN_MESSAGE } from "../salt-protocol.ts";
+
+export class Identity {
+  private readonly pinning = new Gate(1);
+
+  private constructor(
+    private readonly io: Io,
+    readonly settings: UplinkSettings,
+    readonly keyPair: KeyPair,
+    /** Proves the private key in each request. */
+    readonly token: Buffer,
+  ) {}
+
+  static async load(io: Io, settings: UplinkSettings): Promise<Identity> {
+    const keyPair = await loadKeyPair(io, settings, "minion");
+    return new Identity(io, settings, keyPair, await keyPair.signX931(TOKEN_MESSAGE));
+  }
+
+  /** Pins the first key that it is given, and throws for any other. The file is read each time, so it can be removed. */
+  trust(key: PublicKey): Promise<void> {
+    const { files } = this.io;
+    const { pki_dir, pinned_key_file, master_finger, hash_type } = this.settings;
+    const path = join(pki_dir, pinned_key_file);
+    return this.pinning.run(async () => {
+      const offered = fingerprint(key.pem, hash_type);
+      if (master_finger && offered !== master_finger) {
+        throw new PeerError(`the master's key has the fingerprint ${offered}, which is not master_finger`);
+      }
+      const pinned = await files.read(path);
+      if (!pinned) return files.write(path, key.pem, { mode: 0o644, durable: true });
+      if (new PublicKey(pinned.toString()).pem !== key.pem) {
+        throw new PeerError(
+          `the master's key is not the one in ${path}; if it was changed on purpose, remove that file`,
+        );
+      }
+    });
+  }
+}

@@ -1,0 +1,20 @@
+import type { Numbered } from "../../store/store.ts";
+
+export interface IncomingJob extends Numbered {
+  jid: string;
+  /** The packed publish, which has not been checked. */
+  load: Buffer;
+  /** On our steady clock. */
+  deadline: number;
+}
+
+/** Resolves, once the jobs are on disk, with whether each was taken. It may be repeated if it fails. */
+export type JobReceiver = (upstream: string, jobs: IncomingJob[]) => Promise<boolean[]>;
+
+/** A connection to a master, for as long as it lasts. */
+export interface Upstream {
+  /** Resolves with the reason. */
+  readonly ended: Promise<string>;
+  /** Whether nothing is on its way, in either direction. */
+  readonly idle: boolean;
+}

@@ -1,0 +1,70 @@
+import type { Connection, Protocol } from "../../flow/connection.ts";
+import type { Context } from "../../flow/context.ts";
+import { PeerError } from "../../wire/peer-error.ts";
+import { type Codec, openCodec, type Route, requestRoute, type Transport } from "../../wire/transport.ts";
+
+/** Nothing that an uplink asks for has a large reply. */
+const REPLY_BYTES_MAX = 64 * 1024;
+
+interface Asking {
+  route: Route;
+  unsent: Buffer | undefined;
+  reply: PromiseWithResolvers<Buffer>;
+}
+
+/** A connection to a master's request port. On ZeroMQ it takes one request at a time. */
+export class RequestClient implements Protocol {
+  onHeard: (() => void) | undefined;
+  private readonly codec: Codec;
+  private readonly asking = new Set<Asking>();
+  private readonly end = Promise.withResolvers<string>();
+  /** Resolves with the reason, unless the connection has been given to another protocol. */
+  readonly ended = this.end.promise;
+
+  constructor(
+    private readonly context: Context,
+    readonly connection: Connection,
+    readonly transport: Transport,
+  ) {
+    this.codec = openCodec(transport, "REQ", connection.inbox, REPLY_BYTES_MAX, (bytes) => connection.send(bytes));
+    connection.protocol = this;
+  }
+
+  /** A reply that is late closes the connection, so that it cannot be taken for the next one. */
+  ask(body: Buffer, timeoutMs: number): Promise<Buffer> {
+    const { clock, random } = this.context.io;
+    if (!this.connection.open) return Promise.reject(new Error(this.connection.closeReason));
+    const route = requestRoute(this.transport, random.bytes(16).toString("hex"));
+    const reply = Promise.withResolvers<Buffer>();
+    this.asking.add({ route, unsent: body, reply });
+    this.sendWhenReady();
+    return reply.promise.finally(
+      clock.after(timeoutMs, () => this.connection.close(`no reply within ${timeoutMs / 1000} s`)),
+    );
+  }
+
+  read(): void {
+    this.onHeard?.();
+    for (let message = this.codec.next(); message; message = this.codec.next()) {
+      const [head] = message.route;
+      const asked = this.asking.values().find(({ route }) => head && route[0]?.equals(head));
+      if (!asked) throw new PeerError("the master answered a request that was not made");
+      this.asking.delete(asked);
+      asked.reply.resolve(message.body);
+    }
+    this.sendWhenReady();
+  }
+
+  closed(reason: string): void {
+    for (const { reply } of this.asking) reply.reject(new Error(reason));
+    this.asking.clear();
+    this.end.resolve(reason);
+  }
+
+  private sendWhenReady(): void {
+    for (const asking of this.codec.ready ? this.asking : []) {
+      if (asking.unsent) this.connection.send(this.codec.encode(asking.route, asking.unsent));
+      asking.unsent = undefined;
+    }
+  }
+}

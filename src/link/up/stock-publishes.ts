@@ -1,0 +1,109 @@
+/** A stock master's publishes, from its socket to the store. It cannot be asked to wait, or to send one again. */
+import { ENTRY_BYTES } from "../../flow/budget.ts";
+import type { Context } from "../../flow/context.ts";
+import { Fifo } from "../../flow/fifo.ts";
+import type { Pump } from "../../flow/pump.ts";
+import { messageOf } from "../../observe/log.ts";
+import { Fields } from "../../wire/fields.ts";
+import { PeerError } from "../../wire/peer-error.ts";
+import { signingHash } from "../../wire/public-key.ts";
+import type { IncomingJob, JobReceiver } from "./job-receiver.ts";
+import type { Credentials, MasterSession } from "./master-session.ts";
+
+/** Only a master with `order_masters` says how long its caller waits. */
+const TIMEOUT_SECONDS_DEFAULT = 10;
+/** Each stock syndic on the way takes a second off, down to nothing. */
+const TIMEOUT_SECONDS_MIN = 2;
+/** How long a publish waits for the sign-in that brings its key. */
+const KEY_WAIT_MS_MAX = 60_000;
+const JOBS_PER_COMMIT = 100;
+
+interface Waiting {
+  envelope: Buffer;
+  arrivedAt: number;
+}
+
+export class StockPublishes {
+  private readonly waiting = new Fifo<Waiting>();
+  private opened: IncomingJob[] = [];
+  private openedBytes = 0;
+  private readonly pump: Pump;
+
+  constructor(
+    private readonly context: Context,
+    private readonly session: MasterSession,
+    private readonly receive: JobReceiver,
+  ) {
+    this.pump = context.life.pump("taking a job from a stock master", () => this.step());
+  }
+
+  get idle(): boolean {
+    return this.pump.idle;
+  }
+
+  add(envelope: Buffer): void {
+    const quota = this.context.budget.quotas["uplink.jobs"];
+    if (quota.full || this.context.life.stopping) {
+      this.refuse(quota.full ? 'the "uplink.jobs" queue is full' : "the daemon is stopping");
+      return;
+    }
+    quota.take(envelope.length + ENTRY_BYTES);
+    this.waiting.push({ envelope, arrivedAt: this.context.io.clock.steady() });
+    this.pump.wake();
+  }
+
+  private async step(): Promise<boolean> {
+    const { waiting } = this;
+    for (
+      let next = waiting.at(waiting.first);
+      next && this.opened.length < JOBS_PER_COMMIT;
+      next = waiting.at(waiting.first)
+    ) {
+      try {
+        this.opened.push(await this.open(next.envelope));
+      } catch (error) {
+        const mayPass =
+          !(error instanceof PeerError) && this.context.io.clock.steady() < next.arrivedAt + KEY_WAIT_MS_MAX;
+        if (mayPass && this.opened.length > 0) break;
+        if (mayPass) throw error;
+        this.refuse(messageOf(error));
+      }
+      waiting.shift();
+      this.openedBytes += next.envelope.length + ENTRY_BYTES;
+    }
+    if (this.opened.length > 0) await this.receive(this.session.address.name, this.opened);
+    this.context.budget.quotas["uplink.jobs"].give(this.openedBytes);
+    this.opened = [];
+    this.openedBytes = 0;
+    return waiting.length > 0;
+  }
+
+  /** The signature comes first, so that only the master can cause a sign-in. */
+  private async open(packed: Buffer): Promise<IncomingJob> {
+    const envelope = new Fields(packed, "a publish");
+    const sealed = envelope.needBytes("load");
+    const credentials = this.session.credentials ?? (await this.session.signIn());
+    const signature = envelope.bytes("sig");
+    const hash = signingHash(envelope.text("sig_algo"));
+    if (!signature) throw new PeerError("a publish is not signed; set sign_pub_messages: True on the master");
+    if (!hash || !credentials.masterKey.verify(hash, sealed, signature)) {
+      throw new PeerError("a publish does not bear the master's signature");
+    }
+    const plain = unseal(credentials, sealed) ?? unseal(await this.session.signIn(), sealed);
+    if (!plain) throw new PeerError("a publish is sealed with a key that the master no longer hands out");
+    const load = new Fields(plain, "a publish");
+    const seconds = Math.max(load.number("to") ?? TIMEOUT_SECONDS_DEFAULT, TIMEOUT_SECONDS_MIN);
+    return { jid: load.needText("jid"), load: plain, deadline: this.context.io.clock.steady() + seconds * 1000 };
+  }
+
+  private refuse(cause: string): void {
+    this.context.warnings.add("refused jobs from a master", { master: this.session.address.name, cause });
+  }
+}
+
+function unseal({ shared }: Credentials, sealed: Buffer): Buffer | undefined {
+  return shared
+    .values()
+    .map((cipher) => cipher.open(sealed))
+    .find(Boolean);
+}

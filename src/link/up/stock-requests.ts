@@ -1,0 +1,54 @@
+/** Outbox items as the requests that a stock master expects. */
+import type { OutboxItem } from "../../store/store.ts";
+import { Fields } from "../../wire/fields.ts";
+import { NIL, pack, packMap, spliceArray, spliceMap } from "../../wire/msgpack.ts";
+import { decodeForecast, decodeForwarded, prefixOf } from "../upward.ts";
+
+const request = (values: Record<string, unknown>, packed: Record<string, Buffer>): Fields =>
+  new Fields(packMap(values, packed), "a request");
+
+/** A minion's own return. */
+export function returnRequest({ jid, body }: OutboxItem): Fields {
+  return new Fields(new Fields(body, "a return").rewrite([], { cmd: pack("_return"), jid: pack(jid) }), "a request");
+}
+
+/** Every field of a minion's return is kept. An entry without `fun` can make the master abandon the batch. */
+export function syndicReturnRequest(relay: string, items: OutboxItem[]): Fields {
+  const entries = [...Map.groupBy(items, ({ jid }) => jid)].map(([jid, returns]) => {
+    const [{ body, load }] = returns as [OutboxItem];
+    const fun = new Fields(body, "a return").raw("fun") ?? pack("");
+    // A record replaces the master's own, so it is sent only for a job that the master does not know.
+    const record = load ? new Fields(load, "a job").rewrite([], { jid: pack(jid) }) : pack({});
+    const bodies = spliceMap(returns.map((item) => [item.minion ?? "", item.body]));
+    return packMap({ id: relay, jid }, { fun, load: record, return: bodies });
+  });
+  return request({ cmd: "_syndic_return" }, { load: spliceArray(entries) });
+}
+
+/** An entry with no returns makes the master note that this key is a syndic, and do nothing else. */
+export const syndicMarker = (relay: string): unknown => ({ id: relay, jid: "0".repeat(20), fun: "", return: {} });
+
+/** Stands in for a job's record where the store has none. The master needs only its `tgt`. */
+export function minimalRecord({ minion, body }: OutboxItem): Buffer {
+  const fun = new Fields(body, "a return").raw("fun") ?? pack("");
+  return packMap({ tgt: [minion], tgt_type: "list", arg: [] }, { fun });
+}
+
+/** A request has one prefix, so it takes only the first items, as far as they came by the same path. */
+export function eventsRequest(items: OutboxItem[]): { count: number; load: Fields } {
+  const events = items.map(({ body }) => decodeForwarded(body));
+  const pretag = prefixOf(events[0]?.path ?? []);
+  const other = events.findIndex(({ path }) => prefixOf(path) !== pretag);
+  const batch = other < 0 ? events : events.slice(0, other);
+  const packed = spliceArray(batch.map(({ tag, data }) => packMap({ tag }, { data })));
+  return { count: batch.length, load: request({ cmd: "_minion_event", pretag: pretag || null }, { events: packed }) };
+}
+
+/** The `salt` command adds these minions to those it waits for. A guess would have it name some as silent. */
+export function forecastsRequest(items: OutboxItem[]): Fields | undefined {
+  const events = items.flatMap(({ jid, body }) => {
+    const { relay, minions, sure } = decodeForecast(body);
+    return sure && minions.length > 0 ? [{ tag: `syndic/${relay}/${jid}`, data: { minions } }] : [];
+  });
+  return events.length > 0 ? request({ cmd: "_minion_event", events }, { pretag: NIL }) : undefined;
+}
