@@ -8,7 +8,9 @@ import { parse } from "./brine/messages.ts";
 
 const id = z.string().refine(isValidId);
 
-const Path = z.array(id).max(32);
+export const PATH_LENGTH_MAX = 32;
+
+const Path = z.array(id).max(PATH_LENGTH_MAX);
 
 export interface ForwardedEvent extends SaltEvent {
   /** The relays that it has passed, the last one first. Empty for the sender's own event. */

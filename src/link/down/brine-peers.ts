@@ -19,28 +19,33 @@ export interface BrinePeer {
   readonly link: Link;
 }
 
+export interface Membership {
+  /** The peer has committed some jobs, except those numbered in `refused`. */
+  acknowledged(refused: number[]): void;
+  left(): void;
+}
+
 export interface PeerHandlers {
   /** The peer has every publish up to `after`. */
-  joined(peer: BrinePeer, after: number): { acknowledged(refused: number[]): void; left(): void };
+  joined(peer: BrinePeer, after: number): Membership;
   commit(peer: BrinePeer, lane: Lane): CommitItems<UpwardItem>;
 }
 
 export class BrinePeers {
   /** By store and id: a relay and a minion on one host share their id. */
   private readonly peers = new Map<string, BrinePeer>();
+  private committing = 0;
 
   constructor(
     private readonly context: Context,
     private readonly parts: { store: Store; keys: KeyAuthority; heartbeatSeconds: number },
     private readonly handlers: PeerHandlers,
-  ) {}
+  ) {
+    context.life.drainUntil(() => this.committing === 0);
+  }
 
   get count(): number {
     return this.peers.size;
-  }
-
-  all(): MapIterator<BrinePeer> {
-    return this.peers.values();
   }
 
   /** Answers an offer. The peer counts as here only after its first frame, which a replayed offer cannot make. */
@@ -56,7 +61,7 @@ export class BrinePeers {
 
     const name = `${offer.store}/${session.id}`;
     const receivers = new Map<Lane, LaneReceiver<UpwardItem>>();
-    let member: ReturnType<PeerHandlers["joined"]> | undefined;
+    let member: Membership | undefined;
     const ciphers = {
       sending: new FrameCipher(cipher, offer, welcome, "down"),
       receiving: new FrameCipher(cipher, offer, welcome, "up"),
@@ -82,7 +87,7 @@ export class BrinePeers {
           if (!member || lane === "jobs") throw new PeerError("a Brine peer sent a message out of turn");
           const items = parse(UpwardItems, message, "a Brine peer's message");
           if (items.length > ITEMS_PER_COMMIT) throw new PeerError(`a message has over ${ITEMS_PER_COMMIT} items`);
-          const open = () => new LaneReceiver(context.life, link, lane, handlers.commit(peer, lane));
+          const open = () => new LaneReceiver(context.life, link, lane, this.counted(handlers.commit(peer, lane)));
           receivers.getOrInsertComputed(lane, open).add(items);
         },
         acknowledged: (_lane, _messages, refused) => member?.acknowledged(refused),
@@ -100,5 +105,13 @@ export class BrinePeers {
 
   expel(id: string): void {
     for (const peer of this.peers.values()) if (peer.id === id) peer.link.connection.close("its key was removed");
+  }
+
+  /** So that what is being stored is still announced when the daemon stops. */
+  private counted(commit: CommitItems<UpwardItem>): CommitItems<UpwardItem> {
+    return (items) => {
+      this.committing++;
+      return commit(items).finally(() => this.committing--);
+    };
   }
 }

@@ -18,7 +18,6 @@ import { Subscribers } from "./subscribers.ts";
 
 export interface DownlinkHooks extends PeerHandlers {
   judged(id: string, pem: string, verdict: Verdict): void;
-  subscribed(): void;
   rotated(): void;
 }
 
@@ -41,10 +40,7 @@ export class Downlink {
     this.sessions = new Sessions(keys, secrets);
     this.signIns = new SignIns(context, { keyPair, keys, secrets, publishPort, judged: hooks.judged });
     this.peers = new BrinePeers(context, { store, keys, heartbeatSeconds: brine.heartbeat_seconds }, hooks);
-    this.subscribers = new Subscribers(context, {
-      identify: (sealed) => this.identify(sealed),
-      arrived: hooks.subscribed,
-    });
+    this.subscribers = new Subscribers(context, (sealed) => this.identify(sealed));
     this.rotation = new Rotation(context, secrets, this.signIns, (sessionsToo) => {
       if (sessionsToo) this.sessions.forgetAll();
       context.log.info("the shared key has changed");

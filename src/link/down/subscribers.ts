@@ -18,18 +18,15 @@ interface Broadcast {
   encoded: Map<PublishForm, Buffer>;
 }
 
-export interface SubscriberHooks {
-  /** Whose proof a TCP subscriber's first message holds, if it can be opened. */
-  identify(sealed: Buffer): Promise<string | undefined>;
-  arrived(): void;
-}
+/** Whose proof a TCP subscriber's first message holds, if it can be opened. */
+type Identify = (sealed: Buffer) => Promise<string | undefined>;
 
 export class Subscribers {
   private readonly feed: Feed<Broadcast>;
 
   constructor(
     private readonly context: Context,
-    private readonly hooks: SubscriberHooks,
+    private readonly identify: Identify,
   ) {
     this.feed = new Feed(context.io.clock, [context.budget.quotas.publishes]);
     context.life.drainUntil(() => this.feed.flushed);
@@ -40,7 +37,7 @@ export class Subscribers {
   }
 
   accept(connection: Connection): void {
-    connection.protocol = new Subscriber(this.context, connection, this.feed, this.hooks);
+    connection.protocol = new Subscriber(this.context, connection, this.feed, this.identify);
   }
 
   /** `isFor` spares only those that have said who they are. */
@@ -61,7 +58,7 @@ class Subscriber implements Protocol, FeedReader<Broadcast> {
     private readonly context: Context,
     readonly connection: Connection,
     private readonly feed: Feed<Broadcast>,
-    private readonly hooks: SubscriberHooks,
+    private readonly identify: Identify,
   ) {
     this.cancelSilence = context.io.clock.after(SILENCE_MS, () => this.subscribe("tcp"));
   }
@@ -106,9 +103,7 @@ class Subscriber implements Protocol, FeedReader<Broadcast> {
   private subscribe(form: PublishForm): void {
     const isNew = this.form === undefined;
     this.form = form;
-    if (!isNew || !this.connection.open) return;
-    this.feed.add(this);
-    this.hooks.arrived();
+    if (isNew && this.connection.open) this.feed.add(this);
   }
 
   private unsubscribe(): void {
@@ -121,7 +116,7 @@ class Subscriber implements Protocol, FeedReader<Broadcast> {
     const sealed = envelope.bytes("load");
     if (this.introduced || !sealed) return;
     this.introduced = true;
-    this.hooks.identify(sealed).then(
+    this.identify(sealed).then(
       (id) => {
         this.id = id;
       },

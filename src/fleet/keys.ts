@@ -1,0 +1,152 @@
+/** Whose keys are accepted. The folders are the truth, since `salt-key` and operators change them at any time. */
+import { join } from "node:path";
+import type { MasterSettings } from "../config/settings.ts";
+import type { Context } from "../flow/context.ts";
+import type { KeyAuthority, Verdict } from "../link/down/key-authority.ts";
+import { isValidId } from "../wire/names.ts";
+import { cleanPem } from "../wire/public-key.ts";
+import { KEY_FOLDERS, type KeyState, keyFolder, listKeys } from "./key-folders.ts";
+
+/** Watching can miss a change. */
+const RESCAN_MS = 2000;
+/** File times are coarse, so a second change this soon after the first may leave the folder's time as it was. */
+const SAME_TIME_MS = 20;
+
+type KeySettings = Pick<MasterSettings, "pki_dir" | "auto_accept">;
+
+export class Keys implements KeyAuthority {
+  /** Called when an id's key is no longer accepted. */
+  onRevoked: (id: string) => void = () => {};
+  /** Equal for equal sets of ids. */
+  digest = 0n;
+  /** With a hash of the key, once it has been read. */
+  private readonly accepted = new Map<string, bigint | undefined>();
+  private readonly turns = new Map<string, Promise<unknown>>();
+  private readonly changed = new Set<string>();
+  private scannedTime: number | undefined;
+
+  private constructor(
+    private readonly context: Context,
+    private readonly settings: KeySettings,
+  ) {}
+
+  static async open(context: Context, settings: KeySettings): Promise<Keys> {
+    const { io, life } = context;
+    const keys = new Keys(context, settings);
+    for (const state of Object.keys(KEY_FOLDERS) as KeyState[]) {
+      await io.files.makeDirectory(keyFolder(settings.pki_dir, state), 0o750);
+    }
+    await keys.refresh();
+    const rereading = life.pump("reading changed keys", () => keys.rereadChanged().then(() => false));
+    const unwatch = io.files.watch(keyFolder(settings.pki_dir, "accepted"), (name) => {
+      for (const id of name === undefined ? keys.ids() : [name]) if (isValidId(id)) keys.changed.add(id);
+      rereading.wake();
+    });
+    life.whenStopped(unwatch);
+    const rescanning = life.pump("listing the accepted keys", () => keys.refresh().then(() => false));
+    life.every(RESCAN_MS, () => rescanning.wake());
+    return keys;
+  }
+
+  get count(): number {
+    return this.accepted.size;
+  }
+
+  ids(): MapIterator<string> {
+    return this.accepted.keys();
+  }
+
+  has(id: string): boolean {
+    return this.accepted.has(id);
+  }
+
+  holds(id: string, pem: string): boolean {
+    return this.accepted.get(id) === hashOf(pem);
+  }
+
+  acceptedKey(id: string): Promise<string | undefined> {
+    return this.inTurn(id, () => this.readAccepted(id));
+  }
+
+  judge(id: string, pem: string): Promise<Verdict> {
+    return this.inTurn(id, async () => {
+      const { files } = this.context.io;
+      if (await files.stat(this.pathOf("rejected", id))) return "rejected";
+      const accepted = await this.readAccepted(id);
+      if (accepted === pem) return "accepted";
+      const pending = accepted === undefined ? await this.read("pending", id) : undefined;
+      if ((accepted ?? pending ?? pem) !== pem) return this.file("denied", id, pem);
+      if (!this.settings.auto_accept) return pending ? "pending" : this.file("pending", id, pem);
+
+      await this.file("accepted", id, pem);
+      if (pending) await files.remove(this.pathOf("pending", id));
+      this.admit(id, hashOf(pem));
+      return "accepted";
+    });
+  }
+
+  /** Once this resolves, every key that was added or removed before the call has been noticed. */
+  async refresh(): Promise<void> {
+    const { clock, files } = this.context.io;
+    const time = (await files.stat(keyFolder(this.settings.pki_dir, "accepted")))?.mtimeMs;
+    if (time !== undefined && time === this.scannedTime) return;
+    const settled = time !== undefined && Math.abs(clock.now() - time) > SAME_TIME_MS;
+    const listed = new Set(await listKeys(files, this.settings.pki_dir, "accepted"));
+    for (const id of listed) if (!this.accepted.has(id)) this.admit(id, undefined);
+    // The list may be older than a key that was just accepted, so each absence is checked.
+    for (const id of this.ids()) if (!listed.has(id)) await this.acceptedKey(id);
+    this.scannedTime = settled ? time : undefined;
+  }
+
+  private async rereadChanged(): Promise<void> {
+    for (const id of this.changed) {
+      this.changed.delete(id);
+      await this.acceptedKey(id);
+    }
+  }
+
+  private async readAccepted(id: string): Promise<string | undefined> {
+    const pem = await this.read("accepted", id);
+    const known = this.accepted.get(id);
+    const replaced = pem !== undefined && known !== undefined && known !== hashOf(pem);
+    if ((pem === undefined || replaced) && this.accepted.delete(id)) {
+      this.digest ^= hashOf(id);
+      this.onRevoked(id);
+    }
+    if (pem !== undefined) this.admit(id, hashOf(pem));
+    return pem;
+  }
+
+  private admit(id: string, hash: bigint | undefined): void {
+    if (!this.accepted.has(id)) this.digest ^= hashOf(id);
+    this.accepted.set(id, hash);
+  }
+
+  private async read(state: KeyState, id: string): Promise<string | undefined> {
+    const bytes = await this.context.io.files.read(this.pathOf(state, id));
+    return bytes && cleanPem(bytes.toString());
+  }
+
+  /** Durable, because a file that a power cut left empty would lock its minion out. */
+  private async file(state: KeyState, id: string, pem: string): Promise<Verdict> {
+    await this.context.io.files.write(this.pathOf(state, id), pem, { mode: 0o644, durable: true });
+    return state;
+  }
+
+  private pathOf(state: KeyState, id: string): string {
+    return join(keyFolder(this.settings.pki_dir, state), id);
+  }
+
+  /** Of two keys that claim a new id at once, only one may win. */
+  private async inTurn<Result>(id: string, task: () => Promise<Result>): Promise<Result> {
+    const turn = this.turns.get(id)?.then(task, task) ?? task();
+    this.turns.set(id, turn);
+    try {
+      return await turn;
+    } finally {
+      if (this.turns.get(id) === turn) this.turns.delete(id);
+    }
+  }
+}
+
+const hashOf = (text: string): bigint => Bun.hash.wyhash(text);

@@ -1,0 +1,130 @@
+/** Plain events: onto this master's bus, and into the outbox if the rules pass them on. */
+import type { BrineSettings } from "../config/settings.ts";
+import { ENTRY_BYTES } from "../flow/budget.ts";
+import type { Bus } from "../flow/bus.ts";
+import type { Context } from "../flow/context.ts";
+import { RateLimit } from "../flow/rate-limit.ts";
+import { encodeForwarded, type ForwardedEvent, PATH_LENGTH_MAX, prefixOf } from "../link/upward.ts";
+import { type NewEvent, type Numbered, type Store, StoreError } from "../store/store.ts";
+import type { SaltEvent } from "../wire/events.ts";
+import { forwardingRule, isReserved, splitTag } from "./tags.ts";
+
+/** A stock relay forgets an event's path, so only a pause can stop one that circles through it. */
+const CYCLE_PAUSE_MS = 60_000;
+const FORGET_IDLE_MS = 10_000;
+const THIS_HOST = "";
+
+export interface EventParts {
+  store: Store;
+  bus: Bus;
+  /** Undefined for a master that has none above it. */
+  relayId: string | undefined;
+}
+
+export class Events {
+  private readonly passes: (bare: string) => boolean;
+  private readonly rateLimit: RateLimit;
+  private cycleSeenAt = Number.NEGATIVE_INFINITY;
+
+  constructor(
+    private readonly context: Context,
+    rules: BrineSettings["forward_events"],
+    private readonly parts: EventParts,
+  ) {
+    this.passes = forwardingRule(rules);
+    this.rateLimit = new RateLimit(context.io.clock, rules.per_second, rules.burst);
+    context.life.every(FORGET_IDLE_MS, () => this.rateLimit.forgetIdle());
+  }
+
+  /** From this daemon, or a tool on its host. */
+  fromThisHost(event: SaltEvent): void {
+    this.parts.bus.fire(event.tag, event.data);
+    const body = this.toForward({ ...event, path: [] }, THIS_HOST);
+    if (!body) return;
+    const quota = this.context.budget.quotas["uplink.events"];
+    const bytes = body.length + ENTRY_BYTES;
+    quota.take(bytes);
+    void this.queueOrShed([{ body }]).finally(() => quota.give(bytes));
+  }
+
+  /** Never fails for want of room, since these share a connection with their sender's returns. */
+  async fromStockPeer(sender: string, events: ForwardedEvent[]): Promise<void> {
+    const inCycle = (): boolean => this.context.io.clock.steady() < this.cycleSeenAt + CYCLE_PAUSE_MS;
+    const forwarded: NewEvent[] = [];
+    for (const event of events) {
+      const relayed = event.path.length > 0;
+      // A stock relay sends everything, so the rules are applied on its behalf.
+      if (relayed && !this.passes(splitTag(event.tag).bare)) continue;
+      if (!this.admits(event, sender)) continue;
+      this.fire(event);
+      const body = this.toForward(event, sender);
+      if (body && relayed && inCycle()) this.shed("they may be circling in a cycle of relays", 1);
+      else if (body) forwarded.push({ body });
+    }
+    if (forwarded.length > 0) await this.queueOrShed(forwarded);
+  }
+
+  /** The store spots those that are sent again. A Brine relay has already limited each of its own senders. */
+  async fromBrinePeer(peer: { id: string; relay: boolean }, events: (ForwardedEvent & Numbered)[]): Promise<void> {
+    const admitted = events.filter((event) => this.admits(event, peer.id));
+    const queued = admitted.map((event): NewEvent => {
+      const body = this.toForward(event, peer.relay ? undefined : peer.id);
+      return { ...(event.position && { position: event.position }), ...(body && { body }) };
+    });
+    const outcomes = await this.queue(queued);
+    for (const [index, event] of admitted.entries()) if (outcomes[index] !== "duplicate") this.fire(event);
+  }
+
+  private admits({ tag, path }: ForwardedEvent, sender: string): boolean {
+    const { warnings } = this.context;
+    const { relayId } = this.parts;
+    const { relays, bare } = splitTag(tag);
+    if (isReserved(bare, path.length > 0 ? "relay" : "minion")) {
+      warnings.add("refused events with tags that only a master may use", { id: sender, tag });
+      return false;
+    }
+    if (relayId === undefined || path.length === 0) return true;
+    const passed = [...path, ...relays, ...(bare === `salt/syndic/${relayId}/start` ? [relayId] : [])];
+    if (!passed.includes(relayId) && path.length < PATH_LENGTH_MAX) return true;
+    this.cycleSeenAt = this.context.io.clock.steady();
+    const cycle = [relayId, ...passed.slice(0, passed.indexOf(relayId) + 1 || undefined)].toReversed().join(" -> ");
+    warnings.add("the relays form a cycle; correct syndic_master on one of them", { cycle });
+    return false;
+  }
+
+  /** As in Salt, an event from below a relay is fired twice. */
+  private fire({ tag, data, path }: ForwardedEvent): void {
+    this.parts.bus.fire(tag, data);
+    if (path.length > 0) this.parts.bus.fire(`${prefixOf(path)}/${tag}`, data);
+  }
+
+  private toForward(event: ForwardedEvent, limitedAs: string | undefined): Buffer | undefined {
+    const { relayId } = this.parts;
+    if (relayId === undefined || !this.passes(splitTag(event.tag).bare)) return undefined;
+    if (limitedAs === undefined || this.rateLimit.admits(limitedAs)) {
+      return encodeForwarded({ ...event, path: [relayId, ...event.path] });
+    }
+    const message = "did not forward events from a sender that is over brine.forward_events.per_second";
+    this.context.warnings.add(message, { id: limitedAs || relayId });
+    return undefined;
+  }
+
+  private async queue(events: NewEvent[]) {
+    const outcomes = await this.parts.store.addEvents(events);
+    this.shed("the store or an outbox is filling up", outcomes.filter((outcome) => outcome === "shed").length);
+    return outcomes;
+  }
+
+  private async queueOrShed(events: NewEvent[]): Promise<void> {
+    try {
+      await this.queue(events);
+    } catch (error) {
+      if (!(error instanceof StoreError)) throw error;
+      this.shed("the store cannot be written", events.length);
+    }
+  }
+
+  private shed(cause: string, count: number): void {
+    if (count > 0) this.context.warnings.add("shed events that were to be forwarded", { cause }, count);
+  }
+}

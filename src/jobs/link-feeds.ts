@@ -1,0 +1,97 @@
+/**
+ * Sends jobs down the Brine links. Each link is a position in the log of publishes. One read serves all that are
+ * caught up; a link that was away or out of credit reads for itself, and passes over what has expired.
+ */
+import { type Target, targetOf } from "../fleet/targets.ts";
+import type { Context } from "../flow/context.ts";
+import type { Pump } from "../flow/pump.ts";
+import type { JobItem } from "../link/brine/messages.ts";
+import type { BrinePeer, Membership } from "../link/down/brine-peers.ts";
+import type { Publish, Store } from "../store/store.ts";
+import { Fields } from "../wire/fields.ts";
+import { pack } from "../wire/msgpack.ts";
+
+const PAGE = { items: 100, bytes: 128 * 1024 };
+const LINKS_PER_TURN = 256;
+
+type Page = (Publish & { target: Target | undefined })[];
+
+interface LinkFeed {
+  peer: BrinePeer;
+  sent: number;
+  catchingUp: Pump;
+}
+
+export class LinkFeeds {
+  private readonly feeds = new Set<LinkFeed>();
+
+  private constructor(
+    private readonly context: Context,
+    private readonly store: Store,
+    private head: number,
+  ) {
+    const { life } = context;
+    const following = life.pump("sending jobs to Brine peers", () => this.follow());
+    life.whenStopped(store.watch("publishes", () => following.wake()));
+    life.drainUntil(() => following.idle);
+  }
+
+  static async start(context: Context, store: Store): Promise<LinkFeeds> {
+    return new LinkFeeds(context, store, await store.lastPublish());
+  }
+
+  add(peer: BrinePeer, after: number): Membership {
+    const catchingUp = this.context.life.passingPump("sending jobs to a Brine peer", async () => {
+      if (peer.link.creditLeft("jobs") <= 0) return false;
+      const { head } = this;
+      const page = await this.read(feed.sent);
+      if (page.length === 0) feed.sent = Math.max(feed.sent, head);
+      return page.length > 0 && send(feed, page);
+    });
+    const feed = { peer, sent: after, catchingUp };
+    this.feeds.add(feed);
+    catchingUp.wake();
+    return {
+      acknowledged: (refused) => {
+        if (refused.length > 0) this.context.warnings.add("a peer refused jobs", { id: peer.id }, refused.length);
+        if (feed.sent < this.head) catchingUp.wake();
+      },
+      left: () => {
+        catchingUp.stop();
+        this.feeds.delete(feed);
+      },
+    };
+  }
+
+  private async follow(): Promise<boolean> {
+    const from = this.head;
+    const page = await this.read(from);
+    if (page.length === 0) return false;
+    this.head = page.at(-1)?.seq ?? from;
+    let served = 0;
+    for (const feed of this.feeds) {
+      if (feed.sent < from || !send(feed, page)) feed.catchingUp.wake();
+      if (++served % LINKS_PER_TURN === 0) await new Promise<void>((resume) => this.context.io.clock.soon(resume));
+    }
+    return true;
+  }
+
+  private async read(after: number): Promise<Page> {
+    const publishes = await this.store.publishesAfter(after, this.context.io.clock.steady(), PAGE);
+    return publishes.map((publish) => ({ ...publish, target: targetOf(new Fields(publish.load, "a job")) }));
+  }
+}
+
+/** The page must start at or before the link's position. Says whether the link had credit for it. */
+function send(feed: LinkFeed, page: Page): boolean {
+  const { id, relay, link } = feed.peer;
+  if (link.creditLeft("jobs") <= 0) return false;
+  const items = page
+    .filter(({ seq, target }) => seq > feed.sent && (relay || (target?.matches(id) ?? true)))
+    .map(({ seq, jid, deadline, load }): JobItem => {
+      return [seq, jid, link.onPeerClock(deadline), load.length <= link.peerItemBytesMax ? load : null];
+    });
+  feed.sent = Math.max(feed.sent, page.at(-1)?.seq ?? 0);
+  if (items.length > 0) link.send("jobs", pack(items));
+  return true;
+}

@@ -1,0 +1,86 @@
+/** The requests with which stock minions and syndics send things up. Each reply follows the commit. */
+import type { Relays } from "../fleet/relays.ts";
+import type { Context } from "../flow/context.ts";
+import type { SealedHandler } from "../link/down/router.ts";
+import { encodeForecast, type ForwardedEvent } from "../link/upward.ts";
+import type { NewForecast } from "../store/store.ts";
+import { checkTag } from "../wire/events.ts";
+import { Fields, itemsOf } from "../wire/fields.ts";
+import { NIL, packMap } from "../wire/msgpack.ts";
+import { isValidJid } from "../wire/names.ts";
+import type { Events } from "./events.ts";
+import type { Results } from "./results.ts";
+import { minionReturn, syndicReturns } from "./stock-returns.ts";
+import { splitTag } from "./tags.ts";
+
+/** A stock syndic's batches have no limit, and others wait while one is committed. */
+const RETURNS_PER_COMMIT = 2000;
+const JOB_ANNOUNCEMENT = /^salt\/job\/([^/]+)\/new$|^(\d{20}(?:_\w+)?)$/;
+
+export interface IntakeParts {
+  results: Results;
+  events: Events;
+  relays: Relays;
+}
+
+export function stockIntake(
+  { warnings }: Context,
+  { results, events, relays }: IntakeParts,
+  newJid: () => string,
+): Record<string, SealedHandler> {
+  return {
+    async _return(load, sender) {
+      relays.sawMinion(sender);
+      await results.addReturns([minionReturn(load, sender, newJid)]);
+      return NIL;
+    },
+
+    async _syndic_return(load, id) {
+      relays.sawRelay(id, "stock");
+      const returns = syndicReturns(load, (cause) => warnings.add("skipped malformed returns", { id, cause }));
+      for (let at = 0; at < returns.length; at += RETURNS_PER_COMMIT) {
+        await results.addReturns(returns.slice(at, at + RETURNS_PER_COMMIT));
+      }
+      return NIL;
+    },
+
+    async _minion_event(load, sender) {
+      const received = eventsIn(load, sender);
+      if (load.text("tag") === `salt/syndic/${sender}/start`) relays.sawRelay(sender, "stock");
+      if (load.text("tag") === `salt/minion/${sender}/start`) relays.sawMinion(sender);
+      const forecasts = received.flatMap((event) => forecastIn(event) ?? []);
+      // A forecast only shortens a wait, so it is not worth an unanswered request.
+      const noted = forecasts.length > 0 && results.addForecasts(forecasts).catch(() => {});
+      await Promise.all([noted, events.fromStockPeer(sender, received)]);
+      return NIL;
+    },
+  };
+}
+
+/** For a single event, Salt fires the whole request. */
+function eventsIn(load: Fields, sender: string): ForwardedEvent[] {
+  if (load.kind("events") !== "array") {
+    return [{ tag: checkTag(load.needText("tag")), data: load.rewrite(["tok", "nonce", "sig"]), path: [] }];
+  }
+  const pretag = load.text("pretag");
+  const path = pretag === `syndic/${sender}` ? [sender] : [];
+  return [...itemsOf(load.needRaw("events"), "a list of events")].flatMap((packed) => {
+    const event = new Fields(packed, "an event");
+    const tag = event.needText("tag");
+    const given = event.raw("data") ?? packed;
+    const data = event.has("data") && event.kind("data") !== "map" ? packMap({}, { data: given }) : given;
+    const tags = pretag && path.length === 0 ? [tag, `${pretag}/${tag}`] : [tag];
+    return tags.map((each) => ({ tag: checkTag(each), data: new Fields(data, "an event's data").packed, path }));
+  });
+}
+
+/** A stock relay tells whom it matched by passing on its own master's announcement of the job. */
+function forecastIn({ tag, data, path: [relay] }: ForwardedEvent): NewForecast | undefined {
+  const match = relay === undefined ? null : JOB_ANNOUNCEMENT.exec(splitTag(tag).bare);
+  const jid = match?.[1] ?? match?.[2];
+  if (relay === undefined || jid === undefined || !isValidJid(jid)) return undefined;
+  const listed = new Fields(data, "an event's data").value("minions");
+  if (!Array.isArray(listed)) return undefined;
+  const minions = listed.filter((id) => typeof id === "string").sort();
+  return { jid, body: encodeForecast({ relay, minions, relays: [], open: true, sure: true }) };
+}

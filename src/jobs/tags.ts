@@ -1,0 +1,42 @@
+/** Which event tags a peer may use, and which a relay passes on. */
+import type { BrineSettings } from "../config/settings.ts";
+import { compileGlobs } from "../wire/glob.ts";
+
+/** Callers and reactors act on these, so no event from below may look like one. */
+const MASTERS_OWN =
+  /^(salt\/job\/[^/]*\/(new|publish|return|ret\/)|salt\/(key|run|cloud|cluster|wheel|batch)(\/|$)|brine\/|\d{20}(_\w+)?$)/;
+/** A relay may pass on its own, but no minion may make them up. */
+const RELAYS_OWN = /^(salt\/auth|key|salt\/presence\/.*)$/;
+const RELAY_PREFIX = /^syndic\/([^/]+)\//;
+
+/** Sign-ins and cache refreshes, which grow with the fleet and mean nothing higher up. */
+const isChatter = compileGlobs([
+  "salt/auth",
+  "key",
+  "minion/refresh/*",
+  "resource/refresh/*",
+  "salt/presence/*",
+  "minion_ping",
+  "minion_start",
+  "syndic_start",
+]);
+
+/** Takes off the `syndic/ID/` that each stock relay puts in front of its second copy of an event. */
+export function splitTag(tag: string): { relays: string[]; bare: string } {
+  const relays: string[] = [];
+  let bare = tag;
+  for (let prefix = RELAY_PREFIX.exec(bare); prefix; prefix = RELAY_PREFIX.exec(bare)) {
+    relays.push(prefix[1] ?? "");
+    bare = bare.slice(prefix[0].length);
+  }
+  return { relays, bare };
+}
+
+export function isReserved(bare: string, from: "minion" | "relay"): boolean {
+  return MASTERS_OWN.test(bare) || (from === "minion" && RELAYS_OWN.test(bare));
+}
+
+export function forwardingRule({ allow, deny }: BrineSettings["forward_events"]): (bare: string) => boolean {
+  const [isAllowed, isDenied] = [compileGlobs(allow), compileGlobs(deny)];
+  return (bare) => !isReserved(bare, "relay") && (isAllowed(bare) || !(isChatter(bare) || isDenied(bare)));
+}
