@@ -9,11 +9,13 @@ const RETRY_WINDOW_MS = 200_000;
 interface Job {
   seq: number;
   upstreams: number[];
+  /** Whether its row already says that it is in use. */
+  fresh: boolean;
 }
 
 export class JobWrites {
-  /** The jobs that this transaction has touched, by jid. */
-  private readonly touched = new Map<string, Job>();
+  /** The jobs that this transaction has looked up, by jid. */
+  private readonly found = new Map<string, Job>();
   /** Jobs that began here or below and were kept from an upstream whose outbox is nearly full. */
   keptLocal = 0;
 
@@ -24,20 +26,23 @@ export class JobWrites {
 
   /** Call at the start of a transaction, and whenever jobs or routes are changed elsewhere. */
   forget(): void {
-    this.touched.clear();
+    this.found.clear();
   }
 
   addPublish(publish: NewPublish): PublishOutcome {
     const { ledger, outboxes } = this;
     const upstream = publish.upstream === undefined ? undefined : outboxes.idOf(publish.upstream);
     const known = ledger.row<{ jid: string }>("SELECT jid FROM jobs WHERE identity = ?", publish.identity)?.jid;
-    if (ledger.seen(publish)) return { outcome: "repeat", jid: known ?? publish.jid };
+    // A position that was passed without leaving a job was refused, and a repeated call must say so again.
+    if (ledger.seen(publish)) return known === undefined ? { outcome: "full" } : { outcome: "repeat", jid: known };
     ledger.pass(publish);
     if (known === undefined && !outboxes.admits("jobs", upstream)) return { outcome: "full" };
 
     const taken = ledger.row("SELECT 1 FROM jobs WHERE jid = ? AND identity IS NOT NULL", publish.jid);
     const jid = known ?? (taken ? publish.alias : publish.jid);
-    const job = this.touch(jid) ?? this.create(jid, publish.identity, publish.load, upstream === undefined);
+    const job = this.find(jid) ?? this.create(jid, publish.identity, publish.load, upstream === undefined);
+    this.touch(job);
+    this.supplyLoad(job, publish.load);
     const deadline = Math.ceil(publish.deadline);
     ledger.run(
       "UPDATE jobs SET identity = ?, deadline = max(deadline, ?) WHERE seq = ?",
@@ -45,7 +50,7 @@ export class JobWrites {
       deadline,
       job.seq,
     );
-    if (upstream !== undefined) this.route(job, upstream, publish.jid, true);
+    if (upstream !== undefined) this.routeAsked(job, upstream, publish.jid);
 
     const place = [ledger.nextSeq(), job.seq, publish.target];
     const sql = "INSERT OR IGNORE INTO publishes VALUES (?, ?, ?, ?, ?, ?)";
@@ -67,8 +72,10 @@ export class JobWrites {
   addForecast(forecast: NewForecast): boolean {
     if (this.ledger.seen(forecast)) return false;
     this.ledger.pass(forecast);
-    const job = this.touch(forecast.jid);
-    return job !== undefined && this.outboxes.admits("returns") && this.insertForecast(job, forecast.body);
+    const job = this.find(forecast.jid);
+    if (!job || !this.outboxes.admits("returns")) return false;
+    this.touch(job);
+    return this.insertForecast(job, forecast.body);
   }
 
   private addReturn(entry: NewReturn): ReturnOutcome {
@@ -80,7 +87,7 @@ export class JobWrites {
       return "duplicate";
     }
 
-    const known = this.touch(jid);
+    const known = this.find(jid);
     if (!outboxes.admits("returns") || known?.upstreams.some((upstream) => !outboxes.admits("returns", upstream))) {
       const stored = known && ledger.row("SELECT 1 FROM returns WHERE job = ? AND minion = ?", known.seq, minion);
       return stored ? "duplicate" : "full";
@@ -90,13 +97,15 @@ export class JobWrites {
     if (ledger.run("INSERT OR IGNORE INTO returns VALUES (?, ?, ?, ?)", seq, job.seq, minion, body) === 0) {
       return "duplicate";
     }
+    this.touch(job);
+    if (known && entry.load) this.supplyLoad(job, entry.load);
     for (const upstream of job.upstreams) outboxes.addReturn(upstream, job.seq, seq, body.length);
     return "stored";
   }
 
-  private touch(jid: string): Job | undefined {
+  private find(jid: string): Job | undefined {
     const { ledger } = this;
-    const cached = this.touched.get(jid);
+    const cached = this.found.get(jid);
     if (cached) return cached;
     const row = ledger.row<{ seq: number; touched: number; whole: number }>(
       "SELECT seq, touched, whole FROM jobs WHERE jid = ?",
@@ -104,19 +113,28 @@ export class JobWrites {
     );
     if (!row) return undefined;
     // Pruning needs only seconds, and an unchanged row is one page less to write.
-    if (!row.whole || row.touched < ledger.now - 1000) {
-      ledger.run("UPDATE jobs SET touched = ?, whole = 1 WHERE seq = ?", ledger.now, row.seq);
-    }
+    const fresh = row.whole === 1 && row.touched >= ledger.now - 1000;
     const routes = ledger.rows<{ upstream: number }>("SELECT upstream FROM routes WHERE job = ?", row.seq);
-    const job = { seq: row.seq, upstreams: routes.map(({ upstream }) => upstream) };
-    this.touched.set(jid, job);
+    const job = { seq: row.seq, upstreams: routes.map(({ upstream }) => upstream), fresh };
+    this.found.set(jid, job);
     return job;
+  }
+
+  /** Puts off pruning. What is refused must not, or a peer's retries would keep a full store full. */
+  private touch(job: Job): void {
+    if (!job.fresh) this.ledger.run("UPDATE jobs SET touched = ?, whole = 1 WHERE seq = ?", this.ledger.now, job.seq);
+    job.fresh = true;
+  }
+
+  /** A job that was first known from a return may have no record yet. */
+  private supplyLoad(job: Job, load: Buffer): void {
+    this.ledger.run("UPDATE jobs SET load = ? WHERE seq = ? AND load IS NULL", load, job.seq);
   }
 
   /** A job that no upstream sent is reported to them all. */
   private create(jid: string, identity: string | null, load: Buffer | null, unasked: boolean): Job {
     const { ledger, outboxes } = this;
-    const job: Job = { seq: ledger.nextSeq(), upstreams: [] };
+    const job: Job = { seq: ledger.nextSeq(), upstreams: [], fresh: true };
     ledger.run(
       "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, 0, 1, ?)",
       job.seq,
@@ -126,28 +144,35 @@ export class JobWrites {
       ledger.now,
       load,
     );
-    this.touched.set(jid, job);
+    this.found.set(jid, job);
     for (const upstream of unasked ? outboxes.configured() : []) {
-      if (outboxes.admits("jobs", upstream)) this.route(job, upstream, jid, false);
+      if (outboxes.admits("jobs", upstream)) this.route(job, upstream, jid);
       else this.keptLocal++;
     }
     return job;
   }
 
   /** An upstream that sends a job late is also owed what has already come back for it. */
-  private route(job: Job, upstream: number, jid: string, asked: boolean): void {
+  private route(job: Job, upstream: number, jid: string): void {
     const { ledger, outboxes } = this;
     if (job.upstreams.includes(upstream)) return;
     job.upstreams.push(upstream);
-    ledger.run("INSERT INTO routes VALUES (?, ?, ?, ?)", job.seq, upstream, jid, asked);
-    for (const { body } of ledger.rows<{ body: Buffer }>("SELECT body FROM forecasts WHERE job = ?", job.seq)) {
-      outboxes.addMessage(upstream, "control", job.seq, body);
-    }
+    ledger.run("INSERT INTO routes VALUES (?, ?, ?, 0)", job.seq, upstream, jid);
     const returns = ledger.rows<{ seq: number; bytes: number }>(
-      "SELECT seq, length(body) AS bytes FROM returns WHERE job = ? AND body IS NOT NULL",
+      "SELECT seq, length(body) AS bytes FROM returns WHERE job = ? AND body IS NOT NULL ORDER BY seq",
       job.seq,
     );
     for (const { seq, bytes } of returns) outboxes.addReturn(upstream, job.seq, seq, bytes);
+  }
+
+  /** The upstream may have a route already, if a return came before the job did. */
+  private routeAsked(job: Job, upstream: number, jid: string): void {
+    const { ledger, outboxes } = this;
+    this.route(job, upstream, jid);
+    const sql = "UPDATE routes SET asked = 1, jid = ? WHERE job = ? AND upstream = ? AND NOT asked";
+    if (ledger.run(sql, jid, job.seq, upstream) === 0) return;
+    const forecasts = ledger.rows<{ body: Buffer }>("SELECT body FROM forecasts WHERE job = ? ORDER BY seq", job.seq);
+    for (const { body } of forecasts) outboxes.addMessage(upstream, "control", job.seq, body);
   }
 
   /** Only an upstream that sent the job has a caller waiting on it. */
