@@ -28,6 +28,8 @@ export class Pruner {
   private readonly removing: Walk = { after: 0 };
   private readonly stripping: Walk = { after: 0 };
   private readonly openedAt: number;
+  /** The job that the last step left in part. It goes even if there is room again, or it would pass for whole. */
+  private halfRemoved: number | undefined;
 
   constructor(
     private readonly ledger: Ledger,
@@ -42,14 +44,18 @@ export class Pruner {
     const report: PruneReport = { more: false, early: 0, abandoned: 0 };
     const crowded = (): boolean => ledger.measure() > CROWDED * options.bytesMax;
     const agedBefore = options.keepMs > 0 ? ledger.now - options.keepMs : 0;
-    const idleBefore = crowded() ? Math.max(agedBefore, ledger.now - CROWDED_KEEP_MS) : agedBefore;
+    const { halfRemoved } = this;
+    this.halfRemoved = undefined;
+    const hurried = halfRemoved !== undefined || crowded();
+    const idleBefore = hurried ? Math.max(agedBefore, ledger.now - CROWDED_KEEP_MS) : agedBefore;
 
     report.more = this.walk(this.removing, "TRUE", idleBefore, (job, rowsMax) => {
       const aged = job.touched < agedBefore;
-      if (this.owed(job, aged) || !(aged || crowded())) return 0;
+      if (this.owed(job, aged) || !(aged || job.seq === halfRemoved || crowded())) return 0;
       report.abandoned += this.outboxes.abandonSetAside(job.seq);
       const rows = this.remove(job, rowsMax);
-      if (!aged && rows < rowsMax) report.early++;
+      if (rows === rowsMax) this.halfRemoved = job.seq;
+      else if (!aged) report.early++;
       return rows;
     });
 
