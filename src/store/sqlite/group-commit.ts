@@ -1,6 +1,6 @@
 import type { Context } from "../../flow/context.ts";
 import { messageOf } from "../../observe/log.ts";
-import { StoreError, type StoreReads, type StoreWrites } from "../store.ts";
+import { StoreError, type StoreOptions, type StoreReads, type StoreWrites } from "../store.ts";
 import {
   type Attempt,
   type Call,
@@ -30,6 +30,9 @@ export class GroupCommit {
   private working: Promise<void> | undefined;
   private failing = false;
   private closed = false;
+  private options: StoreOptions | undefined;
+  /** A thread that died is replaced by one that has no database open. */
+  private threadLost = false;
 
   constructor(
     private readonly context: Pick<Context, "io" | "log" | "warnings">,
@@ -48,6 +51,11 @@ export class GroupCommit {
 
   async ask<Op extends Request["op"]>(request: Request & { op: Op }): Promise<Replies[Op]> {
     return decode(await this.thread.call(encode(request)));
+  }
+
+  open(options: StoreOptions): Promise<Replies["open"]> {
+    this.options = options;
+    return this.ask({ op: "open", now: Math.floor(this.context.io.clock.steady()), options });
   }
 
   /** Finishes what has gathered, and refuses anything later. */
@@ -74,16 +82,8 @@ export class GroupCommit {
   }
 
   private async runGroup(writes: Waiting<StoreWrites>[], reads: Waiting<StoreReads>[]): Promise<void> {
-    const { io, log, warnings } = this.context;
-    const reply = await this.ask({
-      op: "group",
-      now: Math.floor(io.clock.steady()),
-      writes: writes.map(({ call }) => call),
-      reads: reads.map(({ call }) => call),
-    }).catch((error): Replies["group"] => {
-      const lost = { failure: { message: messageOf(error), damaged: false } };
-      return { writes: lost, reads: reads.map(() => lost) };
-    });
+    const { log, warnings } = this.context;
+    const reply = await this.send(writes, reads);
 
     if (reply.writes.failure) {
       const error = this.report(reply.writes.failure);
@@ -102,6 +102,24 @@ export class GroupCommit {
       const attempt = reply.reads[index] as Attempt<never>;
       if (attempt.failure) reject(this.report(attempt.failure));
       else resolve(attempt.result);
+    }
+  }
+
+  private async send(writes: Waiting<StoreWrites>[], reads: Waiting<StoreReads>[]): Promise<Replies["group"]> {
+    const failAll = (failure: Failure) => ({ writes: { failure }, reads: reads.map(() => ({ failure })) });
+    try {
+      const reopened = this.threadLost && this.options ? await this.open(this.options) : undefined;
+      if (reopened?.failure) return failAll(reopened.failure);
+      this.threadLost = false;
+      return await this.ask({
+        op: "group",
+        now: Math.floor(this.context.io.clock.steady()),
+        writes: writes.map(({ call }) => call),
+        reads: reads.map(({ call }) => call),
+      });
+    } catch (error) {
+      this.threadLost = true;
+      return failAll({ message: messageOf(error), damaged: false });
     }
   }
 

@@ -16,7 +16,7 @@ export async function openSqliteStore(
   settings: Omit<StoreOptions, "newId">,
   startThread: () => StoreThread,
 ): Promise<Store> {
-  const { clock, files, random } = context.io;
+  const { files, random } = context.io;
   const { path } = settings;
   await files.makeDirectory(dirname(path), 0o700);
   // It holds keys and results. SQLite gives its log the mode of the main file.
@@ -24,7 +24,7 @@ export async function openSqliteStore(
 
   const calls = new GroupCommit(context, startThread());
   const options = { ...settings, newId: random.bytes(16).toString("hex") };
-  const opened = await calls.ask({ op: "open", now: Math.floor(clock.steady()), options });
+  const opened = await calls.open(options);
   if (opened.failure) {
     await calls.close();
     if (!opened.failure.damaged) throw new Error(`cannot open the store ${path}: ${opened.failure.message}`);
@@ -33,15 +33,17 @@ export async function openSqliteStore(
   }
 
   const watchers = new Watchers();
+  let closing: Promise<void> | undefined;
   return {
     id: opened.result,
     watch: (topic, wake) => watchers.add(topic, wake),
     damaged: calls.damage.promise,
-    async close() {
-      await calls.close();
-      if (calls.damaged) await keepAside(context, path);
+    close() {
+      // Only once: by a second call, the file may belong to a new store.
+      closing ??= calls.close().then(() => (calls.damaged ? keepAside(context, path) : undefined));
+      return closing;
     },
-    addPublish: watchers.after(calls.write("addPublish"), () => ["publishes", "outbox"]),
+    addPublish: watchers.after(calls.write("addPublish"), ({ jid }) => ["publishes", "outbox", `job ${jid}`]),
     addReturns: watchers.after(calls.write("addReturns"), resultTopics),
     addForecasts: watchers.after(calls.write("addForecasts"), resultTopics),
     addEvents: watchers.after(calls.write("addEvents"), () => ["outbox"]),

@@ -31,11 +31,13 @@ export class StoreServer {
   }
 
   private open({ options, now }: Request & { op: "open" }): Replies["open"] {
-    return attempt(() => {
-      this.database = this.openDatabase(options.path);
-      this.engine = new Engine(this.database, options, now);
+    const opened = attempt(() => {
+      this.database ??= this.openDatabase(options.path);
+      this.engine ??= new Engine(this.database, options, now);
       return this.engine.id;
     });
+    if (opened.failure) this.close();
+    return opened;
   }
 
   /** Reads follow the commit and do not depend on it, so an outbox drains even while the disk is full. */
@@ -53,10 +55,13 @@ export class StoreServer {
   }
 
   private close(): Replies["close"] {
+    const { engine, database } = this;
+    this.engine = undefined;
+    this.database = undefined;
     return attempt(() => {
-      this.engine?.ledger.finalize();
-      this.engine = undefined;
-      this.database?.close();
+      engine?.ledger.finalize();
+      // Without "true", the statements of an engine that failed to start would keep the file open.
+      database?.close(true);
     });
   }
 }
