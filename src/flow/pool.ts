@@ -48,18 +48,19 @@ export class Pool implements ConnectionOwner {
         speaker = speak(connection);
       }),
     );
-    try {
-      await within(clock, CONNECT_MS_MAX, "connection", connecting);
-    } catch (error) {
+    const connection = await within(clock, CONNECT_MS_MAX, "connection", connecting).catch((error) => {
       connecting.then((late) => late.close("it came too late")).catch(() => {});
       throw error;
-    }
-    if (speaker === undefined) throw new Error("the daemon is stopping");
-    return speaker;
+    });
+    if (speaker === undefined && !connection.open) throw new Error(connection.closeReason);
+    return speaker as Speaker;
   }
 
   /** Moves a connection here, with the bytes that it holds. */
   adopt(connection: Connection): void {
+    if (this.stopped) connection.close("the daemon is stopping");
+    // A closed connection has given its bytes back, and would never leave.
+    if (!connection.open) return;
     connection.owner.released(connection);
     connection.owner = this;
     this.connections.add(connection);
@@ -99,8 +100,12 @@ export class Pool implements ConnectionOwner {
   private attach(pipe: Pipe, speak: (connection: Connection) => void): Connection {
     const connection = new Connection(pipe, this);
     this.connections.add(connection);
-    if (this.stopped) connection.close("the daemon is stopping");
-    else speak(connection);
+    try {
+      if (this.stopped) connection.close("the daemon is stopping");
+      else speak(connection);
+    } catch (error) {
+      connection.fail(error);
+    }
     return connection;
   }
 
