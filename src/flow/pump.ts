@@ -19,7 +19,7 @@ export class Pump {
   ) {}
 
   get idle(): boolean {
-    return !this.running && !this.wanted;
+    return !this.running && (this.stopped || !this.wanted);
   }
 
   wake(): void {
