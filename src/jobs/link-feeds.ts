@@ -2,6 +2,7 @@
  * Sends jobs down the Brine links. Each link is a position in the log of publishes. One read serves all that are
  * caught up; a link that was away or out of credit reads for itself, and passes over what has expired.
  */
+import type { Relays } from "../fleet/relays.ts";
 import { type Target, targetOf } from "../fleet/targets.ts";
 import type { Context } from "../flow/context.ts";
 import type { Pump } from "../flow/pump.ts";
@@ -28,6 +29,7 @@ export class LinkFeeds {
   private constructor(
     private readonly context: Context,
     private readonly store: Store,
+    private readonly relays: Relays,
     private head: number,
   ) {
     const { life } = context;
@@ -36,11 +38,13 @@ export class LinkFeeds {
     life.drainUntil(() => following.idle);
   }
 
-  static async start(context: Context, store: Store): Promise<LinkFeeds> {
-    return new LinkFeeds(context, store, await store.lastPublish());
+  static async start(context: Context, store: Store, relays: Relays): Promise<LinkFeeds> {
+    return new LinkFeeds(context, store, relays, await store.lastPublish());
   }
 
   add(peer: BrinePeer, after: number): Membership {
+    if (peer.relay) this.relays.sawRelay(peer.id, "brine");
+    else this.relays.sawMinion(peer.id);
     const catchingUp = this.context.life.passingPump("sending jobs to a Brine peer", async () => {
       if (peer.link.creditLeft("jobs") <= 0) return false;
       const { head } = this;

@@ -5,8 +5,7 @@ import type { MasterSettings } from "../../config/settings.ts";
 import { type KeyState, keyFolder } from "../../fleet/key-folders.ts";
 import { files } from "../../io/files.ts";
 import { PublicKey } from "../../wire/public-key.ts";
-import { printable } from "../output/printable.ts";
-import { printLine } from "../output/printer.ts";
+import { printError, printLine } from "../output/printer.ts";
 import { fireKeyEvents, type KeyAct, requestNewSharedKey } from "./announce.ts";
 import { type Key, readKey } from "./selection.ts";
 import type { ShowKeys } from "./table.ts";
@@ -63,5 +62,5 @@ async function confirm(byDefault: boolean): Promise<boolean> {
 }
 
 function warn(what: string, error: unknown): void {
-  process.stderr.write(`brine key: ${printable(`${what}: ${(error as Error).message}`)}\n`);
+  printError(`brine key: ${what}: ${(error as Error).message}`);
 }

@@ -3,6 +3,7 @@ import { type Flags, UsageError } from "../command.ts";
 import { colored, type Paint, plain } from "./colors.ts";
 import { renderJson } from "./json.ts";
 import { renderNested } from "./nested.ts";
+import { printable } from "./printable.ts";
 import { decodeValue } from "./value.ts";
 
 export const outputFlags = {
@@ -30,6 +31,10 @@ export function paintFor(flags: OutputFlags): Paint {
 
 export function printLine(text: string): void {
   process.stdout.write(`${text}\n`);
+}
+
+export function printError(text: string): void {
+  process.stderr.write(`${printable(text)}\n`);
 }
 
 export function createPrinter(flags: OutputFlags, print = printLine): Printer {

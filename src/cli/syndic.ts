@@ -1,0 +1,11 @@
+import { loadSyndic } from "../config/load.ts";
+import { syndicRole } from "../roles/syndic.ts";
+import { daemonCommand } from "./daemon.ts";
+
+export default daemonCommand(
+  { name: "syndic", description: "Run a relay: a master with masters above" },
+  async (dir) => {
+    const { settings, ignored } = loadSyndic(dir);
+    return { role: syndicRole(settings), logLevel: settings.master.log_level, ignored };
+  },
+);

@@ -1,0 +1,27 @@
+/** Salt's releases read the event socket in ways that exclude one another, and a reader never says which it is. */
+import type { Files } from "../../io/io.ts";
+
+export interface ReaderHabits {
+  /** It wants a length before each event. */
+  prefixed: boolean;
+  /** It reads ahead, and then looks at what it has only when more arrives. */
+  dozes: boolean;
+}
+
+const PACKAGE_FOLDERS = /\/\S*?\/(?:site|dist)-packages\//g;
+
+/** Finds the Salt that a process has loaded, from the libraries that it has mapped. Any other reader gets bare events. */
+export async function detectHabits(files: Files, pid: number | undefined): Promise<ReaderHabits> {
+  const read = async (path: string): Promise<string> => {
+    return (await files.read(`/proc/${pid}/${path}`).catch(() => undefined))?.toString() ?? "";
+  };
+  for (const folder of new Set((await read("maps")).match(PACKAGE_FOLDERS))) {
+    const version = await read(`root${folder}salt/_version.txt`);
+    if (!version) continue;
+    // The length came in a patch release of 3006.
+    const prefixed =
+      version.startsWith("3006") && (await read(`root${folder}salt/transport/frame.py`)).includes('">I"');
+    return { prefixed, dozes: version.startsWith("3007") };
+  }
+  return { prefixed: false, dozes: false };
+}

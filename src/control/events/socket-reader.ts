@@ -1,0 +1,83 @@
+/** One reader of `master_event_pub.ipc`. */
+import type { BrineSettings } from "../../config/settings.ts";
+import type { Bus, BusEvent, BusReader } from "../../flow/bus.ts";
+import type { Connection, Protocol } from "../../flow/connection.ts";
+import type { Context } from "../../flow/context.ts";
+import type { Cancel } from "../../io/io.ts";
+import { withLength } from "../../wire/frames.ts";
+import { detectHabits, type ReaderHabits } from "./reader-habits.ts";
+
+/** What a reader that dozes takes at a time. */
+const DOZER_READ_BYTES = 4096;
+/** It may still be busy with the start of a burst, so it is nudged more than once. */
+const NUDGE_DELAYS_MS = [50, 150, 800, 2000];
+
+export class SocketReader implements Protocol {
+  private readonly reader: BusReader;
+  private habits: ReaderHabits | undefined;
+  /** What was fired before the habits were known. */
+  private early: Buffer[] = [];
+  private burstBytes = 0;
+  private nudges = 0;
+  private cancelNudge: Cancel | undefined;
+
+  constructor(
+    private readonly context: Context,
+    private readonly connection: Connection,
+    private readonly bus: Bus,
+    framing: BrineSettings["event_framing"],
+  ) {
+    this.reader = bus.addReader(connection, (event) => this.encode(event));
+    void detectHabits(context.io.files, connection.pipe.peerPid()).then((habits) => {
+      this.habits = framing === "auto" ? habits : { ...habits, prefixed: framing === "prefixed" };
+      for (const frame of this.early.splice(0)) {
+        connection.hold(-frame.length);
+        connection.send(this.framed(frame));
+      }
+    });
+  }
+
+  /** A reader has nothing to say. */
+  read(): void {
+    const { inbox } = this.connection;
+    inbox.take(0, inbox.bytes.length);
+  }
+
+  drained(): void {
+    this.reader.wake();
+  }
+
+  closed(): void {
+    this.cancelNudge?.();
+    this.early = [];
+    this.reader.remove();
+  }
+
+  private encode({ frame }: BusEvent): Buffer | undefined {
+    if (this.habits) return this.framed(frame);
+    this.early.push(frame);
+    this.connection.hold(frame.length);
+    return undefined;
+  }
+
+  private framed(frame: Buffer): Buffer {
+    if (this.habits?.dozes) {
+      this.burstBytes += frame.length;
+      this.nudges = 0;
+      this.nudgeLater();
+    }
+    return this.habits?.prefixed ? withLength(frame) : frame;
+  }
+
+  private nudgeLater(): void {
+    this.cancelNudge?.();
+    const delayMs = NUDGE_DELAYS_MS[this.nudges++];
+    if (delayMs === undefined) this.burstBytes = 0;
+    else if (this.connection.open) this.cancelNudge = this.context.io.clock.after(delayMs, () => this.nudge());
+  }
+
+  private nudge(): void {
+    if (this.burstBytes > DOZER_READ_BYTES && !this.connection.congested) this.connection.send(this.bus.filler().frame);
+    this.nudgeLater();
+  }
+}

@@ -1,0 +1,71 @@
+/** The request with which the `salt` command, and anything else built on Salt's local client, starts a job. */
+import type { MasterSettings } from "../../config/settings.ts";
+import type { Context } from "../../flow/context.ts";
+import { NO_ROOM } from "../../jobs/from-above.ts";
+import type { Publisher } from "../../jobs/publisher.ts";
+import type { ClearHandler } from "../../link/down/router.ts";
+import { messageOf } from "../../observe/log.ts";
+import { StoreError } from "../../store/store.ts";
+import { Fields } from "../../wire/fields.ts";
+import { pack, spliceMap } from "../../wire/msgpack.ts";
+import { PeerError } from "../../wire/peer-error.ts";
+import { JobRecords } from "./job-records.ts";
+import { loadRootKey } from "./root-key.ts";
+
+const JOB_FIELDS = ["fun", "arg", "tgt", "tgt_type", "ret", "user"];
+// biome-ignore format: a list
+const JOB_KEYWORDS = [
+  "auth_list", "delimiter", "executor_opts", "master_id", "metadata", "module_executors", "ret_config", "ret_kwargs",
+  "start_event",
+];
+const TIMEOUT_SECONDS_MIN = 2;
+
+const refusal = (name: string, message: string): Buffer => pack({ error: { name, message } });
+
+export async function clearPublish(
+  context: Context,
+  settings: MasterSettings,
+  publisher: Publisher,
+  newJid: () => string,
+): Promise<ClearHandler> {
+  const { io, warnings } = context;
+  const isRootKey = await loadRootKey(io, settings);
+  const records = new JobRecords(context, settings);
+
+  async function publish(request: Fields, keywords: Fields | undefined): Promise<Buffer> {
+    const fields = [...request].filter(([key]) => JOB_FIELDS.includes(key));
+    const options = [...(keywords ?? [])].filter(([key]) => JOB_KEYWORDS.includes(key));
+    const load = new Fields(spliceMap([...fields, ...options]), "a job");
+    const seconds = Math.max(request.number("to") ?? settings.timeout, TIMEOUT_SECONDS_MIN);
+    const deadline = io.clock.steady() + seconds * 1000;
+
+    const published = await publisher.publish({ jid: request.text("jid") || newJid(), load, deadline });
+    if (published.outcome === "full") return refusal("PublishError", `The job was refused: ${NO_ROOM}.`);
+    if (published.outcome !== "published") return pack({ enc: "clear", load: { jid: null, minions: [] } });
+    const { jid, minions } = published;
+    // The job is on its way, and a caller that got no reply would send it again.
+    await records.write(jid, load.rewrite([], { jid: pack(jid) }), minions).catch((error) => {
+      warnings.add("could not write the job record that the salt command looks for", { cause: messageOf(error) });
+    });
+    return pack({ enc: "clear", load: { jid, minions, missing: [] } });
+  }
+
+  return async (request) => {
+    const keywords = request.fields("kwargs");
+    // salt-api sends the root key beside its user's token, so the key alone would make every such user root.
+    const forAnother = keywords?.has("token") || keywords?.has("eauth");
+    if (forAnother || !isRootKey(request.text("key") ?? "")) {
+      const cause = forAnother ? "external authentication is not supported" : "the key is wrong";
+      warnings.add("refused to publish for a caller", { user: request.text("user")?.slice(0, 255), cause });
+      return refusal("AuthenticationError", `Authentication error occurred: ${cause}.`);
+    }
+    try {
+      return await publish(request, keywords);
+    } catch (error) {
+      if (error instanceof StoreError)
+        return refusal("PublishError", `The job may not have started: ${error.message}.`);
+      if (error instanceof PeerError) return refusal("PublishError", `The job was refused: ${error.message}.`);
+      throw error;
+    }
+  };
+}

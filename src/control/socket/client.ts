@@ -1,0 +1,89 @@
+/** A command's connection to the master on its host. Once it has reached the master, it outlasts a restart. */
+import { Connection, type ConnectionOwner } from "../../flow/connection.ts";
+import type { Io } from "../../io/io.ts";
+import { sleep } from "../../io/timing.ts";
+import { messageOf } from "../../observe/log.ts";
+import { takeWithLength, withLength } from "../../wire/frames.ts";
+import { pack, unpack } from "../../wire/msgpack.ts";
+import { type Answers, CONTROL_VERSION, controlSocket, type Reply, type Request } from "./protocol.ts";
+
+const RETRY_MS = 200;
+const AWAY_MS_MAX = 300_000;
+/** Well beyond the longest wait that a request asks for. */
+const REPLY_MS_MAX = 60_000;
+const REPLY_BYTES_MAX = 1024 * 1024 * 1024;
+
+/** A command has no budget to keep. */
+export const UNCOUNTED: ConnectionOwner = {
+  held() {},
+  released() {},
+  failed: (connection, error) => connection.close(messageOf(error)),
+};
+
+export interface ClientEvents {
+  away?(cause: string): void;
+  back?(): void;
+}
+
+export class ControlClient {
+  private connection: Connection | undefined;
+  private closed = false;
+
+  constructor(
+    private readonly io: Pick<Io, "clock" | "network">,
+    private readonly sockDir: string,
+    private readonly events: ClientEvents = {},
+  ) {}
+
+  /** The request is made anew for each try, so that it can say how much time is left. */
+  async ask<Command extends Request["cmd"]>(request: () => Request & { cmd: Command }): Promise<Answers[Command]> {
+    const { clock } = this.io;
+    let awaySince: number | undefined;
+    while (!this.closed) {
+      const reply = await this.exchange(request).catch((error): Reply => this.explain(error));
+      if ("answer" in reply) {
+        if (awaySince !== undefined) this.events.back?.();
+        return reply.answer as Answers[Command];
+      }
+      if (!reply.passing || clock.steady() > (awaySince ?? Number.POSITIVE_INFINITY) + AWAY_MS_MAX) {
+        throw new Error(reply.error);
+      }
+      if (awaySince === undefined && !this.closed) this.events.away?.(reply.error);
+      awaySince ??= clock.steady();
+      await sleep(clock, RETRY_MS);
+    }
+    throw new Error("the connection to the master was closed");
+  }
+
+  close(): void {
+    this.closed = true;
+    this.connection?.close("the command has ended");
+  }
+
+  private async exchange(request: () => Request): Promise<Reply> {
+    const { clock, network } = this.io;
+    if (!this.connection?.open) {
+      const address = { path: controlSocket(this.sockDir) };
+      this.connection = await network.connect(address, (pipe) => new Connection(pipe, UNCOUNTED));
+    }
+    const { connection } = this;
+    if (this.closed) this.close();
+    const reply = Promise.withResolvers<Reply>();
+    connection.protocol = {
+      read() {
+        const packed = takeWithLength(connection.inbox, REPLY_BYTES_MAX);
+        if (packed) reply.resolve(unpack(packed) as Reply);
+      },
+      closed: (reason) => reply.reject(new Error(reason)),
+    };
+    if (!connection.open) throw new Error(connection.closeReason);
+    connection.send(withLength(pack({ version: CONTROL_VERSION, ...request() })));
+    return reply.promise.finally(clock.after(REPLY_MS_MAX, () => connection.close("it does not answer")));
+  }
+
+  private explain(error: NodeJS.ErrnoException): Reply {
+    if (this.connection) return { error: `the master is away: ${messageOf(error)}`, passing: true };
+    const cause = error.code === "EACCES" ? "only the master's user may" : "is brine master or brine syndic running?";
+    return { error: `cannot connect to ${controlSocket(this.sockDir)}; ${cause}`, passing: false };
+  }
+}

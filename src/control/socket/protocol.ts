@@ -1,0 +1,32 @@
+/**
+ * What Brine's own commands say to a master, on a Unix socket that only its user can open. Each message is a length
+ * and a msgpack map. A connection has one request at a time, and every request is safe to repeat.
+ */
+import { join } from "node:path";
+import { z } from "zod";
+import type { Progress, StoredReturn } from "../../store/store.ts";
+
+export const CONTROL_VERSION = 1;
+
+export const controlSocket = (sockDir: string): string => join(sockDir, "brine.ipc");
+
+export const Request = z.discriminatedUnion("cmd", [
+  /** The job may be delivered for `within_ms` from now. */
+  z.object({ cmd: z.literal("publish"), jid: z.string(), load: z.instanceof(Buffer), within_ms: z.number() }),
+  /** Waits up to `wait_ms` for something after `cursor`. */
+  z.object({ cmd: z.literal("follow"), jid: z.string(), cursor: z.number(), wait_ms: z.number().max(60_000) }),
+  z.object({ cmd: z.literal("lookup"), jid: z.string(), after: z.string() }),
+  z.object({ cmd: z.literal("status") }),
+]);
+export type Request = z.infer<typeof Request>;
+
+export interface Answers {
+  /** The jid that the job has here. Null if no minion can match. */
+  publish: string | null;
+  /** Null for a job that is not in the store. */
+  follow: Progress | null;
+  lookup: StoredReturn[] | null;
+  status: Record<string, unknown>;
+}
+
+export type Reply = { answer: unknown } | { error: string /** Whether to ask again. */; passing: boolean };

@@ -1,0 +1,26 @@
+/** syndic = master + uplinks + outbox */
+import type { SyndicSettings } from "../config/settings.ts";
+import { jobsFromAbove } from "../jobs/from-above.ts";
+import { startEvents } from "../jobs/start-events.ts";
+import { startUplinks, type Uplink } from "../link/up/uplink.ts";
+import type { Role } from "./daemon.ts";
+import { masterRole, wireMaster } from "./master.ts";
+
+export function syndicRole({ master, uplink }: SyndicSettings): Role {
+  return {
+    ...masterRole(master),
+    upstreams: uplink.masters.map(({ name }) => name),
+    async wire(context, store) {
+      let uplinks: Uplink[] = [];
+      const above = { relayId: uplink.id, uplinks: () => uplinks.map(({ status }) => status) };
+      const publisher = await wireMaster(context, store, master, above);
+      uplinks = await startUplinks(context, uplink, {
+        store,
+        relay: true,
+        heartbeatSeconds: master.brine.heartbeat_seconds,
+        receive: jobsFromAbove(context, async (job) => (await publisher.publish(job)).outcome !== "full"),
+        connected: startEvents(context, store, uplink, "syndic"),
+      });
+    },
+  };
+}
