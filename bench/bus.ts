@@ -69,7 +69,10 @@ export class BusWatch {
 
   private note(event: SaltEvent): void {
     const [, jid, id] = RETURN_TAG.exec(event.tag) ?? [];
-    if (jid === undefined || id === undefined) return this.onOtherEvent?.(event);
+    if (jid === undefined || id === undefined) {
+      this.onOtherEvent?.(event);
+      return;
+    }
     const data = new Fields(event.data, "a return");
     if (!data.has("return") || data.value("success") !== true) return;
     const job = this.job(jid);

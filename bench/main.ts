@@ -1,74 +1,59 @@
 import { availableParallelism, cpus, totalmem } from "node:os";
-import { parseArgs } from "node:util";
 import { messageOf } from "../src/observe/log.ts";
 import { killAllDaemons, logTails } from "../test/support/daemon.ts";
-import { TRANSPORTS } from "../test/support/releases.ts";
 import { formatTable } from "./figures.ts";
-import type { Options, Scenario } from "./scenario.ts";
-import { chaos } from "./scenarios/chaos.ts";
+import { describeFlags, type Flag, parseFlags } from "./flags.ts";
+import type { Scenario } from "./scenario.ts";
 import { compare } from "./scenarios/compare.ts";
-import { outage } from "./scenarios/outage.ts";
-import { readers } from "./scenarios/readers.ts";
 
-const SCENARIOS = new Map<string, Scenario>(Object.entries({ compare, chaos, readers, outage }));
+type AnyScenario = Scenario<object> & { flags: Record<string, Flag<unknown>> };
 
-const USAGE = `Usage: bun run bench [SCENARIO] [OPTIONS]
+const SCENARIOS = new Map<string, AnyScenario>(Object.entries({ compare }));
 
-${[...SCENARIOS].map(([name, { summary }]) => `  ${name.padEnd(18)}${summary}`).join("\n")}
+const json: Flag<string> = { help: "A file for the results", fallback: "", expects: "a path", parse: (path) => path };
 
-  --minions N       Simulated minions
-  --repeats N       Samples of each measure (compare)
-  --count N         Faults (chaos), events (readers) or returns (outage)
-  --seed N          Picks the faults (chaos)
-  --transport NAME  zeromq or tcp
-  --json FILE       Also write the results there`;
-
-function parseCommand() {
-  const text = { type: "string" } as const;
-  const flags = { minions: text, repeats: text, count: text, seed: text, transport: text, json: text };
-  const { values, positionals } = parseArgs({
-    options: { ...flags, help: { type: "boolean", short: "h" } },
-    allowPositionals: true,
+function usage(): string {
+  const sections = [...SCENARIOS].map(([name, { summary, flags }]) => {
+    return [`${name}: ${summary}`, ...describeFlags(flags)].join("\n  ");
   });
-  const number = (flag: keyof typeof flags): number | undefined => {
-    const value = values[flag];
-    if (value !== undefined && !/^[1-9]\d*$/.test(value)) throw new Error(`--${flag} needs a whole number above 0`);
-    return value === undefined ? undefined : Number(value);
-  };
-  const name = positionals.join(" ") || "compare";
-  const scenario = SCENARIOS.get(name);
-  if (!scenario) throw new Error(`There is no scenario "${name}"`);
-  const transport = TRANSPORTS.find((each) => each === (values.transport ?? "zeromq"));
-  if (!transport) throw new Error("--transport needs zeromq or tcp");
-  const sizes = { minions: number("minions"), repeats: number("repeats"), count: number("count") };
-  const options: Options = { ...sizes, seed: number("seed") ?? 1, transport };
-  return { name, scenario, options, json: values.json, help: values.help };
+  const heading = "Usage: bun run bench [SCENARIO] [FLAGS] [--json FILE]\nEach flag is shown with its default.";
+  return [heading, ...sections].join("\n\n");
 }
 
-async function main(): Promise<number> {
-  let command: ReturnType<typeof parseCommand>;
-  try {
-    command = parseCommand();
-  } catch (error) {
-    console.error(`${messageOf(error)}\n\n${USAGE}`);
-    return 2;
-  }
-  const { name, scenario, options, json, help } = command;
-  if (help) {
-    console.log(USAGE);
+function parseCommand(args: string[]) {
+  const [name = "", ...rest] = args[0]?.startsWith("-") === false ? args : ["compare", ...args];
+  const scenario = SCENARIOS.get(name);
+  if (!scenario) throw new Error(`There is no scenario "${name}"`);
+  const { json: jsonPath, ...options } = parseFlags({ ...scenario.flags, json }, rest);
+  return { name, scenario, options, jsonPath: String(jsonPath) };
+}
+
+/** Whether every claim held. */
+async function runAndPrint({ name, scenario, options, jsonPath }: ReturnType<typeof parseCommand>): Promise<boolean> {
+  const { table, figures, checks } = await scenario.run(options);
+  const machine = { cpu: cpus()[0]?.model, cores: availableParallelism(), memoryBytes: totalmem(), bun: Bun.version };
+  const given = Object.entries(options).map(([flag, value]) => `${flag} ${value}`);
+  console.log(`${name} (${given.join(", ")}) on ${machine.cores} cores of ${machine.cpu}\n\n${formatTable(table)}\n`);
+  for (const [claim, held] of Object.entries(checks)) console.log(`${held ? "ok    " : "FAILED"} ${claim}`);
+  const results = { scenario: name, date: new Date().toISOString(), machine, options, figures, checks };
+  if (jsonPath) await Bun.write(jsonPath, `${JSON.stringify(results, null, 2)}\n`);
+  return Object.values(checks).every(Boolean);
+}
+
+async function main(args: string[]): Promise<number> {
+  if (args.includes("--help") || args.includes("-h")) {
+    console.log(usage());
     return 0;
   }
-
+  let command: ReturnType<typeof parseCommand>;
   try {
-    const { table, figures, checks } = await scenario.run(options);
-    const machine = { cpu: cpus()[0]?.model, cores: availableParallelism(), memoryBytes: totalmem(), bun: Bun.version };
-    console.log(
-      `${name} over ${options.transport}; ${machine.cores} cores of ${machine.cpu}\n\n${formatTable(table)}\n`,
-    );
-    for (const [claim, held] of Object.entries(checks)) console.log(`${held ? "ok    " : "FAILED"} ${claim}`);
-    const results = { scenario: name, date: new Date().toISOString(), machine, options, figures, checks };
-    if (json) await Bun.write(json, `${JSON.stringify(results, null, 2)}\n`);
-    if (Object.values(checks).every(Boolean)) return 0;
+    command = parseCommand(args);
+  } catch (error) {
+    console.error(`${messageOf(error)}\n\n${usage()}`);
+    return 2;
+  }
+  try {
+    if (await runAndPrint(command)) return 0;
   } catch (error) {
     console.error(messageOf(error));
   }
@@ -76,6 +61,6 @@ async function main(): Promise<number> {
   return 1;
 }
 
-const status = await main();
+const status = await main(process.argv.slice(2));
 await killAllDaemons();
 process.exit(status);

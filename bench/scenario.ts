@@ -1,14 +1,4 @@
-import type { Transport } from "../src/wire/transport.ts";
-
-/** Each scenario has its own defaults for the sizes. */
-export interface Options {
-  minions: number | undefined;
-  repeats: number | undefined;
-  /** The faults, events or returns that the scenario is about. */
-  count: number | undefined;
-  seed: number;
-  transport: Transport;
-}
+import type { Flags } from "./flags.ts";
 
 export interface Report {
   /** For people. The first row is the heading. */
@@ -19,8 +9,9 @@ export interface Report {
   checks: Record<string, boolean>;
 }
 
-export interface Scenario {
+export interface Scenario<Options> {
   summary: string;
+  flags: Flags<Options>;
   run(options: Options): Promise<Report>;
 }
 

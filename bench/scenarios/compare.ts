@@ -1,10 +1,11 @@
 import { availableParallelism } from "node:os";
 import type { Host } from "../../test/support/host.ts";
-import type { Software } from "../../test/support/releases.ts";
+import type { Software, Transport } from "../../test/support/releases.ts";
 import { Caller } from "../caller.ts";
 import { format, formatSpread, spreadOf } from "../figures.ts";
+import { oneOf, transportFlag, wholeNumber } from "../flags.ts";
 import { startRelay, startSwarm, startTop } from "../hosts.ts";
-import { type Options, progress, type Scenario } from "../scenario.ts";
+import { progress, type Report, type Scenario } from "../scenario.ts";
 import { cpuMs, untilQuiet } from "../usage.ts";
 
 const STOCK = "3008.4";
@@ -18,11 +19,21 @@ const PATIENT = { replySeconds: [120, 120] } as const;
 
 const STOCK_TUNING = { worker_threads: Math.max(2, availableParallelism()), pub_hwm: 100_000, zmq_backlog: 10_000 };
 
+const HEADING = "Milliseconds: median (range)";
 const MEASURES = {
-  relayCpuMs: "CPU per test.ping return, relay host",
-  topCpuMs: "CPU per test.ping return, top",
-  pingMs: "Ping through a relay with one minion",
+  relayCpuMs: { title: "CPU per test.ping return, relay host", goal: 30 },
+  topCpuMs: { title: "CPU per test.ping return, top", goal: 30 },
+  pingMs: { title: "Ping through a relay with one minion", goal: 20 },
 };
+
+interface Options {
+  minions: number;
+  repeats: number;
+  sides: "both" | "brine" | "stock";
+  transport: Transport;
+}
+
+type Side = Awaited<ReturnType<typeof measure>>;
 
 async function samplePings(caller: Caller, id: string, count: number): Promise<number[]> {
   const samples: number[] = [];
@@ -44,7 +55,7 @@ async function sampleCpu(caller: Caller, minions: number, relay: Host, top: Host
   return { jobs, relay: total.relay / (jobs * minions), top: total.top / (jobs * minions) };
 }
 
-async function measure(software: Software, { transport }: Options, minions: number, repeats: number) {
+async function measure(software: Software, { transport, minions, repeats }: Options) {
   progress(`${software}: starting a top and a relay`);
   const settings = software === "brine" ? {} : STOCK_TUNING;
   const top = await startTop(software, transport, settings);
@@ -82,26 +93,41 @@ async function measure(software: Software, { transport }: Options, minions: numb
   }
 }
 
-export const compare: Scenario = {
+const namesOfMeasures = Object.keys(MEASURES) as (keyof typeof MEASURES)[];
+
+function reportOfOne(name: string, side: Side): Report {
+  const rows = namesOfMeasures.map((measure) => [MEASURES[measure].title, formatSpread(side[measure])]);
+  return { table: [[HEADING, name], ...rows], figures: side, checks: {} };
+}
+
+function reportOfBoth(stock: Side, brine: Side): Report {
+  const results = namesOfMeasures.map((name) => {
+    return { name, ...MEASURES[name], ratio: stock[name].median / brine[name].median };
+  });
+  const rows = results.map(({ name, title, ratio }) => {
+    return [title, formatSpread(stock[name]), formatSpread(brine[name]), format(ratio)];
+  });
+  const checks = results.map(({ title, goal, ratio }) => [`${title}: ${goal} times less than Salt`, ratio >= goal]);
+  return {
+    table: [[HEADING, `Salt ${STOCK}`, "Brine", "Ratio"], ...rows],
+    figures: { stock, brine, ratios: Object.fromEntries(results.map(({ name, ratio }) => [name, ratio])) },
+    checks: Object.fromEntries(checks),
+  };
+}
+
+export const compare: Scenario<Options> = {
   summary: `CPU per return and ping time, on a Brine tree and on a Salt ${STOCK} tree`,
+  flags: {
+    minions: wholeNumber(1000, "Simulated minions"),
+    repeats: wholeNumber(3, "Samples of each measure"),
+    sides: oneOf(["both", "brine", "stock"], "What to measure"),
+    transport: transportFlag,
+  },
   async run(options) {
-    const { minions = 1000, repeats = 3 } = options;
-    const brine = await measure("brine", options, minions, repeats);
-    const stock = await measure(STOCK, options, minions, repeats);
-    const names = Object.keys(MEASURES) as (keyof typeof MEASURES)[];
-    const ratio = (name: keyof typeof MEASURES) => stock[name].median / brine[name].median;
-    return {
-      table: [
-        ["Milliseconds: median (range)", `Salt ${STOCK}`, "Brine", "Ratio"],
-        ...names.map((name) => [
-          MEASURES[name],
-          formatSpread(stock[name]),
-          formatSpread(brine[name]),
-          format(ratio(name)),
-        ]),
-      ],
-      figures: { minions, stock, brine, ratios: Object.fromEntries(names.map((name) => [name, ratio(name)])) },
-      checks: { "Brine announced no return twice": brine.duplicates === 0 },
-    };
+    if (options.sides === "stock") return reportOfOne(`Salt ${STOCK}`, await measure(STOCK, options));
+    const brine = await measure("brine", options);
+    const report =
+      options.sides === "brine" ? reportOfOne("Brine", brine) : reportOfBoth(await measure(STOCK, options), brine);
+    return { ...report, checks: { ...report.checks, "Brine announced no return twice": brine.duplicates === 0 } };
   },
 };
