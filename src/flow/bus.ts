@@ -65,6 +65,7 @@ export class Bus {
     let dropped = { events: 0, job_events: 0 };
     const reader: FeedReader<BusEvent> = {
       connection,
+      sharesBytes: false,
       encode: (event) => {
         const count = dropped.events + dropped.job_events;
         if (count === 0) return encode(event);

@@ -14,6 +14,11 @@ const WRITES_PER_TURN = 256;
 
 export interface FeedReader<Item> {
   readonly connection: Connection;
+  /**
+   * Whether what waits in its connection need not be counted again. That holds if all readers are sent the same
+   * bytes, and one that loses an item is closed.
+   */
+  readonly sharesBytes: boolean;
   /** The bytes for this reader, or undefined to pass the item over. */
   encode(item: Item): Buffer | undefined;
   /** The reader fell behind, and `count` items of the lane with this quota are gone. */
@@ -162,6 +167,6 @@ function writeNext<Item>(reader: FeedReader<Item>, positions: Position<Item>[]):
     bytes += encoded.length;
   }
   if (small.length > 0) connection.send(small.length === 1 ? (small[0] as Buffer) : Buffer.concat(small));
-  if (large) connection.send(large, true);
+  if (large) connection.send(large, reader.sharesBytes);
   return small.length > 0 || large !== undefined;
 }

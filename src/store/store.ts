@@ -81,8 +81,6 @@ export interface Publish {
   jid: string;
   load: Buffer;
   deadline: number;
-  /** False when a known job came again with more targets. */
-  first: boolean;
 }
 
 export interface OutboxItem {

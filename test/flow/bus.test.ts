@@ -98,3 +98,11 @@ test.each([
   expect([...context.warnings.totals]).toEqual([["dropped events for readers that fell behind", count]]);
   expect(quick.events()).toHaveLength(202);
 });
+
+test("a large event that waits in a stalled reader's connection is counted there, since the bus may forget it", () => {
+  const { bus, clock, context, read } = openBus();
+  read(0);
+  bus.fire("large", pack({ text: "x".repeat(100_000) }));
+  clock.turns();
+  expect(context.budget.quotas.connections.bytes).toBeGreaterThan(100_000);
+});

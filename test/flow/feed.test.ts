@@ -17,6 +17,7 @@ function feeding(capacity = 1000) {
       connection,
       pipe,
       losses,
+      sharesBytes: true,
       text: () => pipe.written.toString(),
       encode: (item: string) => (wants(item) ? Buffer.from(item) : undefined),
       lost: (count: number, quota: Quota) => void losses.push(`${count} ${quota.name}`),

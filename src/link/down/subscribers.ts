@@ -48,6 +48,7 @@ export class Subscribers {
 }
 
 class Subscriber implements Protocol, FeedReader<Broadcast> {
+  readonly sharesBytes = true;
   private codec: Codec | undefined;
   private form: PublishForm | undefined;
   private id: string | undefined;

@@ -21,14 +21,13 @@ export function publishesAfter(ledger: Ledger, after: number, aliveAt: number, l
   );
   const last = pageEnd(sizes, limits);
   if (!last) return [];
-  const rows = ledger.rows<Omit<Publish, "first"> & { first: number }>(
-    `SELECT p.seq, jid, p.load, p.deadline, first FROM publishes p JOIN jobs ON jobs.seq = job
+  return ledger.rows<Publish>(
+    `SELECT p.seq, jid, p.load, p.deadline FROM publishes p JOIN jobs ON jobs.seq = job
      WHERE ${alive} AND p.seq <= ? ORDER BY p.seq`,
     seq,
     aliveAt,
     last.seq,
   );
-  return rows.map((row) => ({ ...row, first: row.first === 1 }));
 }
 
 export function follow(ledger: Ledger, jid: string, cursor: number, limits: PageLimits): Progress | undefined {

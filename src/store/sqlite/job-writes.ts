@@ -53,8 +53,8 @@ export class JobWrites {
     if (upstream !== undefined) this.routeAsked(job, upstream, publish.jid);
 
     const place = [ledger.nextSeq(), job.seq, publish.target];
-    const sql = "INSERT OR IGNORE INTO publishes VALUES (?, ?, ?, ?, ?, ?)";
-    if (ledger.run(sql, ...place, deadline, known === undefined, publish.load) === 0) return { outcome: "repeat", jid };
+    const sql = "INSERT OR IGNORE INTO publishes VALUES (?, ?, ?, ?, ?)";
+    if (ledger.run(sql, ...place, deadline, publish.load) === 0) return { outcome: "repeat", jid };
     if (publish.forecast) this.insertForecast(job, publish.forecast);
     return { outcome: "new", jid };
   }
@@ -88,11 +88,14 @@ export class JobWrites {
     }
 
     const known = this.find(jid);
-    if (!outboxes.admits("returns") || known?.upstreams.some((upstream) => !outboxes.admits("returns", upstream))) {
+    // A job that is neither known nor described may be one that an upstream sent, and that was pruned as it ran.
+    const owedTo = known?.upstreams ?? (entry.load ? [] : outboxes.configured());
+    if (!outboxes.admits("returns") || owedTo.some((upstream) => !outboxes.admits("returns", upstream))) {
       const stored = known && ledger.row("SELECT 1 FROM returns WHERE job = ? AND minion = ?", known.seq, minion);
       return stored ? "duplicate" : "full";
     }
-    const job = known ?? this.create(jid, identity ?? null, entry.load ?? null, true);
+    const job = known ?? this.create(jid, identity ?? null, entry.load ?? null, entry.load !== undefined);
+    if (!known) for (const upstream of owedTo) this.route(job, upstream, jid);
     const seq = ledger.nextSeq();
     if (ledger.run("INSERT OR IGNORE INTO returns VALUES (?, ?, ?, ?)", seq, job.seq, minion, body) === 0) {
       return "duplicate";
@@ -131,7 +134,7 @@ export class JobWrites {
     this.ledger.run("UPDATE jobs SET load = ? WHERE seq = ? AND load IS NULL", load, job.seq);
   }
 
-  /** A job that no upstream sent is reported to them all. */
+  /** A job that no upstream sent is reported to all that have room. */
   private create(jid: string, identity: string | null, load: Buffer | null, unasked: boolean): Job {
     const { ledger, outboxes } = this;
     const job: Job = { seq: ledger.nextSeq(), upstreams: [], fresh: true };

@@ -29,7 +29,7 @@ const MIGRATIONS = [
 
   CREATE TABLE publishes (
     seq INTEGER PRIMARY KEY, job INTEGER NOT NULL, target TEXT NOT NULL,
-    deadline INTEGER NOT NULL, first INTEGER NOT NULL, load BLOB, UNIQUE (job, target)
+    deadline INTEGER NOT NULL, load BLOB, UNIQUE (job, target)
   );
   CREATE INDEX publishes_by_deadline ON publishes (deadline);
   CREATE TABLE forecasts (

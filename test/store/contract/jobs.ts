@@ -12,7 +12,7 @@ export function jobCases(newSite: NewSite): void {
     expect(await store.addPublish(job("1"))).toEqual({ outcome: "repeat", jid: "1" });
     const seq = await store.lastPublish();
     expect(await store.publishesAfter(0, 0, ALL)).toEqual([
-      { seq, jid: "1", load: bytes("load of 1"), deadline: START_MS + 5000, first: true },
+      { seq, jid: "1", load: bytes("load of 1"), deadline: START_MS + 5000 },
     ]);
     expect(await store.publishesAfter(seq, 0, ALL)).toEqual([]);
     expect([await store.jobLoad("1"), await store.jobLoad("2")]).toEqual([bytes("load of 1"), undefined]);
@@ -22,7 +22,7 @@ export function jobCases(newSite: NewSite): void {
     const store = await newSite().open();
     await store.addPublish(job("1"));
     expect(await store.addPublish(job("1", { target: "db", load: bytes("db") }))).toEqual({ outcome: "new", jid: "1" });
-    expect(await store.publishesAfter(0, 0, ALL)).toMatchObject([{ first: true }, { first: false, load: bytes("db") }]);
+    expect(await store.publishesAfter(0, 0, ALL)).toMatchObject([{ jid: "1" }, { jid: "1", load: bytes("db") }]);
     expect(await store.jobLoad("1")).toEqual(bytes("load of 1"));
   });
 

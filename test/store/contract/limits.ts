@@ -70,6 +70,14 @@ export function limitCases(newSite: NewSite): void {
     expect(site.log.lines).toMatchObject([{ message: expect.stringContaining("kept local"), count: 1 }]);
   });
 
+  test("a return for a job that an upstream may have sent is never kept local", async () => {
+    const store = await newSite().open(OUTBOX);
+    await store.addPublish(asked("1"));
+    await store.addReturns([bulk("1", "web", 90_000)]);
+    expect(await store.addReturns([bulk("pruned", "web", 20_000), answer("other", "web")])).toEqual(["stored", "full"]);
+    expect(await store.readOutbox("top", "returns", 0, ALL)).toMatchObject([{ jid: "1" }, { jid: "pruned" }]);
+  });
+
   test("what is set aside blocks nothing", async () => {
     const store = await newSite().open(OUTBOX);
     await store.addReturns([bulk("1", "web", 200_000)]);
