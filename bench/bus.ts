@@ -6,6 +6,8 @@ import { FrameDecoder } from "../src/wire/frames.ts";
 import { Inbox } from "../src/wire/inbox.ts";
 
 const EVENT_BYTES_MAX = 256 * 1024 * 1024;
+/** Short, because what a restarted master announces before then is not seen. */
+const RECONNECT_MS = 5;
 const RETURN_TAG = /^salt\/job\/([^/]+)\/ret\/(.+)$/;
 
 export interface SeenJob {
@@ -24,12 +26,14 @@ export class BusWatch {
   private readonly jobs = new Map<string, SeenJob>();
   private readonly waits = new Map<string, () => void>();
   private pipe: Pipe | undefined;
+  private closed = false;
 
   constructor(private readonly path: string) {}
 
-  /** Call it again after the master has restarted. The tally goes on. */
+  /** From then on it comes back by itself after the master has restarted, and the tally goes on. */
   async connect(): Promise<this> {
     await network.connect({ path: this.path }, (pipe) => this.attach(pipe));
+    if (this.closed) this.close();
     return this;
   }
 
@@ -51,7 +55,13 @@ export class BusWatch {
   }
 
   close(): void {
+    this.closed = true;
     this.pipe?.close();
+  }
+
+  private reconnect(): void {
+    const attempt = () => this.closed || this.connect().catch(() => this.reconnect());
+    setTimeout(attempt, RECONNECT_MS).unref();
   }
 
   private attach(pipe: Pipe): PipeEvents {
@@ -64,7 +74,7 @@ export class BusWatch {
         this.note(decodeEvent(frame));
       }
     };
-    return { data, drain() {}, closed() {} };
+    return { data, drain() {}, closed: () => this.reconnect() };
   }
 
   private note(event: SaltEvent): void {

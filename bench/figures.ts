@@ -26,11 +26,17 @@ export const format = (value: number): string =>
 export const formatSpread = ({ median, min, max }: Spread): string =>
   `${format(median)} (${format(min)} to ${format(max)})`;
 
+type Figure = number | number[] | Spread;
+
+function cell(figure: Figure): string {
+  if (typeof figure === "number") return format(figure);
+  return Array.isArray(figure) ? figure.map(format).join(", ") : formatSpread(figure);
+}
+
 /** The report of a scenario whose figures are a list of named numbers. */
-export function listReport(figures: Record<string, number | Spread>, checks: Report["checks"]): Report {
-  const cell = (value: number | Spread) => (typeof value === "number" ? format(value) : formatSpread(value));
+export function listReport(figures: Record<string, Figure>, claims: Pick<Report, "checks" | "goals">): Report {
   const rows = Object.entries(figures).map(([name, value]) => [name, cell(value)]);
-  return { table: [["Measure", "Value"], ...rows], figures, checks };
+  return { table: [["Measure", "Value"], ...rows], figures, ...claims };
 }
 
 /** In Markdown, so that it can be pasted into the docs. */
@@ -39,3 +45,8 @@ export function formatTable([heading = [], ...rows]: string[][]): string {
   const line = (row: string[]) => `| ${widths.map((width, column) => (row[column] ?? "").padEnd(width)).join(" | ")} |`;
   return [heading, widths.map((width) => "-".repeat(width)), ...rows].map(line).join("\n");
 }
+
+export const sumOf = <Item>(items: readonly Item[], amount: (item: Item) => number): number =>
+  items.reduce((sum, item) => sum + amount(item), 0);
+
+export const MIB = 1024 * 1024;

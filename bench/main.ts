@@ -4,11 +4,14 @@ import { killAllDaemons, logTails } from "../test/support/daemon.ts";
 import { formatTable } from "./figures.ts";
 import { describeFlags, type Flag, parseFlags } from "./flags.ts";
 import type { Scenario } from "./scenario.ts";
+import { chaos } from "./scenarios/chaos.ts";
 import { compare } from "./scenarios/compare.ts";
+import { outage } from "./scenarios/outage.ts";
+import { readers } from "./scenarios/readers.ts";
 
 type AnyScenario = Scenario<object> & { flags: Record<string, Flag<unknown>> };
 
-const SCENARIOS = new Map<string, AnyScenario>(Object.entries({ compare }));
+const SCENARIOS = new Map<string, AnyScenario>(Object.entries({ compare, chaos, readers, outage }));
 
 const json: Flag<string> = { help: "A file for the results", fallback: "", expects: "a path", parse: (path) => path };
 
@@ -30,14 +33,15 @@ function parseCommand(args: string[]) {
 
 /** Whether every claim held. */
 async function runAndPrint({ name, scenario, options, jsonPath }: ReturnType<typeof parseCommand>): Promise<boolean> {
-  const { table, figures, checks } = await scenario.run(options);
+  const { table, figures, checks, goals } = await scenario.run(options);
   const machine = { cpu: cpus()[0]?.model, cores: availableParallelism(), memoryBytes: totalmem(), bun: Bun.version };
   const given = Object.entries(options).map(([flag, value]) => `${flag} ${value}`);
   console.log(`${name} (${given.join(", ")}) on ${machine.cores} cores of ${machine.cpu}\n\n${formatTable(table)}\n`);
-  for (const [claim, held] of Object.entries(checks)) console.log(`${held ? "ok    " : "FAILED"} ${claim}`);
-  const results = { scenario: name, date: new Date().toISOString(), machine, options, figures, checks };
+  const claims = { ...checks, ...goals };
+  for (const [claim, held] of Object.entries(claims)) console.log(`${held ? "ok    " : "FAILED"} ${claim}`);
+  const results = { scenario: name, date: new Date().toISOString(), machine, options, figures, claims };
   if (jsonPath) await Bun.write(jsonPath, `${JSON.stringify(results, null, 2)}\n`);
-  return Object.values(checks).every(Boolean);
+  return Object.values(claims).every(Boolean);
 }
 
 async function main(args: string[]): Promise<number> {

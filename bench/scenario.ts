@@ -5,8 +5,10 @@ export interface Report {
   table: string[][];
   /** For `--json`. */
   figures: Record<string, unknown>;
-  /** What had to hold, and whether it did. */
+  /** What has to hold at any size and on any machine, and whether it did. */
   checks: Record<string, boolean>;
+  /** The same for claims about time and memory, which are made for the full size on a quiet machine. */
+  goals: Record<string, boolean>;
 }
 
 export interface Scenario<Options> {

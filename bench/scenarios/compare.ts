@@ -97,7 +97,7 @@ const namesOfMeasures = Object.keys(MEASURES) as (keyof typeof MEASURES)[];
 
 function reportOfOne(name: string, side: Side): Report {
   const rows = namesOfMeasures.map((measure) => [MEASURES[measure].title, formatSpread(side[measure])]);
-  return { table: [[HEADING, name], ...rows], figures: side, checks: {} };
+  return { table: [[HEADING, name], ...rows], figures: side, checks: {}, goals: {} };
 }
 
 function reportOfBoth(stock: Side, brine: Side): Report {
@@ -107,11 +107,12 @@ function reportOfBoth(stock: Side, brine: Side): Report {
   const rows = results.map(({ name, title, ratio }) => {
     return [title, formatSpread(stock[name]), formatSpread(brine[name]), format(ratio)];
   });
-  const checks = results.map(({ title, goal, ratio }) => [`${title}: ${goal} times less than Salt`, ratio >= goal]);
+  const goals = results.map(({ title, goal, ratio }) => [`${title}: ${goal} times less than Salt`, ratio >= goal]);
   return {
     table: [[HEADING, `Salt ${STOCK}`, "Brine", "Ratio"], ...rows],
     figures: { stock, brine, ratios: Object.fromEntries(results.map(({ name, ratio }) => [name, ratio])) },
-    checks: Object.fromEntries(checks),
+    checks: {},
+    goals: Object.fromEntries(goals),
   };
 }
 
@@ -128,6 +129,6 @@ export const compare: Scenario<Options> = {
     const brine = await measure("brine", options);
     const report =
       options.sides === "brine" ? reportOfOne("Brine", brine) : reportOfBoth(await measure(STOCK, options), brine);
-    return { ...report, checks: { ...report.checks, "Brine announced no return twice": brine.duplicates === 0 } };
+    return { ...report, checks: { "Brine announced no return twice": brine.duplicates === 0 } };
   },
 };

@@ -18,19 +18,28 @@ export const filler = (bytes: number): string =>
 
 const succeeded = (value: unknown): Outcome => ({ return: value, retcode: 0, success: true });
 
-/** `test.sleep` and `swarm.hold` answer like a ping. The minion does their waiting. */
-export function outcomeOf({ fun, arg: [first] }: Job, running: ReadonlyMap<string, Job>): Outcome {
+/** No two returns have the same, so a judge can tell one that was swapped or cut short. */
+const signature = (jid: string, id: string, bytes: number): string =>
+  `${jid}/${id}`.padEnd(Math.min(bytes, FILLER_BYTES_MAX), Bun.hash(`${jid}/${id}`).toString(36));
+
+/**
+ * The minion does any waiting: `test.sleep SECONDS`, `swarm.sign BYTES SECONDS` for a random part of that time, and
+ * `swarm.hold [BYTES]` until it is released.
+ */
+export function outcomeOf({ jid, fun, arg: [first] }: Job, id: string, running?: ReadonlyMap<string, Job>): Outcome {
   switch (fun) {
     case "test.ping":
     case "test.sleep":
-    case "swarm.hold":
       return succeeded(true);
+    case "swarm.sign":
+    case "swarm.hold":
+      return succeeded(first === undefined || signature(jid, id, Number(first)));
     case "test.echo":
       return succeeded(first);
     case "swarm.bytes":
       return succeeded(filler(Math.max(0, Math.min(Number(first) || 0, FILLER_BYTES_MAX))));
     case "saltutil.find_job": {
-      const job = running.get(String(first));
+      const job = running?.get(String(first));
       return succeeded(job ? { jid: job.jid, fun: job.fun, arg: job.arg, pid: process.pid } : {});
     }
     default:

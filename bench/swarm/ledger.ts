@@ -1,3 +1,5 @@
+import type { Job } from "./job.ts";
+
 /** What the minions saw, kept apart from any master so that it can judge one. */
 export class Ledger {
   readonly counts = {
@@ -14,7 +16,7 @@ export class Ledger {
   /** Why the latest failed sign-in failed. */
   signInFailure: string | undefined;
   /** For each jid, a byte per minion: a million returns then cost two megabytes. */
-  private readonly jobs = new Map<string, { deliveries: Uint8ClampedArray; acknowledged: Uint8Array }>();
+  private readonly jobs = new Map<string, { job: Job; deliveries: Uint8ClampedArray; acknowledged: Uint8Array }>();
 
   constructor(private readonly ids: readonly string[]) {}
 
@@ -30,6 +32,11 @@ export class Ledger {
     return this.ids.filter((_id, index) => acknowledged?.[index]);
   }
 
+  /** The job as the minions received it. */
+  job(jid: string): Job | undefined {
+    return this.jobs.get(jid)?.job;
+  }
+
   /** Every job that reached a minion. */
   get jids(): string[] {
     return [...this.jobs.keys()];
@@ -43,20 +50,21 @@ export class Ledger {
   }
 
   /** Returns whether this is the first time. */
-  noteDelivery(jid: string, index: number): boolean {
-    const { deliveries } = this.entry(jid);
+  noteDelivery(job: Job, index: number): boolean {
+    const { deliveries } = this.entry(job);
     deliveries[index] = (deliveries[index] ?? 0) + 1;
     return deliveries[index] === 1;
   }
 
-  noteAcknowledged(jid: string, index: number): void {
-    this.entry(jid).acknowledged[index] = 1;
+  noteAcknowledged(job: Job, index: number): void {
+    this.entry(job).acknowledged[index] = 1;
     this.counts.returnsAcknowledged++;
   }
 
-  private entry(jid: string) {
+  private entry(job: Job) {
     const { length } = this.ids;
-    return this.jobs.getOrInsertComputed(jid, () => ({
+    return this.jobs.getOrInsertComputed(job.jid, () => ({
+      job,
       deliveries: new Uint8ClampedArray(length),
       acknowledged: new Uint8Array(length),
     }));

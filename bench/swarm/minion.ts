@@ -73,10 +73,15 @@ export class SwarmMinion {
   }
 
   private receive(job: Job): void {
-    if (!job.matches(this.id) || !this.context.ledger.noteDelivery(job.jid, this.index)) return;
+    if (!job.matches(this.id) || !this.context.ledger.noteDelivery(job, this.index)) return;
     this.running.set(job.jid, job);
-    if (job.fun === "test.sleep") void this.link.wait(1000 * Number(job.arg[0])).then(() => this.finish(job));
+    if (job.fun === "test.sleep") this.finishAfter(job, Number(job.arg[0]));
+    else if (job.fun === "swarm.sign") this.finishAfter(job, Math.random() * Number(job.arg[1] ?? 0));
     else if (job.fun !== "swarm.hold") this.finish(job);
+  }
+
+  private finishAfter(job: Job, seconds: number): void {
+    void this.link.wait(1000 * seconds).then(() => this.finish(job));
   }
 
   private finish(job: Job): void {
@@ -93,12 +98,15 @@ export class SwarmMinion {
       const acknowledged = await this.link.request("load" in next ? next.load : this.returnOf(next));
       this.queue.shift();
       if ("load" in next) next.done(acknowledged);
-      else if (acknowledged) this.context.ledger.noteAcknowledged(next.jid, this.index);
+      else if (acknowledged) this.context.ledger.noteAcknowledged(next, this.index);
     }
   }
 
   private returnOf(job: Job): Load {
     const _stamp = `${formatStamp(Date.now())}+00:00`;
-    return [{ cmd: "_return", ...outcomeOf(job, this.running), jid: job.jid, fun: job.fun, _stamp }, job.echoed];
+    return [
+      { cmd: "_return", ...outcomeOf(job, this.id, this.running), jid: job.jid, fun: job.fun, _stamp },
+      job.echoed,
+    ];
   }
 }
