@@ -30,7 +30,6 @@ const ANY_LINK: Row[] = [
   ["fips_mode", "algorithms would not be limited to those that FIPS allows"],
   ["key_pass", "a private key with a passphrase cannot be read"],
   ["keys.cache_driver", "keys are kept only as files in pki_dir"],
-  ["zmq_filtering", "jobs would not be filtered by topic"],
   ["discovery", "minions would not find their master by broadcast"],
 ];
 

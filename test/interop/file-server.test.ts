@@ -92,6 +92,8 @@ async function askAll(minion: MinionHost): Promise<Record<string, unknown>> {
   const script = [stockProgram(ORACLE, "python"), join(import.meta.dir, "ask_master.py")];
   const outcome = succeeded(await run([...script, join(minion.configDir, "minion"), JSON.stringify(REQUESTS)]));
   const { replies = [] } = printedJson<unknown[]>(outcome);
+  // Stock lists the environments in the order of a Python set, which changes from run to run.
+  (replies[REQUESTS.findIndex(({ cmd }) => cmd === "_file_envs")] as string[]).sort();
   return Object.fromEntries(replies.map((reply, index) => [JSON.stringify(REQUESTS[index]), withoutAccessTime(reply)]));
 }
 

@@ -20,6 +20,8 @@ export class MinionHost extends Host {
       // Salt's defaults leave a ZeroMQ subscription down for up to 11 s after its master is back.
       recon_default: 200,
       recon_max: 500,
+      // After a disconnect, Salt looks for a connection to this port, 4505 by default, and starts over if it finds none.
+      ...(options.software !== "brine" && { publish_port: this.master.publishPort }),
       ...options.settings,
     });
     if (!options.firstRun) writeMinionKeys(this);
