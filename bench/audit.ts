@@ -51,11 +51,13 @@ function audit(database: Database, ledgers: Ledger[]): Audit {
   return result;
 }
 
+export const storeFileOf = (master: MasterHost): string => join(master.cacheDir, "brine/store.db");
+
 /** Kills the master first: it holds the file's lock, and what it has acknowledged must not need a clean stop. */
 export async function killAndAudit(master: MasterHost, ledgers: Ledger[]): Promise<Audit> {
   master.kill("SIGKILL");
   await master.stop();
-  using database = new Database(join(master.cacheDir, "brine/store.db"), { readwrite: true });
+  using database = new Database(storeFileOf(master), { readwrite: true });
   return audit(database, ledgers);
 }
 

@@ -8,10 +8,11 @@ import { chaos } from "./scenarios/chaos.ts";
 import { compare } from "./scenarios/compare.ts";
 import { outage } from "./scenarios/outage.ts";
 import { readers } from "./scenarios/readers.ts";
+import { vanish } from "./scenarios/vanish.ts";
 
 type AnyScenario = Scenario<object> & { flags: Record<string, Flag<unknown>> };
 
-const SCENARIOS = new Map<string, AnyScenario>(Object.entries({ compare, chaos, readers, outage }));
+const SCENARIOS = new Map<string, AnyScenario>(Object.entries({ compare, chaos, readers, outage, vanish }));
 
 const json: Flag<string> = { help: "A file for the results", fallback: "", expects: "a path", parse: (path) => path };
 

@@ -9,7 +9,7 @@ export interface Status {
   event_readers: number;
   uplinks: UplinkStatus[];
   store: { bytes: number };
-  outboxes: Record<string, { bytes: number; returns: number }>;
+  outboxes: Record<string, { bytes: number; returns: number; backlog: number }>;
   queues: Record<string, { peak: number; limit: number }>;
   warnings: Record<string, number>;
 }
@@ -24,7 +24,7 @@ export async function statusOf(host: MasterHost): Promise<Status> {
 /** The returns that a relay has yet to hand to the masters above it. */
 export async function returnsOwed(relay: MasterHost): Promise<number> {
   const { outboxes } = await statusOf(relay);
-  return Object.values(outboxes).reduce((sum, { returns }) => sum + returns, 0);
+  return Object.values(outboxes).reduce((sum, { returns, backlog }) => sum + returns + backlog, 0);
 }
 
 /** Over all of the host's runs. */
