@@ -11,7 +11,7 @@ export interface Inode {
   readonly ino: number;
   readonly kind: FileKind;
   readonly mode: number;
-  readonly changedMs: number;
+  changedMs: number;
   data: Buffer;
   /** When `data` is safe from a power cut, in the world's time. */
   safeAtMs: number;
@@ -102,7 +102,7 @@ export class Disk {
     for (const inode of this.names.values()) if (inode.safeAtMs > nowMs) inode.data = EMPTY;
   }
 
-  private sync(throughMs = this.scheduler.nowMs): void {
+  sync(throughMs = this.scheduler.nowMs): void {
     const count = this.unsynced.findLastIndex(({ atMs }) => atMs <= throughMs) + 1;
     for (const { changes } of this.unsynced.splice(0, count)) apply(changes, this.safeNames);
   }
@@ -110,7 +110,11 @@ export class Disk {
   private change(changes: Change[]): void {
     apply(changes, this.names);
     this.unsynced.push({ atMs: this.scheduler.nowMs, changes });
-    for (const [path] of changes) for (const tell of this.watchers) tell(dirname(path), basename(path));
+    for (const [path] of changes) {
+      const folder = this.find(dirname(path));
+      if (folder) folder.changedMs = this.wallMs();
+      for (const tell of this.watchers) tell(dirname(path), basename(path));
+    }
   }
 
   private checkPlace(path: string, kind: FileKind): void {

@@ -64,6 +64,12 @@ export class Internet {
     for (const socket of this.socketsBetween(a, b)) socket.reset();
   }
 
+  /** As when a firewall loses its state: the connections between the two fall silent for good, and new ones work. */
+  sever(a: Host, b: Host): void {
+    this.note(`severed the connections between ${a.name} and ${b.name}`);
+    for (const socket of this.socketsBetween(a, b)) socket.sever();
+  }
+
   losePower(host: Host): void {
     for (const socket of this.medium.sockets) {
       if (socket.here.host === host) socket.silence();

@@ -106,6 +106,11 @@ export class Socket implements Pipe {
     this.readSoon();
   }
 
+  sever(): void {
+    this.outward.severed = true;
+    this.suspect();
+  }
+
   /** Call when the path may have broken. A healthy connection needs no probes, so none are simulated until then. */
   suspect(): void {
     const { keepalive } = this.here;
@@ -115,7 +120,7 @@ export class Socket implements Pipe {
     this.troubledSinceMs = sinceMs;
     const probe = (): void => {
       if (this.closed || this.ending) return;
-      const reachable = routes.openBothWays(this.here.host, this.there.host);
+      const reachable = !this.outward.severed && routes.openBothWays(this.here.host, this.there.host);
       // Unacknowledged bytes turn keepalive off, and leave it to the far slower retransmission timer.
       const sending = this.outward.carriesBytes || (!this.peer.gone && this.unreadBytes > this.peer.receivedBytes);
       const patienceMs = sending ? UNANSWERED_MS_MAX : keepalive.idleMs + keepalive.intervalMs * keepalive.probes;

@@ -10,6 +10,8 @@ export type Packet = Buffer | number | "close" | "reset";
 
 /** One direction of a connection. It carries packets in order, and outlives the process that sent them. */
 export class Stream {
+  /** Nothing gets through any more, whatever the route. */
+  severed = false;
   private queue: { packet: Packet; dueMs: number }[] = [];
   private timer: Task | undefined;
   private retryMs = RETRY_MS.first;
@@ -43,7 +45,7 @@ export class Stream {
 
   private arrive(): void {
     const { scheduler, queue } = this;
-    const fate = this.routes.fate(this.from, this.to);
+    const fate = this.severed ? "vanish" : this.routes.fate(this.from, this.to);
     if (fate === "wait") this.waitForRoute();
     else if (fate === "vanish") this.sendAgain();
     else {

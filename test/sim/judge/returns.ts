@@ -1,0 +1,69 @@
+/** Promises 1 and 2, for returns: each that was acknowledged reaches the master that asked, once, and no other tree. */
+import { lookUp } from "../actors/operator.ts";
+import { type Execution, type Job, returnName } from "../evidence.ts";
+import type { Fleet } from "../fleet.ts";
+import { ancestorsOf, roleOf } from "../topology.ts";
+import type { Disks } from "./disks.ts";
+import { checkBody } from "./return-body.ts";
+
+const NOT_STORED = "could not store a job's result, and will try again";
+const SET_ASIDE = "set aside returns that a master refuses";
+/** No run fills a store that is larger than this. */
+const SMALL_STORE_BYTES = 16 * 1024 * 1024;
+
+export const mayPruneEarly = (fleet: Fleet, host: string): boolean =>
+  fleet.daemon(host).role.brine.store_limit <= SMALL_STORE_BYTES;
+
+/** A Brine minion acknowledges to nobody, so its result counts once it is on disk, or has had time to be. */
+function isOwed(disks: Disks, { job, minion, ended, lifetime, acknowledged }: Execution): boolean {
+  if (acknowledged || disks.holders(returnName(job.command, minion)).length > 0) return true;
+  if (!lifetime || !ended) return false;
+  return !lifetime.ended || !(lifetime.crashedSoonAfter(ended.atMs) || lifetime.logged(NOT_STORED) > 0);
+}
+
+/** A master refuses what is larger than an eighth of its memory. That waits below it, and is reported. */
+function isSetAside(fleet: Fleet, { job, minion }: Execution): boolean {
+  const above = ancestorsOf(fleet.topology, minion).map((name) => fleet.daemon(name));
+  const tooLarge = above.some(({ role }) => job.outputBytes > role.brine.memory / 8);
+  return tooLarge && fleet.all.some((daemon) => daemon.counted(SET_ASIDE) > 0);
+}
+
+const owed = (fleet: Fleet, disks: Disks) =>
+  [...fleet.evidence.executions].filter(([, execution]) => isOwed(disks, execution) && !isSetAside(fleet, execution));
+
+export function undelivered(fleet: Fleet, disks: Disks): string[] {
+  const missing = owed(fleet, disks).filter(([name, { job }]) => !disks.of(job.asker).returns.has(name));
+  return missing.map(([name]) => name);
+}
+
+/** What the stores have held over the whole run. */
+export function judgeReturns(fleet: Fleet, disks: Disks): void {
+  const { evidence, topology } = fleet;
+  evidence.count("judged: returns that were owed", owed(fleet, disks).length);
+  for (const name of undelivered(fleet, disks)) {
+    evidence.breach("kept", `${name} never reached the master that asked; it was on [${disks.holders(name)}]`);
+  }
+  for (const [name, { job }] of evidence.executions) {
+    // A relay reports its own jobs upward.
+    const entitled = [job.asker, ...ancestorsOf(topology, job.asker)];
+    for (const host of disks.holders(name)) {
+      if (roleOf(host) === "top" && !entitled.includes(host)) {
+        evidence.breach("kept", `${name} went to ${host}, though ${job.asker} asked`);
+      }
+      if ((disks.of(host).returns.get(name) ?? 0) > 1) evidence.breach("once", `${host} stored ${name} twice`);
+    }
+  }
+}
+
+/** What the master that asked says now, on its control socket. */
+export async function judgeLookup(fleet: Fleet, disks: Disks, job: Job): Promise<void> {
+  const { evidence } = fleet;
+  const { asker, jid } = job;
+  if (jid === undefined) return;
+  const found = (await lookUp(fleet.daemon(asker), jid)).map((entry) => checkBody(evidence, entry, asker, job));
+  const held = disks.of(asker);
+  if (held.prunedJids.has(jid) && mayPruneEarly(fleet, asker)) return;
+  for (const name of job.minions.map((minion) => returnName(job.command, minion))) {
+    if (held.returns.has(name) && !found.includes(name)) evidence.breach("kept", `${asker} had ${name}, and lost it`);
+  }
+}

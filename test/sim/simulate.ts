@@ -1,0 +1,205 @@
+/** One run from one seed: start a fleet, work and break it for a while, heal it, and judge what was seen. */
+import { sleep } from "../../src/io/timing.ts";
+import { witness } from "./actors/event-sockets.ts";
+import { exec, statusOf } from "./actors/operator.ts";
+import { planCommands, watchShell } from "./actors/shell.ts";
+import { runStockMinion } from "./actors/stock-minion.ts";
+import type { Daemon } from "./daemon.ts";
+import { type Breach, Evidence } from "./evidence.ts";
+import { FAULTS, type FaultName, scheduleFaults } from "./faults.ts";
+import { Fleet } from "./fleet.ts";
+import { judgeDisk, judgeLeaks, judgeQueues } from "./judge/bounds.ts";
+import { Disks, outboxBytes } from "./judge/disks.ts";
+import { judgeEvents } from "./judge/events.ts";
+import { judgeExecutions, judgeKeptJobs } from "./judge/jobs.ts";
+import { HEALING_MS, linksDown } from "./judge/links.ts";
+import { judgeLogs } from "./judge/logs.ts";
+import { judgeLookup, judgeReturns, mayPruneEarly, undelivered } from "./judge/returns.ts";
+import { minionSettings } from "./settings.ts";
+import { isMaster, minionsUnder, roleOf, SHAPES, withStockMinions } from "./topology.ts";
+import { scheduleWork } from "./workload.ts";
+import type { Journal } from "./world/journal.ts";
+import type { Prng } from "./world/prng.ts";
+import { World } from "./world/world.ts";
+
+const INSPECT_MS = 10_000;
+const POLL_MS = 1000;
+/** The longest command takes a minute. A full store has room only once its jobs have expired and can be pruned. */
+const DRAIN_MS_MAX = { usual: 70_000, smallStore: 600_000 };
+
+export interface Outcome {
+  seed: number;
+  breaches: Breach[];
+  counts: Map<string, number>;
+  journal: Journal;
+  steps: number;
+}
+
+/** Narrows what a seed may choose. */
+export interface Focus {
+  faults?: FaultName[];
+  scarcity?: number;
+}
+
+export async function simulate(seed: number, focus: Focus = {}): Promise<Outcome> {
+  using world = new World(seed);
+  const evidence = new Evidence(world);
+  const crashed = (error: unknown) => evidence.breach("sound", `uncaught: ${(error as Error)?.stack ?? error}`);
+  process.on("unhandledRejection", crashed).on("uncaughtException", crashed);
+  await new Simulation(world, evidence, focus).run().catch(crashed);
+  process.off("unhandledRejection", crashed).off("uncaughtException", crashed);
+  const { breaches, counts } = evidence;
+  return { seed, breaches, counts, journal: world.journal, steps: world.scheduler.steps };
+}
+
+class Simulation {
+  private readonly prng: Prng;
+  private readonly fleet: Fleet;
+  private readonly disks: Disks;
+
+  constructor(
+    private readonly world: World,
+    private readonly evidence: Evidence,
+    private readonly focus: Focus,
+  ) {
+    const prng = world.prng.fork();
+    const [shape, topology] = prng.pick(Object.entries(SHAPES));
+    evidence.count(`topology: ${shape}`);
+    if (prng.chance(0.3)) world.conditions.storeMs = [1, 60];
+    if (prng.chance(0.2)) world.conditions.networkMs = [10, 100];
+    planCommands(world, evidence);
+    this.prng = prng;
+    this.disks = new Disks(evidence);
+    this.fleet = new Fleet(
+      world,
+      evidence,
+      withStockMinions(topology, prng),
+      focus.scarcity ?? prng.pick([0, 0.3, 0.8]),
+      {
+        starting: ({ name }, lifetime, io) => watchShell(world, evidence, io, name, lifetime),
+        ending: (daemon) => this.inspectDisk(daemon),
+        booted: (daemon) =>
+          isMaster(daemon.name) && void Promise.all([witness(this.fleet, daemon), this.watchQueues(daemon)]),
+      },
+    );
+  }
+
+  async run(): Promise<void> {
+    const { world, evidence, fleet, disks, prng } = this;
+    await this.start();
+
+    const spanMs = prng.chance(0.04) ? 150_000 : prng.integer(5000, 40_000);
+    const moments = scheduleWork(fleet, prng.fork(), spanMs);
+    const mishaps = scheduleFaults(fleet, prng.fork(), this.focus.faults ?? this.drawFaults(), moments, spanMs);
+    await world.run(spanMs);
+    world.journal.add("judge", "info", "every fault has ended");
+
+    await world.run(HEALING_MS);
+    const healedByMs = world.nowMs;
+    for (const down of await world.finish(linksDown(fleet))) evidence.breach("healing", `30 s after healing, ${down}`);
+    await this.drain();
+    await this.askEveryone();
+    await this.drain();
+
+    judgeReturns(fleet, disks);
+    judgeExecutions(fleet, mishaps);
+    judgeKeptJobs(fleet, mishaps, healedByMs);
+    judgeEvents(fleet, disks, mishaps);
+    await world.finish(Promise.all(evidence.jobs.values().map((job) => judgeLookup(fleet, disks, job))));
+    await this.stop();
+    judgeLogs(fleet);
+  }
+
+  /** A few kinds at a time meet one another more often than all would. */
+  private drawFaults(): FaultName[] {
+    const kinds = Object.keys(FAULTS) as FaultName[];
+    return Array.from({ length: this.prng.integer(2, 8) }, () => this.prng.pick(kinds));
+  }
+
+  /** A host takes no jobs from before it first met its master, so the work waits for that. */
+  private async start(): Promise<void> {
+    const { world, evidence, fleet } = this;
+    for (const [name, config] of fleet.configs) {
+      if (roleOf(name) !== "stock") fleet.daemon(name).start();
+      else void runStockMinion(world, evidence, minionSettings(name, fleet.topology[name] ?? [], config));
+    }
+    const inspect = (): void => {
+      this.inspectDisks();
+      world.after(INSPECT_MS, inspect);
+    };
+    world.after(INSPECT_MS, inspect);
+    const linked = async () => (await world.finish(linksDown(fleet))).length === 0;
+    if (!(await this.poll(HEALING_MS, linked))) evidence.breach("healing", "the links never came up");
+  }
+
+  private get drainMsMax(): number {
+    const small = this.fleet.all.some(({ name }) => mayPruneEarly(this.fleet, name));
+    return DRAIN_MS_MAX[small ? "smallStore" : "usual"];
+  }
+
+  private async drain(): Promise<void> {
+    const { evidence, fleet } = this;
+    const owing = () => fleet.all.filter((daemon) => outboxBytes(daemon).length > 0);
+    await this.poll(this.drainMsMax, () => {
+      this.inspectDisks();
+      const busy = evidence.executions.values().some(({ ended, lifetime }) => !ended && !lifetime?.ended);
+      return !busy && owing().length === 0 && undelivered(fleet, this.disks).length === 0;
+    });
+    for (const { name } of owing()) evidence.breach("healing", `the outbox of ${name} does not drain`);
+  }
+
+  /** Only a full store may refuse the job, and only for a while. */
+  private async askEveryone(): Promise<void> {
+    const { world, evidence, fleet } = this;
+    const order = { target: "*", runMs: 1, outputBytes: 0, withinSeconds: 5, waits: true };
+    for (const top of fleet.masters.filter(({ name }) => roleOf(name) === "top")) {
+      const untilMs = world.nowMs + (this.drainMsMax === DRAIN_MS_MAX.usual ? 0 : this.drainMsMax);
+      for (;;) {
+        const answered = await world.finish(exec(fleet, top, order));
+        const silent = minionsUnder(fleet.topology, top.name).filter((minion) => !answered.includes(minion));
+        if (silent.length === 0) break;
+        if (world.nowMs >= untilMs)
+          return evidence.breach("healing", `[${silent}] did not answer ${top.name} at the end`);
+        await world.run(INSPECT_MS);
+      }
+    }
+  }
+
+  private async stop(): Promise<void> {
+    const { world, evidence, fleet } = this;
+    for (const master of fleet.masters) {
+      const status = await world.finish(statusOf(master));
+      if (!status) continue;
+      judgeQueues(evidence, master, status);
+      judgeLeaks(evidence, master, status);
+    }
+    for (const daemon of fleet.all) daemon.stop();
+    await this.poll(10_000, () => fleet.all.every(({ running }) => !running));
+  }
+
+  private async poll(msMax: number, done: () => boolean | Promise<boolean>): Promise<boolean> {
+    for (const untilMs = this.world.nowMs + msMax; this.world.nowMs < untilMs; ) {
+      await this.world.run(POLL_MS);
+      if (await done()) return true;
+    }
+    return false;
+  }
+
+  private async watchQueues(master: Daemon): Promise<never> {
+    for (const { clock } = master.tools.io; ; ) {
+      await sleep(clock, INSPECT_MS);
+      const status = await statusOf(master);
+      if (status) judgeQueues(this.evidence, master, status);
+    }
+  }
+
+  /** The disk of one that is not running was read as it ended. */
+  private inspectDisks(): void {
+    for (const daemon of this.fleet.all) if (daemon.running) this.inspectDisk(daemon);
+  }
+
+  private inspectDisk(daemon: Daemon): void {
+    this.disks.read(daemon);
+    judgeDisk(this.evidence, daemon);
+  }
+}
