@@ -8,7 +8,7 @@ import type { Context } from "../flow/context.ts";
 import type { Pump } from "../flow/pump.ts";
 import type { JobItem } from "../link/brine/messages.ts";
 import type { BrinePeer, Membership } from "../link/down/brine-peers.ts";
-import type { Publish, Store } from "../store/store.ts";
+import { isFullPage, type Publish, type Store } from "../store/store.ts";
 import { Fields } from "../wire/fields.ts";
 import { pack } from "../wire/msgpack.ts";
 
@@ -77,7 +77,7 @@ export class LinkFeeds {
       if (feed.sent < from || !send(feed, page)) feed.catchingUp.wake();
       if (++served % LINKS_PER_TURN === 0) await new Promise<void>((resume) => this.context.io.clock.soon(resume));
     }
-    return true;
+    return isFullPage(page, PAGE);
   }
 
   private async read(after: number): Promise<Page> {

@@ -6,7 +6,7 @@ import { matchingKeys, targetOf } from "../fleet/targets.ts";
 import type { Context } from "../flow/context.ts";
 import { sleep } from "../io/timing.ts";
 import type { Downlink } from "../link/down/downlink.ts";
-import type { Publish, Store } from "../store/store.ts";
+import { isFullPage, type Publish, type Store } from "../store/store.ts";
 import { Fields } from "../wire/fields.ts";
 import { pack, packInteger } from "../wire/msgpack.ts";
 
@@ -81,7 +81,7 @@ export class StockFanOut {
       }
       this.sent = publish.seq;
     }
-    return true;
+    return isFullPage(page, PAGE);
   }
 
   private holds(page: Publish[]): boolean {

@@ -105,6 +105,10 @@ export interface PageLimits {
   bytes: number;
 }
 
+/** Whether a page of publishes may have ended before the log did. */
+export const isFullPage = (page: Publish[], { items, bytes }: PageLimits): boolean =>
+  page.length >= items || page.reduce((sum, { load }) => sum + load.length, 0) >= bytes;
+
 export interface Progress {
   returns: StoredReturn[];
   forecasts: Buffer[];
@@ -139,7 +143,7 @@ export interface StoreWrites {
   /** Says which were new. Those for unknown jobs are passed over. */
   addForecasts(forecasts: NewForecast[]): boolean[];
   addEvents(events: NewEvent[]): EventOutcome[];
-  /** The upstream has everything up to `through`, except the `refused`, which are set aside. */
+  /** The upstream has everything up to `through`, except the `refused`, which are set aside. A power cut may undo it. */
   settle(upstream: string, lane: Lane, through: number, refused: number[]): void;
   /** Puts some of what was set aside back in the queue. */
   retrySetAside(upstream: string): void;

@@ -68,12 +68,12 @@ export class Engine {
   }
 
   /** Runs writes in one transaction. Also counts the jobs that were kept from an upstream for lack of room. */
-  commit<Result>(work: () => Result): { result: Result; keptLocal: number } {
+  commit<Result>(work: () => Result, durable: boolean): { result: Result; keptLocal: number } {
     const before = structuredClone(this.outboxes.state);
     this.jobs.forget();
     this.jobs.keptLocal = 0;
     try {
-      return { result: this.ledger.transaction(work), keptLocal: this.jobs.keptLocal };
+      return { result: this.ledger.transaction(work, durable), keptLocal: this.jobs.keptLocal };
     } catch (error) {
       this.outboxes.state = before;
       // Only a full disk is sure to have left the tables as they were.

@@ -10,6 +10,7 @@ export class Ledger {
   /** The pages in use when the transaction began. */
   bytes = 0;
   lastSeq: number;
+  private durable = true;
   private readonly pageBytes: number;
   /** Bun's own cache holds too few statements. */
   private readonly statements = new Map<string, Statement>();
@@ -39,8 +40,10 @@ export class Ledger {
   }
 
   /** Commits, or throws and leaves the tables as they were. */
-  transaction<Result>(work: () => Result): Result {
+  transaction<Result>(work: () => Result, durable = true): Result {
     const seqBefore = this.lastSeq;
+    if (durable !== this.durable) this.database.run(`PRAGMA synchronous = ${durable ? "FULL" : "NORMAL"}`);
+    this.durable = durable;
     try {
       this.run("BEGIN");
       this.measure();

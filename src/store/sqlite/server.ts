@@ -45,10 +45,12 @@ export class StoreServer {
     const { engine, database } = this;
     if (!engine || !database) throw new Error("the store is not open");
     engine.ledger.now = now;
+    // Losing a settlement to a power cut costs only a resend, so it does not wait for the disk.
+    const durable = writes.some(([name]) => name !== "settle");
     const committed =
       writes.length === 0
         ? { result: { result: [], keptLocal: 0 } }
-        : attempt(() => engine.commit(() => writes.map((call) => invoke(engine.writes, call))));
+        : attempt(() => engine.commit(() => writes.map((call) => invoke(engine.writes, call)), durable));
     // On a full disk the write-ahead log cannot grow, but once copied back it can be used again from its start.
     if (committed.failure && !committed.failure.damaged) attempt(() => database.run("PRAGMA wal_checkpoint(RESTART)"));
     return { writes: committed, reads: reads.map((call) => attempt(() => invoke(engine.reads, call))) };
