@@ -37,7 +37,13 @@ export class Caller {
     const jid = this.newJid();
     const deadline = clock.steady() + withinSeconds * 1000;
     const whole = new Fields(load, "a job").rewrite([], { user: pack(this.user) });
-    return client.ask(() => ({ cmd: "publish", jid, load: whole, within_ms: deadline - clock.steady() }));
+    return client.ask(() => ({
+      cmd: "publish",
+      jid,
+      load: whole,
+      within_ms: deadline - clock.steady(),
+      sent_at: clock.now(),
+    }));
   }
 
   /** Resolves with who has and has not answered. */

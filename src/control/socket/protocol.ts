@@ -11,8 +11,14 @@ export const CONTROL_VERSION = 1;
 export const controlSocket = (sockDir: string): string => join(sockDir, "brine.ipc");
 
 export const Request = z.discriminatedUnion("cmd", [
-  /** The job may be delivered for `within_ms` from now. */
-  z.object({ cmd: z.literal("publish"), jid: z.string(), load: z.instanceof(Buffer), within_ms: z.number() }),
+  /** The job may be delivered for `within_ms` from `sent_at` on the wall clock, so a frozen master gains no time. */
+  z.object({
+    cmd: z.literal("publish"),
+    jid: z.string(),
+    load: z.instanceof(Buffer),
+    within_ms: z.number(),
+    sent_at: z.number(),
+  }),
   /** Waits up to `wait_ms` for something after `cursor`. */
   z.object({ cmd: z.literal("follow"), jid: z.string(), cursor: z.number(), wait_ms: z.number().max(60_000) }),
   z.object({ cmd: z.literal("lookup"), jid: z.string(), after: z.string() }),

@@ -73,8 +73,9 @@ class CommandConnection implements Protocol {
     return returns.length > 0 || (await store.follow(request.jid, Number.MAX_SAFE_INTEGER, PAGE)) ? returns : null;
   }
 
-  private async publish({ jid, load, within_ms }: Request & { cmd: "publish" }): Promise<Answers["publish"]> {
-    const deadline = this.context.io.clock.steady() + within_ms;
+  private async publish({ jid, load, within_ms, sent_at }: Request & { cmd: "publish" }): Promise<Answers["publish"]> {
+    const { clock } = this.context.io;
+    const deadline = clock.steady() + within_ms - Math.max(0, clock.now() - sent_at);
     const published = await this.parts.publisher.publish({ jid, load: new Fields(load, "a job"), deadline });
     if (published.outcome === "full") throw new Error(`the job was refused: ${NO_ROOM}`);
     return published.outcome === "published" ? published.jid : null;
