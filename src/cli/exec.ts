@@ -9,6 +9,7 @@ import { NIL, pack, packMap, spliceMap } from "../wire/msgpack.ts";
 import { configFlags, defineCommand, UsageError } from "./command.ts";
 import { parseJobArguments } from "./job-arguments.ts";
 import { createPrinter, outputFlags, type Printer, printError, printLine } from "./output/printer.ts";
+import { untilSignalled } from "./signals.ts";
 
 const EXIT = { success: 0, failed: 1, unmatched: 2 };
 /** With no time at all, a job would expire on its way to the first minion. */
@@ -53,12 +54,16 @@ export default defineCommand({
     }
 
     let failed = false;
-    const tally = await caller.wait(jid, ({ minion, body }) => {
+    const waiting = caller.wait(jid, ({ minion, body }) => {
       const result = new Fields(body, "a return");
       failed ||= hasFailed(result);
       print(spliceMap([[minion, result.raw("return") ?? NIL]]), { failed: hasFailed(result) });
     });
-    return conclude(jid, tally, failed, print);
+    const tally = await Promise.race([waiting, untilSignalled()]);
+    caller.close();
+    if (tally) return conclude(jid, tally, failed, print);
+    printError(`brine exec: the job goes on; its returns can be read with: brine run jobs.lookup_jid ${jid}`);
+    return EXIT.failed;
   },
 });
 
