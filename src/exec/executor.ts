@@ -25,7 +25,7 @@ export interface Minion {
 export class Executor {
   private readonly running = new Map<string, Fields>();
   private readonly stopping = new AbortController();
-  private stopped = false;
+  private readonly stopped = new AbortController();
 
   private constructor(
     private readonly context: Context,
@@ -38,9 +38,7 @@ export class Executor {
     life.whenStopped(store.watch("publishes", () => starting.wake()));
     life.whenStopping(() => this.stopping.abort());
     life.drainUntil(() => starting.idle && this.running.size === 0);
-    life.whenStopped(() => {
-      this.stopped = true;
-    });
+    life.whenStopped(() => this.stopped.abort());
   }
 
   static async start(context: Context, store: Store, minion: Minion): Promise<Executor> {
@@ -86,7 +84,8 @@ export class Executor {
     );
     const body = packMap({ ...outcome, _stamp: formatStamp(io.clock.now()) }, Object.fromEntries(echoed));
     hold(body.length);
-    while (!this.stopped && !(await this.save(jid, body))) await sleep(io.clock, RETRY_MS);
+    const { signal } = this.stopped;
+    while (!signal.aborted && !(await this.save(jid, body))) await sleep(io.clock, RETRY_MS, signal);
 
     this.running.delete(jid);
     budget.quotas.requests.give(held);

@@ -28,6 +28,7 @@ export class Rotation {
   private due: Due | undefined;
   private firstPublishAt: number | undefined;
   private readonly pump: Pump;
+  private readonly stopped = new AbortController();
 
   constructor(
     private readonly context: Context,
@@ -35,6 +36,7 @@ export class Rotation {
     private readonly signIns: { readonly lastBusyAt: number },
     private readonly rotated: (sessionsToo: boolean) => void,
   ) {
+    context.life.whenStopped(() => this.stopped.abort());
     this.pump = context.life.pump("changing the shared key", () => this.step());
   }
 
@@ -66,7 +68,7 @@ export class Rotation {
     const { due } = this;
     if (!due) return false;
     if (!this.mayRotate(due)) {
-      await sleep(this.context.io.clock, POLL_MS);
+      await sleep(this.context.io.clock, POLL_MS, this.stopped.signal);
       return true;
     }
     const { sessionsToo } = due;
