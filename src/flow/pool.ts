@@ -8,11 +8,13 @@ import { Connection, type ConnectionOwner } from "./connection.ts";
 
 const CHECKS_PER_STALL = 4;
 const CONNECT_MS_MAX = 10_000;
+const STOPPING = "the daemon is stopping";
 
 /** Connections that share a quota. It closes those that stall, and the largest when the quota is spent. */
 export class Pool implements ConnectionOwner {
   readonly connections = new Set<Connection>();
   private readonly stopChecking: Cancel;
+  private readonly attempts = new Set<PromiseWithResolvers<Connection>>();
   private stopped = false;
 
   constructor(
@@ -42,23 +44,29 @@ export class Pool implements ConnectionOwner {
   /** Resolves with the protocol that `speak` gave the connection. */
   async connect<Speaker>(address: Address, speak: (connection: Connection) => Speaker): Promise<Speaker> {
     const { clock, network } = this.context.io;
+    if (this.stopped) throw new Error(STOPPING);
     let speaker: Speaker | undefined;
     const connecting = network.connect(address, (pipe) =>
       this.attach(pipe, (connection) => {
         speaker = speak(connection);
       }),
     );
-    const connection = await within(clock, CONNECT_MS_MAX, "connection", connecting).catch((error) => {
-      connecting.then((late) => late.close("it came too late")).catch(() => {});
-      throw error;
-    });
+    const attempt = Promise.withResolvers<Connection>();
+    connecting.then(attempt.resolve, attempt.reject);
+    this.attempts.add(attempt);
+    const connection = await within(clock, CONNECT_MS_MAX, "connection", attempt.promise)
+      .catch((error) => {
+        connecting.then((late) => late.close("it came too late")).catch(() => {});
+        throw error;
+      })
+      .finally(() => this.attempts.delete(attempt));
     if (speaker === undefined && !connection.open) throw new Error(connection.closeReason);
     return speaker as Speaker;
   }
 
   /** Moves a connection here, with the bytes that it holds. */
   adopt(connection: Connection): void {
-    if (this.stopped) connection.close("the daemon is stopping");
+    if (this.stopped) connection.close(STOPPING);
     // A closed connection has given its bytes back, and would never leave.
     if (!connection.open) return;
     connection.owner.released(connection);
@@ -70,7 +78,8 @@ export class Pool implements ConnectionOwner {
   stop(): void {
     this.stopped = true;
     this.stopChecking();
-    for (const connection of this.connections) connection.close("the daemon is stopping");
+    for (const { reject } of this.attempts) reject(new Error(STOPPING));
+    for (const connection of this.connections) connection.close(STOPPING);
   }
 
   held(change: number): void {
@@ -101,7 +110,7 @@ export class Pool implements ConnectionOwner {
     const connection = new Connection(pipe, this);
     this.connections.add(connection);
     try {
-      if (this.stopped) connection.close("the daemon is stopping");
+      if (this.stopped) connection.close(STOPPING);
       else speak(connection);
     } catch (error) {
       connection.fail(error);

@@ -1,0 +1,69 @@
+import { afterEach, expect, test } from "bun:test";
+import { readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { Keys } from "../../src/fleet/keys.ts";
+import { type Context, closeContext, openContext } from "../../src/flow/context.ts";
+import { system } from "../../src/io/system.ts";
+import { RecordedLog } from "../observe/recorded-log.ts";
+import { scratchFolder, writeFiles } from "../support/scratch.ts";
+
+let context: Context;
+
+/** Nothing is watched, as when the system has run out of watches. */
+async function openKeys(files: Record<string, string>, auto_accept = false) {
+  const pki_dir = scratchFolder();
+  writeFiles(pki_dir, files);
+  const io = { ...system, files: { ...system.files, watch: () => () => {} } };
+  context = openContext(io, new RecordedLog(), { memory: 1e6, stall_seconds: 30 });
+  const keys = await Keys.open(context, { pki_dir, auto_accept });
+  const revoked: string[] = [];
+  keys.onRevoked = (id) => revoked.push(id);
+  const filed = () =>
+    readdirSync(pki_dir, { recursive: true })
+      .filter((name) => name.includes("/"))
+      .sort();
+  return { keys, pki_dir, revoked, filed };
+}
+
+afterEach(async () => {
+  await context.life.end();
+  closeContext(context);
+});
+
+test.each([
+  [{}, false, "pending", ["minions_pre/web"]],
+  [{}, true, "accepted", ["minions/web"]],
+  [{ "minions_pre/web": "KEY" }, true, "accepted", ["minions/web"]],
+  [{ "minions/web": "KEY\r\n" }, false, "accepted", ["minions/web"]],
+  [{ "minions/web": "OTHER" }, true, "denied", ["minions/web", "minions_denied/web"]],
+  [{ "minions_pre/web": "OTHER" }, true, "denied", ["minions_denied/web", "minions_pre/web"]],
+  [{ "minions_rejected/web": "OTHER" }, true, "rejected", ["minions_rejected/web"]],
+] as const)("with %j and auto_accept %p, a key is %s", async (files, autoAccept, verdict, after) => {
+  const { keys, filed } = await openKeys(files, autoAccept);
+  expect(await keys.judge("web", "KEY")).toBe(verdict);
+  expect(filed()).toEqual([...after]);
+  expect(keys.holds("web", "KEY")).toBe(verdict === "accepted");
+});
+
+test("of two keys that claim a new id at once, one wins", async () => {
+  const { keys } = await openKeys({}, true);
+  expect(await Promise.all([keys.judge("web", "A"), keys.judge("web", "B")])).toEqual(["accepted", "denied"]);
+});
+
+test("a refresh finds what was added and removed", async () => {
+  const { keys, pki_dir, revoked } = await openKeys({ "minions/web": "A" });
+  const { digest } = keys;
+  rmSync(join(pki_dir, "minions/web"));
+  writeFiles(pki_dir, { "minions/db": "B" });
+  await keys.refresh();
+  expect([[...keys.ids()], revoked]).toEqual([["db"], ["web"]]);
+  expect(keys.digest).not.toBe(digest);
+});
+
+test("a key that was replaced is revoked", async () => {
+  const { keys, pki_dir, revoked } = await openKeys({ "minions/web": "A" });
+  await keys.judge("web", "A");
+  writeFiles(pki_dir, { "minions/web": "B" });
+  expect(await keys.judge("web", "B")).toBe("accepted");
+  expect([keys.holds("web", "A"), revoked]).toEqual([false, ["web"]]);
+});
