@@ -25,6 +25,8 @@ export interface DaemonHooks {
 export class Daemon {
   readonly lifetimes: Lifetime[] = [];
   readonly machine: Machine;
+  /** Each is called whenever the daemon turns to its store. */
+  readonly diskWatchers = new Set<() => void>();
   /** The process of the operator's tools. Only a power cut ends it. */
   tools: Process;
   private wanted = false;
@@ -44,6 +46,11 @@ export class Daemon {
   get running(): Lifetime | undefined {
     const last = this.lifetimes.at(-1);
     return last?.ended ? undefined : last;
+  }
+
+  /** No run fills any other. */
+  get hasSmallStore(): boolean {
+    return this.role.brine.store_limit <= 1024 * 1024;
   }
 
   /** If it is stopping, it starts again once it has. */
@@ -93,7 +100,16 @@ export class Daemon {
     const startStoreThread = () => {
       const thread = process.startStoreThread();
       const release = resources.hold("the store's thread");
-      return { ...thread, stop: () => [release(), thread.stop()] };
+      return {
+        call: (request: Uint8Array) => {
+          for (const tell of this.diskWatchers) tell();
+          return thread.call(request);
+        },
+        stop() {
+          release();
+          thread.stop();
+        },
+      };
     };
     const io = this.hooks.starting(this, lifetime, resources.io);
 

@@ -2,7 +2,6 @@
 import { openReader, writeBurst } from "./actors/event-sockets.ts";
 import type { Daemon } from "./daemon.ts";
 import type { Fleet } from "./fleet.ts";
-import { linksOf } from "./topology.ts";
 import type { Machine } from "./world/machine.ts";
 import type { Prng } from "./world/prng.ts";
 
@@ -10,12 +9,12 @@ const HOUR_MS = 3_600_000;
 
 /** The faults that the promises make allowance for. */
 export class Mishaps {
-  readonly jumps: { host: string; ms: number }[] = [];
+  readonly jumps: { host: string; atMs: number; ms: number }[] = [];
   readonly misreports: { host: string; toMs: number }[] = [];
   readonly deletions: { master: string; id: string; fromMs: number; toMs: number }[] = [];
 }
 
-interface Victims {
+export interface Victims {
   daemon: Daemon;
   master: Daemon;
   /** The ends of a link. */
@@ -24,7 +23,7 @@ interface Victims {
 }
 
 type Heal = () => void;
-type Fault = (victims: Victims, run: { fleet: Fleet; prng: Prng; mishaps: Mishaps }) => Heal | undefined;
+export type Fault = (victims: Victims, run: { fleet: Fleet; prng: Prng; mishaps: Mishaps }) => Heal | undefined;
 
 export const FAULTS = {
   partition({ below, above }, { fleet: { world }, prng }) {
@@ -79,7 +78,7 @@ export const FAULTS = {
       await writeBurst(fleet, master, 1, 0);
       clock.after(50, () => {
         reader?.pause();
-        if (prng.chance(0.3)) void writeBurst(fleet, master, 50, 32 * 1024);
+        if (prng.chance(fleet.scarcity / 2)) void writeBurst(fleet, master, 50, 32 * 1024);
       });
     });
     return () =>
@@ -88,9 +87,9 @@ export const FAULTS = {
         clock.after(1000, () => reader?.close("it has read enough"));
       });
   },
-  "clock jump"({ daemon: { machine, name } }, { prng, mishaps }) {
+  "clock jump"({ daemon: { machine, name } }, { fleet, prng, mishaps }) {
     const ms = Math.round(prng.pick([-1, 1]) * prng.skewed([1000, prng.pick([60_000, 2 * HOUR_MS])]));
-    mishaps.jumps.push({ host: name, ms });
+    mishaps.jumps.push({ host: name, atMs: fleet.world.nowMs, ms });
     return void machine.jumpClock(ms);
   },
   "deleted key"({ below: { name: id }, above: { name: master } }, { fleet, mishaps }) {
@@ -108,24 +107,3 @@ export const FAULTS = {
 } satisfies Record<string, Fault>;
 
 export type FaultName = keyof typeof FAULTS;
-
-/** Every fault has ended `spanMs` from now. */
-export function scheduleFaults(fleet: Fleet, prng: Prng, kinds: FaultName[], moments: number[], spanMs: number) {
-  const { world, evidence, topology } = fleet;
-  const mishaps = new Mishaps();
-  const healedAtMs = world.nowMs + spanMs;
-  for (let faults = prng.integer(2, 12); faults > 0; faults--) {
-    const kind = prng.pick(kinds);
-    const [below, above] = prng.pick(linksOf(topology)).map((name) => world.machine(name)) as [Machine, Machine];
-    const victims = { daemon: prng.pick(fleet.all), master: prng.pick(fleet.masters), below, above };
-    // What is on its way is at risk for only milliseconds, which faults at random moments would nearly always miss.
-    const atMs = prng.chance(0.7) ? prng.pick(moments) + prng.skewed([0, 400]) - 5 : prng.fraction() * spanMs;
-    const lastsMs = prng.skewed([20, 2 * spanMs]);
-    world.after(Math.min(atMs, spanMs), () => {
-      evidence.count(`fault: ${kind}`);
-      const heal = (FAULTS[kind] as Fault)(victims, { fleet, prng, mishaps });
-      if (heal) world.after(Math.min(lastsMs, healedAtMs - world.nowMs), heal);
-    });
-  }
-  return mishaps;
-}

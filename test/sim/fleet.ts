@@ -22,7 +22,8 @@ export class Fleet {
     readonly world: World,
     readonly evidence: Evidence,
     readonly topology: Topology,
-    scarcity: number,
+    /** The chance that a limit is the least allowed. */
+    readonly scarcity: number,
     hooks: DaemonHooks,
   ) {
     const prng = world.prng.fork();

@@ -23,7 +23,6 @@ const FILE = "/nonexistent/config";
 
 export type Config = Record<string, unknown>;
 
-/** `scarcity` is the chance that a limit is the least allowed. */
 export function drawConfig(name: string, prng: Prng, scarcity: number): Config {
   const scarce = <Value>(least: Value, usual: Value): Value => (prng.chance(scarcity) ? least : usual);
   const top = roleOf(name) === "top";

@@ -6,16 +6,17 @@ import { planCommands, watchShell } from "./actors/shell.ts";
 import { runStockMinion } from "./actors/stock-minion.ts";
 import type { Daemon } from "./daemon.ts";
 import { type Breach, Evidence } from "./evidence.ts";
-import { FAULTS, type FaultName, scheduleFaults } from "./faults.ts";
+import type { FaultName } from "./faults.ts";
 import { Fleet } from "./fleet.ts";
-import { judgeDisk, judgeLeaks, judgeQueues } from "./judge/bounds.ts";
-import { Disks, outboxBytes } from "./judge/disks.ts";
+import { judgeDisk, judgeQueues, leaksOf } from "./judge/bounds.ts";
+import { Disks } from "./judge/disks.ts";
 import { judgeEvents } from "./judge/events.ts";
 import { judgeExecutions, judgeKeptJobs } from "./judge/jobs.ts";
 import { HEALING_MS, linksDown } from "./judge/links.ts";
 import { judgeLogs } from "./judge/logs.ts";
-import { judgeLookup, judgeReturns, mayPruneEarly, undelivered } from "./judge/returns.ts";
+import { judgeLookup, judgeReturns, undelivered } from "./judge/returns.ts";
 import { minionSettings } from "./settings.ts";
+import { drawFaults, scheduleFaults } from "./storm.ts";
 import { isMaster, minionsUnder, roleOf, SHAPES, withStockMinions } from "./topology.ts";
 import { scheduleWork } from "./workload.ts";
 import type { Journal } from "./world/journal.ts";
@@ -24,6 +25,7 @@ import { World } from "./world/world.ts";
 
 const INSPECT_MS = 10_000;
 const POLL_MS = 1000;
+const CALLER_MS_MAX = 60_000;
 /** The longest command takes a minute. A full store has room only once its jobs have expired and can be pruned. */
 const DRAIN_MS_MAX = { usual: 70_000, smallStore: 600_000 };
 
@@ -70,18 +72,16 @@ class Simulation {
     planCommands(world, evidence);
     this.prng = prng;
     this.disks = new Disks(evidence);
-    this.fleet = new Fleet(
-      world,
-      evidence,
-      withStockMinions(topology, prng),
-      focus.scarcity ?? prng.pick([0, 0.3, 0.8]),
-      {
-        starting: ({ name }, lifetime, io) => watchShell(world, evidence, io, name, lifetime),
-        ending: (daemon) => this.inspectDisk(daemon),
-        booted: (daemon) =>
-          isMaster(daemon.name) && void Promise.all([witness(this.fleet, daemon), this.watchQueues(daemon)]),
+    const scarcity = focus.scarcity ?? prng.pick([0, 0, 0.3, 0.8]);
+    this.fleet = new Fleet(world, evidence, withStockMinions(topology, prng), scarcity, {
+      starting: ({ name }, lifetime, io) => watchShell(world, evidence, io, name, lifetime),
+      ending: (daemon) => this.inspectDisk(daemon),
+      booted: (daemon) => {
+        if (!isMaster(daemon.name)) return;
+        void witness(this.fleet, daemon);
+        void this.watchQueues(daemon);
       },
-    );
+    });
   }
 
   async run(): Promise<void> {
@@ -90,7 +90,7 @@ class Simulation {
 
     const spanMs = prng.chance(0.04) ? 150_000 : prng.integer(5000, 40_000);
     const moments = scheduleWork(fleet, prng.fork(), spanMs);
-    const mishaps = scheduleFaults(fleet, prng.fork(), this.focus.faults ?? this.drawFaults(), moments, spanMs);
+    const mishaps = scheduleFaults(fleet, prng.fork(), this.focus.faults ?? drawFaults(prng), moments, spanMs);
     await world.run(spanMs);
     world.journal.add("judge", "info", "every fault has ended");
 
@@ -106,14 +106,9 @@ class Simulation {
     judgeKeptJobs(fleet, mishaps, healedByMs);
     judgeEvents(fleet, disks, mishaps);
     await world.finish(Promise.all(evidence.jobs.values().map((job) => judgeLookup(fleet, disks, job))));
+    await this.comeToRest();
     await this.stop();
     judgeLogs(fleet);
-  }
-
-  /** A few kinds at a time meet one another more often than all would. */
-  private drawFaults(): FaultName[] {
-    const kinds = Object.keys(FAULTS) as FaultName[];
-    return Array.from({ length: this.prng.integer(2, 8) }, () => this.prng.pick(kinds));
   }
 
   /** A host takes no jobs from before it first met its master, so the work waits for that. */
@@ -133,13 +128,12 @@ class Simulation {
   }
 
   private get drainMsMax(): number {
-    const small = this.fleet.all.some(({ name }) => mayPruneEarly(this.fleet, name));
-    return DRAIN_MS_MAX[small ? "smallStore" : "usual"];
+    return DRAIN_MS_MAX[this.fleet.all.some(({ hasSmallStore }) => hasSmallStore) ? "smallStore" : "usual"];
   }
 
   private async drain(): Promise<void> {
     const { evidence, fleet } = this;
-    const owing = () => fleet.all.filter((daemon) => outboxBytes(daemon).length > 0);
+    const owing = () => fleet.all.filter(({ name }) => this.disks.of(name).outboxBytes.length > 0);
     await this.poll(this.drainMsMax, () => {
       this.inspectDisks();
       const busy = evidence.executions.values().some(({ ended, lifetime }) => !ended && !lifetime?.ended);
@@ -165,16 +159,26 @@ class Simulation {
     }
   }
 
-  private async stop(): Promise<void> {
+  /** A caller may still be waiting for a minion that will never answer. */
+  private async comeToRest(): Promise<void> {
     const { world, evidence, fleet } = this;
-    for (const master of fleet.masters) {
-      const status = await world.finish(statusOf(master));
-      if (!status) continue;
-      judgeQueues(evidence, master, status);
-      judgeLeaks(evidence, master, status);
-    }
-    for (const daemon of fleet.all) daemon.stop();
-    await this.poll(10_000, () => fleet.all.every(({ running }) => !running));
+    let leaks: string[] = [];
+    await this.poll(CALLER_MS_MAX, async () => {
+      leaks = [];
+      for (const master of fleet.masters) {
+        const status = await world.finish(statusOf(master));
+        if (!status) continue;
+        judgeQueues(evidence, master, status);
+        leaks.push(...leaksOf(master, status));
+      }
+      return leaks.length === 0;
+    });
+    for (const leak of leaks) evidence.breach("bounded", leak);
+  }
+
+  private async stop(): Promise<void> {
+    for (const daemon of this.fleet.all) daemon.stop();
+    await this.poll(INSPECT_MS, () => this.fleet.all.every(({ running }) => !running));
   }
 
   private async poll(msMax: number, done: () => boolean | Promise<boolean>): Promise<boolean> {
@@ -199,7 +203,6 @@ class Simulation {
   }
 
   private inspectDisk(daemon: Daemon): void {
-    this.disks.read(daemon);
-    judgeDisk(this.evidence, daemon);
+    judgeDisk(this.evidence, daemon, this.disks.read(daemon));
   }
 }

@@ -9,40 +9,50 @@ const KiB = 1024;
 /** Larger than a master with the least memory takes. */
 const OVERSIZE_BYTES = 2100 * KiB;
 
-/** Returns the moments, from now, at which something sets out through the tree. Faults aim at those. */
-export function scheduleWork(fleet: Fleet, prng: Prng, spanMs: number): number[] {
+/** Something sets out between a host and the top, this long from now. */
+export interface Moment {
+  atMs: number;
+  host: string;
+}
+
+/** Returns the moments for faults to aim at. */
+export function scheduleWork(fleet: Fleet, prng: Prng, spanMs: number): Moment[] {
   const { world, topology } = fleet;
-  const moments: number[] = [];
+  const moments: Moment[] = [];
   const tops = fleet.masters.filter(({ name }) => roleOf(name) === "top");
   // Without a job cache, a return is gone before the judge has seen it.
   const askers = fleet.masters.filter(({ role }) => role.keepDelivered);
-  const bulky = prng.chance(0.25);
+  const bulky = prng.chance(0.03 + fleet.scarcity / 2);
+  const bytesMax = bulky ? 500 * KiB : 4 * KiB + fleet.scarcity * 60 * KiB;
+  // What is set aside stays in the store, and would keep a small one full until it ages out.
+  const oversize = bulky && !fleet.all.some(({ hasSmallStore }) => hasSmallStore);
 
   for (let jobs = prng.integer(3, 10); jobs > 0; jobs--) {
     const atMs = prng.fraction() * spanMs;
     // Two tops that ask at one instant choose the same jid.
     for (const master of prng.chance(0.15) ? tops : [prng.pick(prng.chance(0.8) ? tops : askers)]) {
-      const order = drawOrder(prng, minionsUnder(topology, master.name), bulky);
+      const order = drawOrder(prng, minionsUnder(topology, master.name), bytesMax);
+      if (oversize && prng.chance(0.03)) Object.assign(order, { target: "minion1", outputBytes: OVERSIZE_BYTES });
       world.after(atMs, () => master.tools.alive && void exec(fleet, master, order));
-      moments.push(atMs, atMs + order.runMs);
+      const host = prng.pick(minionsUnder(topology, master.name).concat(master.name));
+      moments.push({ atMs, host }, { atMs: atMs + order.runMs, host });
     }
   }
   for (let bursts = prng.integer(1, 6); bursts > 0; bursts--) {
     const [atMs, master] = [prng.fraction() * spanMs, prng.pick(fleet.masters)];
-    const [count, bytes] = [prng.integer(1, 30), Math.floor(prng.skewed([0, bulky ? 16 * KiB : 3 * KiB]))];
+    const [count, bytes] = [prng.integer(1, 30), Math.floor(prng.skewed([0, bytesMax / 20]))];
     world.after(atMs, () => void writeBurst(fleet, master, count, bytes));
-    moments.push(atMs);
+    moments.push({ atMs, host: master.name });
   }
-  return moments.filter((atMs) => atMs < spanMs);
+  return moments.filter(({ atMs }) => atMs < spanMs);
 }
 
-function drawOrder(prng: Prng, minions: string[], bulky: boolean): Order {
-  const order = {
+function drawOrder(prng: Prng, minions: string[], bytesMax: number): Order {
+  return {
     target: prng.chance(0.6) ? prng.pick(["*", "*", "minion*", "*1"]) : minions.filter(() => prng.chance(0.6)),
     runMs: prng.chance(0.02) ? 60_000 : prng.skewed(prng.chance(0.7) ? [1, 500] : [500, 15_000]),
-    outputBytes: Math.floor(prng.skewed([0, bulky ? 400 * KiB : 40 * KiB])),
+    outputBytes: Math.floor(prng.skewed([0, bytesMax])),
     withinSeconds: prng.pick([2, 5, 5, 20, 120]),
     waits: prng.chance(0.4),
   };
-  return bulky && prng.chance(0.01) ? { ...order, target: "minion1", outputBytes: OVERSIZE_BYTES } : order;
 }

@@ -1,7 +1,7 @@
 /** Promise 3. Each limit admits while it is not reached, so the last entry may pass it. */
 import type { Daemon } from "../daemon.ts";
 import type { Evidence, Status } from "../evidence.ts";
-import { outboxBytes, storeBytes } from "./disks.ts";
+import type { Holdings } from "./disks.ts";
 
 /** A return's other fields, and the forecasts of jobs that were already taken. */
 const OUTBOX_SLACK_BYTES = 8 * 1024;
@@ -12,15 +12,15 @@ const EVICTING = ["bus.jobs", "bus.events", "publishes"];
 
 const largestOutput = ({ jobs }: Evidence): number => Math.max(0, ...jobs.values().map((job) => job.outputBytes));
 
-export function judgeDisk(evidence: Evidence, daemon: Daemon): void {
+export function judgeDisk(evidence: Evidence, daemon: Daemon, held: Holdings): void {
   const { outbox_limit, store_limit } = daemon.role.brine;
   const check = (what: string, bytes: number, limit: number, slack: number): void => {
     if (bytes > limit) evidence.count(`path: ${what} was at its limit`);
     if (bytes <= limit + largestOutput(evidence) + slack) return;
     evidence.breach("bounded", `${what} of ${daemon.name} holds ${bytes} bytes, and its limit is ${limit}`);
   };
-  for (const bytes of outboxBytes(daemon)) check("an outbox", bytes, outbox_limit, OUTBOX_SLACK_BYTES);
-  check("the store", storeBytes(daemon), store_limit, STORE_SLACK_BYTES);
+  for (const bytes of held.outboxBytes) check("an outbox", bytes, outbox_limit, OUTBOX_SLACK_BYTES);
+  check("the store", held.bytes, store_limit, STORE_SLACK_BYTES);
 }
 
 export function judgeQueues(evidence: Evidence, { name, role }: Daemon, { queues }: Status): void {
@@ -34,12 +34,13 @@ export function judgeQueues(evidence: Evidence, { name, role }: Daemon, { queues
 }
 
 /** With nothing on its way, and only the witness reading, whatever is still counted has leaked. */
-export function judgeLeaks(evidence: Evidence, { name }: Daemon, { queues, event_readers }: Status): void {
-  if (event_readers > 1) evidence.breach("bounded", `${name} counts ${event_readers} readers, and has one`);
-  for (const [queue, { bytes }] of Object.entries(queues)) {
-    // The request for the status is itself held.
-    if (bytes < 0 || bytes > (queue === "connections" ? 1024 : 0)) {
-      evidence.breach("bounded", `"${queue}" on ${name} holds ${bytes} bytes at rest`);
-    }
-  }
+export function leaksOf({ name }: Daemon, { queues, event_readers }: Status): string[] {
+  // The request for the status is itself held.
+  const held = Object.entries(queues).filter(
+    ([queue, { bytes }]) => bytes < 0 || bytes > (queue === "connections" ? 600 : 0),
+  );
+  return [
+    ...(event_readers > 1 ? [`${name} counts ${event_readers} readers, and has one`] : []),
+    ...held.map(([queue, { bytes }]) => `"${queue}" on ${name} holds ${bytes} bytes at rest`),
+  ];
 }

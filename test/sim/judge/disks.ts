@@ -1,16 +1,26 @@
 /** Reads each store's file, as a backup would: a minion has no socket to ask, and a master may prune before the end. */
+import type { Database } from "bun:sqlite";
 import { LANE_NUMBERS } from "../../../src/store/sqlite/outboxes.ts";
+import { pragma } from "../../../src/store/sqlite/schema.ts";
 import type { Daemon } from "../daemon.ts";
 import type { Evidence } from "../evidence.ts";
 import { checkBody } from "./return-body.ts";
 
-/** What one store has held at any time. */
-class Holdings {
-  /** How many rows each return has had, by its name. */
-  readonly returns = new Map<string, number>();
+const JOBS = "SELECT seq, jid FROM jobs";
+const NEW_RETURNS = "SELECT seq, job, minion, body FROM returns WHERE seq > ? AND body IS NOT NULL ORDER BY seq";
+const OUTBOXES = `SELECT sum(coalesce(length(o.body), length(r.body)))
+  FROM outbox o LEFT JOIN returns r ON r.seq = o.ret WHERE lane != ${LANE_NUMBERS.aside} GROUP BY upstream`;
+
+/** What one store holds, and has held. */
+export class Holdings {
+  /** By its name, the jobs' rows under which each return has been stored. */
+  readonly returns = new Map<string, number[]>();
   readonly prunedJids = new Set<string>();
   jobs = new Map<number, string>();
   lastSeq = 0;
+  bytes = 0;
+  /** For each upstream that is owed anything, apart from what it has refused. */
+  outboxBytes: number[] = [];
 }
 
 export class Disks {
@@ -26,44 +36,28 @@ export class Disks {
     return [...this.holdings].filter(([, { returns }]) => returns.has(name)).map(([host]) => host);
   }
 
-  read(daemon: Daemon): void {
-    const held = this.of(daemon.name);
-    const jobs = new Map(
-      query<{ seq: number; jid: string }>(daemon, "SELECT seq, jid FROM jobs").map(({ seq, jid }) => [seq, jid]),
-    );
+  read({ name, machine, role }: Daemon): Holdings {
+    const { store } = role.brine;
+    const hasTables = (database: Database): boolean => pragma(database, "user_version") > 0;
+    if (machine.disk.find(store)) machine.database(store).inspect((file) => hasTables(file) && this.note(name, file));
+    return this.of(name);
+  }
+
+  private note(host: string, database: Database): void {
+    const held = this.of(host);
+    const rows = <Row>(sql: string, ...values: number[]) => database.query(sql).values(...values) as Row[];
+    held.bytes = (pragma(database, "page_count") - pragma(database, "freelist_count")) * pragma(database, "page_size");
+    held.outboxBytes = rows<[number]>(OUTBOXES).flat();
+
+    const jobs = new Map(rows<[number, string]>(JOBS));
     for (const [seq, jid] of held.jobs) if (!jobs.has(seq)) held.prunedJids.add(jid);
     held.jobs = jobs;
 
-    const sql = "SELECT seq, minion, body FROM returns WHERE seq > ? AND body IS NOT NULL ORDER BY seq";
-    for (const { seq, minion, body } of query<{ seq: number; minion: string; body: Buffer }>(
-      daemon,
-      sql,
-      held.lastSeq,
-    )) {
+    for (const [seq, job, minion, bytes] of rows<[number, number, string, Uint8Array]>(NEW_RETURNS, held.lastSeq)) {
+      const body = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+      const name = checkBody(this.evidence, { minion, body }, `the store of ${host}`);
+      if (name) held.returns.getOrInsert(name, []).push(job);
       held.lastSeq = seq;
-      const entry = { minion, body: Buffer.from(body.buffer, body.byteOffset, body.length) };
-      const name = checkBody(this.evidence, entry, `the store of ${daemon.name}`);
-      if (name) held.returns.set(name, (held.returns.get(name) ?? 0) + 1);
     }
   }
-}
-
-/** What each upstream is owed, apart from what it has refused. */
-export function outboxBytes(daemon: Daemon): number[] {
-  const sql = `SELECT sum(coalesce(length(o.body), length(r.body))) AS bytes
-    FROM outbox o LEFT JOIN returns r ON r.seq = o.ret WHERE lane != ${LANE_NUMBERS.aside} GROUP BY upstream`;
-  return query<{ bytes: number }>(daemon, sql).map(({ bytes }) => bytes);
-}
-
-export function storeBytes(daemon: Daemon): number {
-  const pragma = (name: string) => query<Record<string, number>>(daemon, `PRAGMA ${name}`)[0]?.[name] ?? 0;
-  return (pragma("page_count") - pragma("freelist_count")) * pragma("page_size");
-}
-
-/** A store that has no tables yet holds nothing. */
-function query<Row>({ machine, role }: Daemon, sql: string, ...values: number[]): Row[] {
-  if (!machine.disk.find(role.brine.store)) return [];
-  const database = machine.database(role.brine.store);
-  const made = database.query<{ user_version: number }>("PRAGMA user_version")[0]?.user_version;
-  return made ? database.query<Row>(sql, ...values) : [];
 }

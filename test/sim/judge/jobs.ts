@@ -55,7 +55,7 @@ function crashedSince(fleet: Fleet, minion: string, job: Job): boolean {
   return fleet.daemon(minion).lifetimes.some(({ ended }) => ended?.how === "crash" && ended.atMs >= job.askedAtMs);
 }
 
-/** Across a restart, a master has only the wall clock to tell how long it was away. */
+/** Only the wall clock tells a master how long it was away, and how long a request waited in its socket. */
 function clockErrorMs(
   fleet: Fleet,
   mishaps: Mishaps,
@@ -65,6 +65,8 @@ function clockErrorMs(
   const restarted = ancestorsOf(fleet.topology, minion).filter((name) =>
     fleet.daemon(name).lifetimes.some(({ startedAtMs }) => startedAtMs > job.askedAtMs),
   );
-  const jumps = mishaps.jumps.filter(({ host }) => restarted.includes(host));
+  const jumps = mishaps.jumps.filter(
+    ({ host, atMs }) => restarted.includes(host) || (host === job.asker && atMs >= job.askedAtMs),
+  );
   return jumps.reduce((sum, { ms }) => sum + Math.max(0, sign * ms), 0);
 }

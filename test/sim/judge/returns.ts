@@ -8,11 +8,6 @@ import { checkBody } from "./return-body.ts";
 
 const NOT_STORED = "could not store a job's result, and will try again";
 const SET_ASIDE = "set aside returns that a master refuses";
-/** No run fills a store that is larger than this. */
-const SMALL_STORE_BYTES = 16 * 1024 * 1024;
-
-export const mayPruneEarly = (fleet: Fleet, host: string): boolean =>
-  fleet.daemon(host).role.brine.store_limit <= SMALL_STORE_BYTES;
 
 /** A Brine minion acknowledges to nobody, so its result counts once it is on disk, or has had time to be. */
 function isOwed(disks: Disks, { job, minion, ended, lifetime, acknowledged }: Execution): boolean {
@@ -50,7 +45,7 @@ export function judgeReturns(fleet: Fleet, disks: Disks): void {
       if (roleOf(host) === "top" && !entitled.includes(host)) {
         evidence.breach("kept", `${name} went to ${host}, though ${job.asker} asked`);
       }
-      if ((disks.of(host).returns.get(name) ?? 0) > 1) evidence.breach("once", `${host} stored ${name} twice`);
+      if ((disks.of(host).returns.get(name)?.length ?? 0) > 1) evidence.breach("once", `${host} stored ${name} twice`);
     }
   }
 }
@@ -62,7 +57,7 @@ export async function judgeLookup(fleet: Fleet, disks: Disks, job: Job): Promise
   if (jid === undefined) return;
   const found = (await lookUp(fleet.daemon(asker), jid)).map((entry) => checkBody(evidence, entry, asker, job));
   const held = disks.of(asker);
-  if (held.prunedJids.has(jid) && mayPruneEarly(fleet, asker)) return;
+  if (held.prunedJids.has(jid) && fleet.daemon(asker).hasSmallStore) return;
   for (const name of job.minions.map((minion) => returnName(job.command, minion))) {
     if (held.returns.has(name) && !found.includes(name)) evidence.breach("kept", `${asker} had ${name}, and lost it`);
   }

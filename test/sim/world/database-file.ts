@@ -42,13 +42,17 @@ export class DatabaseFile {
   }
 
   /** For looking from outside. It sees what is committed, and takes no virtual time. */
-  query<Row>(sql: string, ...values: SQLQueryBindings[]): Row[] {
+  inspect<Result>(look: (database: Database) => Result): Result {
     const database = this.connection ?? this.load();
     try {
-      return database.query(sql).all(...values) as Row[];
+      return look(database);
     } finally {
       if (database !== this.connection) database.close();
     }
+  }
+
+  query<Row>(sql: string, ...values: SQLQueryBindings[]): Row[] {
+    return this.inspect((database) => database.query(sql).all(...values) as Row[]);
   }
 
   /** Call once the process that had it open has ended. */
