@@ -1,10 +1,9 @@
 import { network } from "../../src/io/network.ts";
-import { Fields } from "../../src/wire/fields.ts";
 import type { Transport } from "../../test/support/releases.ts";
-import type { BusWatch } from "../bus.ts";
 import { Caller } from "../caller.ts";
 import { listReport, MIB, spreadOf, sumOf } from "../figures.ts";
 import { transportFlag, wholeNumber } from "../flags.ts";
+import { HealthyReader } from "../healthy-reader.ts";
 import { startSwarm, startTop } from "../hosts.ts";
 import { type Scenario, withProgress } from "../scenario.ts";
 import { statusOf } from "../status.ts";
@@ -12,7 +11,8 @@ import { memoryMiB, untilQuiet } from "../usage.ts";
 
 const FLOOD = { bytes: 200, batch: 10, tag: "swarm/flood" };
 /** Large enough that a full run's returns overflow their own lane of the bus too. */
-const RETURN_BYTES = 1000;
+const RETURN_BYTES = 4000;
+const JOBS_AT_ONCE = 4;
 /** Longer than any run. At the default the master would cut the readers off, and have nothing to bound. */
 const STALL_SECONDS = 3600;
 const JOB_MS_MAX = 60_000;
@@ -39,24 +39,20 @@ async function connectStalledReaders(stack: AsyncDisposableStack, path: string, 
   return taken;
 }
 
-function tallyEvents(bus: BusWatch) {
-  const tally = { read: 0, toldDropped: 0 };
-  bus.onOtherEvent = ({ tag, data }) => {
-    if (tag.startsWith(FLOOD.tag)) tally.read++;
-    if (tag === "brine/events/dropped") tally.toldDropped += new Fields(data, "a notice").number("events") ?? 0;
-  };
-  return tally;
-}
-
-/** One job on all minions after another, and one more after the flood. Gives the time that each took. */
-async function runJobsDuring(flood: Promise<unknown>, caller: Caller, minions: number): Promise<number[]> {
+/** Keeps a few jobs running on all minions, and runs one more after the flood. Gives the time that each took. */
+async function runJobsDuring(flood: Promise<unknown>, caller: Caller, reader: HealthyReader, minions: number) {
   const jobMs: number[] = [];
-  for (let last = false; !last; ) {
-    last = Bun.peek.status(flood) !== "pending";
+  const runJob = async (): Promise<void> => {
     const startMs = performance.now();
-    await caller.bus.answered(await caller.publish("swarm-*", "swarm.sign", [RETURN_BYTES]), minions, JOB_MS_MAX);
+    const jid = await caller.publish("swarm-*", "swarm.sign", [RETURN_BYTES]);
+    await reader.follow({ jid, count: minions, timeoutMs: JOB_MS_MAX });
     jobMs.push(performance.now() - startMs);
-  }
+  };
+  const runInTurn = async (): Promise<void> => {
+    while (Bun.peek.status(flood) === "pending") await runJob();
+  };
+  await Promise.all(Array.from({ length: JOBS_AT_ONCE }, runInTurn));
+  await runJob();
   return jobMs;
 }
 
@@ -76,17 +72,17 @@ export const readers: Scenario<Options> = {
     const swarm = stack.use(await startSwarm(top, { minions, ...PATIENT }));
     const caller = stack.use(await Caller.connect(top));
     await caller.warmUp("swarm-*", minions);
+    caller.bus.close();
     await untilQuiet(top);
     const atRest = memoryMiB(top).now;
 
     const taken = await connectStalledReaders(stack, top.eventSocket, readers);
-    const tally = tallyEvents(caller.bus);
-    const returnsBefore = caller.bus.returns;
+    const healthy = stack.use(await HealthyReader.connect({ path: top.eventSocket, tag: FLOOD.tag }));
     const startMs = performance.now();
     const flood = swarm.flood({ count: events, ...FLOOD });
     const jobMs = await withProgress(
       () => `${swarm.ledger.counts.eventsAcknowledged} events; RSS ${memoryMiB(top).now.toFixed(0)} MiB`,
-      runJobsDuring(flood, caller, minions),
+      runJobsDuring(flood, caller, healthy, minions),
     );
     const seconds = (performance.now() - startMs) / 1000;
     const sent = await flood;
@@ -97,16 +93,16 @@ export const readers: Scenario<Options> = {
     const peaks = queues.map(([name, { peak, limit }]) => {
       return [`Peak of the queue "${name}", MiB (limit ${(limit / MIB).toFixed(1)})`, peak / MIB];
     });
-    const returnsRead = caller.bus.returns - returnsBefore;
+    const { tally } = healthy;
     return listReport(
       {
         "Events sent": sent,
         "Seconds for the flood": seconds,
         "Stalled readers still connected": status.event_readers - 1,
-        "Events that the healthy reader read": tally.read,
+        "Events that the healthy reader read": tally.events,
         "Events that it was told it had missed": tally.toldDropped,
         "Returns expected": jobMs.length * minions,
-        "Returns that the healthy reader read": returnsRead,
+        "Returns that the healthy reader read": tally.returns,
         "Milliseconds for a job on all minions": spreadOf(jobMs),
         ...Object.fromEntries(peaks),
         "RSS at rest, MiB": atRest,
@@ -116,8 +112,8 @@ export const readers: Scenario<Options> = {
         checks: {
           "Every event was acknowledged": sent === events,
           "The stalled readers read nothing and stayed connected": taken.bytes === 0 && status.event_readers > readers,
-          "The healthy reader read every return once": returnsRead === jobMs.length * minions && !caller.bus.duplicates,
-          "The healthy reader read each event or was told of its loss": tally.read + tally.toldDropped === events,
+          "The healthy reader read every return once": tally.returns === jobMs.length * minions && !tally.duplicates,
+          "The healthy reader read each event or was told of its loss": tally.events + tally.toldDropped === events,
           "The queues' peaks add up to less than the budget": sumOf(queues, ([, { peak }]) => peak) <= brine.memory,
         },
         goals: { [`RSS grew by less than the budget of ${memoryMib} MiB`]: peak - atRest <= memoryMib },
