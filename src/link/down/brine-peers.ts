@@ -73,7 +73,8 @@ export class BrinePeers {
       { ours: welcome, theirs: offer },
       {
         resumed: (after) => {
-          if (member || !keys.holds(session.id, session.pem)) throw new PeerError("a link cannot be resumed");
+          if (member) throw new PeerError("a link cannot be resumed twice");
+          if (!keys.holds(session.id, session.pem)) return connection.close("its key was removed");
           this.peers.get(name)?.link.connection.close("the peer has connected again");
           this.peers.set(name, peer);
           member = handlers.joined(peer, after);

@@ -81,7 +81,8 @@ export class Uplink {
       } catch (error) {
         this.status.cause = messageOf(error);
         if (error instanceof NotAccepted) waitMs = this.session.identity.settings.acceptance_wait_time * 1000;
-        if (!signal.aborted) warnings.add("cannot join a master, and will keep trying", this.status);
+        if (!signal.aborted)
+          warnings.add("cannot join a master, and will keep trying", { ...this.status, state: undefined });
       }
       await sleep(io.clock, (waitMs || retryMs) * (0.5 + io.random.fraction() / 2), signal);
       retryMs = Math.min(2 * retryMs, RETRY_MS_MAX);
