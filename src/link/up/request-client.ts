@@ -15,6 +15,8 @@ interface Asking {
 /** A connection to a master's request port. On ZeroMQ it takes one request at a time. */
 export class RequestClient implements Protocol {
   onHeard: (() => void) | undefined;
+  /** While set, what follows a reply is left in the inbox: a Brine master's heartbeats are not in Salt's framing. */
+  offering = false;
   private readonly codec: Codec;
   private readonly asking = new Set<Asking>();
   private readonly end = Promise.withResolvers<string>();
@@ -51,6 +53,7 @@ export class RequestClient implements Protocol {
       if (!asked) throw new PeerError("the master answered a request that was not made");
       this.asking.delete(asked);
       asked.reply.resolve(message.body);
+      if (this.offering) return;
     }
     this.sendWhenReady();
   }

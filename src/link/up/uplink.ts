@@ -119,7 +119,9 @@ export class Uplink {
     const offer = { ...greeting(context, store.id, heartbeatSeconds), relay };
     const entries = relay ? [syndicMarker(session.identity.settings.id)] : [];
     const probe = new Fields(pack({ cmd: "_syndic_return", load: entries, brine: offer }), "a request");
+    client.offering = true;
     const answer = await session.ask(client, probe, HANDSHAKE_MS_MAX);
+    client.offering = false;
 
     const expectedBrine = this.lastMasterWasBrine;
     this.lastMasterWasBrine = kindOf(answer.reply) === "map";
