@@ -78,7 +78,7 @@ export const FAULTS = {
       await writeBurst(fleet, master, 1, 0);
       clock.after(50, () => {
         reader?.pause();
-        if (prng.chance(fleet.scarcity / 2)) void writeBurst(fleet, master, 50, 32 * 1024);
+        if (prng.chance(fleet.plan.scarcity / 2)) void writeBurst(fleet, master, 50, 32 * 1024);
       });
     });
     return () =>

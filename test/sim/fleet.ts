@@ -2,6 +2,7 @@
 import { createPublicKey } from "node:crypto";
 import { Daemon, type DaemonHooks } from "./daemon.ts";
 import type { Evidence } from "./evidence.ts";
+import type { Plan } from "./plan.ts";
 import { type Config, drawConfig, MASTER_PKI, MINION_PKI, roleFor } from "./settings.ts";
 import { isMaster, linksOf, roleOf, type Topology } from "./topology.ts";
 import type { World } from "./world/world.ts";
@@ -14,6 +15,7 @@ const publicOf = (key: string): string =>
 const keyFile = (id: string): string => `${MASTER_PKI}/minions/${id}`;
 
 export class Fleet {
+  readonly topology: Topology;
   readonly daemons = new Map<string, Daemon>();
   readonly configs = new Map<string, Config>();
   private readonly keys = new Map<string, string>();
@@ -21,11 +23,11 @@ export class Fleet {
   constructor(
     readonly world: World,
     readonly evidence: Evidence,
-    readonly topology: Topology,
-    /** The chance that a limit is the least allowed. */
-    readonly scarcity: number,
+    readonly plan: Plan,
     hooks: DaemonHooks,
   ) {
+    const { topology, scarcity } = plan;
+    this.topology = topology;
     const prng = world.prng.fork();
     // As in Salt, a host pins one key for all its masters.
     const masterKey = world.newKey();

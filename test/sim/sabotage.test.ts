@@ -13,8 +13,9 @@ import { JobWrites } from "../../src/store/sqlite/job-writes.ts";
 import { Ledger } from "../../src/store/sqlite/ledger.ts";
 import { Outboxes } from "../../src/store/sqlite/outboxes.ts";
 import type { PromiseName } from "./evidence.ts";
+import type { Plan } from "./plan.ts";
 import { describeFailure } from "./report.ts";
-import { type Focus, simulate } from "./simulate.ts";
+import { simulate } from "./simulate.ts";
 
 /** Seeds are searched, not pinned, since any change to the product shifts what a seed does. */
 const SEEDS_MAX = 100;
@@ -43,7 +44,7 @@ function replace(
   repairs.push(() => Reflect.set(owner, method, real));
 }
 
-function catches(what: string, promise: PromiseName, says: RegExp, focus: Focus, sabotage: () => void): void {
+function catches(what: string, promise: PromiseName, says: RegExp, focus: Partial<Plan>, sabotage: () => void): void {
   const search = async (): Promise<void> => {
     sabotage();
     for (let seed = 1; seed <= SEEDS_MAX; seed++) {

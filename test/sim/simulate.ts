@@ -4,9 +4,9 @@ import { witness } from "./actors/event-sockets.ts";
 import { exec, statusOf } from "./actors/operator.ts";
 import { planCommands, watchShell } from "./actors/shell.ts";
 import { runStockMinion } from "./actors/stock-minion.ts";
+import { StockTops } from "./actors/stock-top.ts";
 import type { Daemon } from "./daemon.ts";
 import { type Breach, Evidence } from "./evidence.ts";
-import type { FaultName } from "./faults.ts";
 import { Fleet } from "./fleet.ts";
 import { judgeDisk, judgeQueues, leaksOf } from "./judge/bounds.ts";
 import { Disks } from "./judge/disks.ts";
@@ -15,19 +15,23 @@ import { judgeExecutions, judgeKeptJobs } from "./judge/jobs.ts";
 import { HEALING_MS, linksDown } from "./judge/links.ts";
 import { judgeLogs } from "./judge/logs.ts";
 import { judgeLookup, judgeReturns, undelivered } from "./judge/returns.ts";
+import { drawPlan, type Plan } from "./plan.ts";
 import { minionSettings } from "./settings.ts";
-import { drawFaults, scheduleFaults } from "./storm.ts";
-import { isMaster, minionsUnder, roleOf, SHAPES, withStockMinions } from "./topology.ts";
+import { scheduleFaults } from "./storm.ts";
+import { isMaster, minionsUnder, roleOf } from "./topology.ts";
 import { scheduleWork } from "./workload.ts";
 import type { Journal } from "./world/journal.ts";
-import type { Prng } from "./world/prng.ts";
 import { World } from "./world/world.ts";
 
 const INSPECT_MS = 10_000;
 const POLL_MS = 1000;
 const CALLER_MS_MAX = 60_000;
-/** The longest command takes a minute. A full store has room only once its jobs have expired and can be pruned. */
-const DRAIN_MS_MAX = { usual: 70_000, smallStore: 600_000 };
+/** The longest command takes a minute. */
+const DRAIN_MS_MAX = 70_000;
+/** A stock master's reply is waited for this long. */
+const STOCK_REPLY_MS_MAX = 120_000;
+/** A full store has room only once its jobs have expired and can be pruned. */
+const MAKING_ROOM_MS_MAX = 600_000;
 
 export interface Outcome {
   seed: number;
@@ -37,44 +41,41 @@ export interface Outcome {
   steps: number;
 }
 
-/** Narrows what a seed may choose. */
-export interface Focus {
-  faults?: FaultName[];
-  scarcity?: number;
-}
-
-export async function simulate(seed: number, focus: Focus = {}): Promise<Outcome> {
+/** `focus` overrides what the seed would choose. */
+export async function simulate(seed: number, focus: Partial<Plan> = {}): Promise<Outcome> {
   using world = new World(seed);
+  using stockTops = new StockTops();
   const evidence = new Evidence(world);
+  const plan = { ...drawPlan(world.prng.fork()), ...focus };
   const crashed = (error: unknown) => evidence.breach("sound", `uncaught: ${(error as Error)?.stack ?? error}`);
   process.on("unhandledRejection", crashed).on("uncaughtException", crashed);
-  await new Simulation(world, evidence, focus).run().catch(crashed);
+  await new Simulation(world, evidence, plan, stockTops).run().catch(crashed);
   process.off("unhandledRejection", crashed).off("uncaughtException", crashed);
   const { breaches, counts } = evidence;
   return { seed, breaches, counts, journal: world.journal, steps: world.scheduler.steps };
 }
 
 class Simulation {
-  private readonly prng: Prng;
   private readonly fleet: Fleet;
   private readonly disks: Disks;
 
   constructor(
     private readonly world: World,
     private readonly evidence: Evidence,
-    private readonly focus: Focus,
+    private readonly plan: Plan,
+    stockTops: StockTops,
   ) {
-    const prng = world.prng.fork();
-    const [shape, topology] = prng.pick(Object.entries(SHAPES));
-    evidence.count(`topology: ${shape}`);
-    if (prng.chance(0.3)) world.conditions.storeMs = [1, 60];
-    if (prng.chance(0.2)) world.conditions.networkMs = [10, 100];
+    world.journal.add("plan", "info", JSON.stringify(plan));
+    evidence.count(`topology: ${plan.shape}`);
+    if (plan.stockTop) evidence.count("topology: with a top that passes for stock");
+    Object.assign(world.conditions, plan.conditions);
     planCommands(world, evidence);
-    this.prng = prng;
     this.disks = new Disks(evidence);
-    const scarcity = focus.scarcity ?? prng.pick([0, 0, 0.3, 0.8]);
-    this.fleet = new Fleet(world, evidence, withStockMinions(topology, prng), scarcity, {
-      starting: ({ name }, lifetime, io) => watchShell(world, evidence, io, name, lifetime),
+    this.fleet = new Fleet(world, evidence, plan, {
+      starting: ({ name }, lifetime, io) => {
+        if (name === plan.stockTop) stockTops.clocks.add(io.clock);
+        return watchShell(world, evidence, io, name, lifetime);
+      },
       ending: (daemon) => this.inspectDisk(daemon),
       booted: (daemon) => {
         if (!isMaster(daemon.name)) return;
@@ -85,13 +86,11 @@ class Simulation {
   }
 
   async run(): Promise<void> {
-    const { world, evidence, fleet, disks, prng } = this;
+    const { world, evidence, fleet, disks, plan } = this;
     await this.start();
 
-    const spanMs = prng.chance(0.04) ? 150_000 : prng.integer(5000, 40_000);
-    const moments = scheduleWork(fleet, prng.fork(), spanMs);
-    const mishaps = scheduleFaults(fleet, prng.fork(), this.focus.faults ?? drawFaults(prng), moments, spanMs);
-    await world.run(spanMs);
+    const mishaps = scheduleFaults(fleet, world.prng.fork(), scheduleWork(fleet, world.prng.fork()));
+    await world.run(plan.spanMs);
     world.journal.add("judge", "info", "every fault has ended");
 
     await world.run(HEALING_MS);
@@ -111,7 +110,6 @@ class Simulation {
     judgeLogs(fleet);
   }
 
-  /** A host takes no jobs from before it first met its master, so the work waits for that. */
   private async start(): Promise<void> {
     const { world, evidence, fleet } = this;
     for (const [name, config] of fleet.configs) {
@@ -123,18 +121,19 @@ class Simulation {
       world.after(INSPECT_MS, inspect);
     };
     world.after(INSPECT_MS, inspect);
+    if (this.plan.coldStart) return;
     const linked = async () => (await world.finish(linksDown(fleet))).length === 0;
     if (!(await this.poll(HEALING_MS, linked))) evidence.breach("healing", "the links never came up");
   }
 
-  private get drainMsMax(): number {
-    return DRAIN_MS_MAX[this.fleet.all.some(({ hasSmallStore }) => hasSmallStore) ? "smallStore" : "usual"];
+  private get makingRoomMs(): number {
+    return this.fleet.all.some(({ hasSmallStore }) => hasSmallStore) ? MAKING_ROOM_MS_MAX : 0;
   }
 
   private async drain(): Promise<void> {
     const { evidence, fleet } = this;
     const owing = () => fleet.all.filter(({ name }) => this.disks.of(name).outboxBytes.length > 0);
-    await this.poll(this.drainMsMax, () => {
+    await this.poll(DRAIN_MS_MAX + this.makingRoomMs + (this.plan.stockTop ? STOCK_REPLY_MS_MAX : 0), () => {
       this.inspectDisks();
       const busy = evidence.executions.values().some(({ ended, lifetime }) => !ended && !lifetime?.ended);
       return !busy && owing().length === 0 && undelivered(fleet, this.disks).length === 0;
@@ -147,7 +146,7 @@ class Simulation {
     const { world, evidence, fleet } = this;
     const order = { target: "*", runMs: 1, outputBytes: 0, withinSeconds: 5, waits: true };
     for (const top of fleet.masters.filter(({ name }) => roleOf(name) === "top")) {
-      const untilMs = world.nowMs + (this.drainMsMax === DRAIN_MS_MAX.usual ? 0 : this.drainMsMax);
+      const untilMs = world.nowMs + this.makingRoomMs;
       for (;;) {
         const answered = await world.finish(exec(fleet, top, order));
         const silent = minionsUnder(fleet.topology, top.name).filter((minion) => !answered.includes(minion));

@@ -1,25 +1,24 @@
 /** When and where faults strike. */
 import type { Daemon } from "./daemon.ts";
-import { FAULTS, type Fault, type FaultName, Mishaps, type Victims } from "./faults.ts";
+import { FAULTS, type Fault, Mishaps, type Victims } from "./faults.ts";
 import type { Fleet } from "./fleet.ts";
 import { ancestorsOf, isMaster, linksOf } from "./topology.ts";
 import type { Moment } from "./workload.ts";
 import type { Prng } from "./world/prng.ts";
 
-/** A few kinds at a time meet one another more often than all would. */
-export function drawFaults(prng: Prng): FaultName[] {
-  return Array.from({ length: prng.integer(2, 8) }, () => prng.pick(Object.keys(FAULTS) as FaultName[]));
-}
-
 /** Every fault has ended `spanMs` from now. */
-export function scheduleFaults(fleet: Fleet, prng: Prng, kinds: FaultName[], moments: Moment[], spanMs: number) {
+export function scheduleFaults(fleet: Fleet, prng: Prng, moments: Moment[]): Mishaps {
   const { world, evidence } = fleet;
+  const { faults: kinds, spanMs, coldStart } = fleet.plan;
   const mishaps = new Mishaps();
   const healedAtMs = world.nowMs + spanMs;
   for (let faults = prng.integer(3, 14); faults > 0; faults--) {
     const kind = prng.pick(kinds);
-    const anywhere = { atMs: prng.fraction() * spanMs, host: prng.pick(Object.keys(fleet.topology)) };
-    const { atMs, host } = prng.chance(0.75) ? prng.pick(moments) : anywhere;
+    const anywhere = {
+      atMs: prng.fraction() * (coldStart ? 500 : spanMs),
+      host: prng.pick(Object.keys(fleet.topology)),
+    };
+    const { atMs, host } = prng.chance(coldStart ? 0.5 : 0.75) ? prng.pick(moments) : anywhere;
     const victims = drawVictims(fleet, prng, host);
     const lastsMs = prng.skewed([20, 2 * spanMs]);
     const strike = (): void => {

@@ -16,16 +16,17 @@ export interface Moment {
 }
 
 /** Returns the moments for faults to aim at. */
-export function scheduleWork(fleet: Fleet, prng: Prng, spanMs: number): Moment[] {
+export function scheduleWork(fleet: Fleet, prng: Prng): Moment[] {
   const { world, topology } = fleet;
+  const { spanMs, scarcity, stockTop } = fleet.plan;
   const moments: Moment[] = [];
   const tops = fleet.masters.filter(({ name }) => roleOf(name) === "top");
   // Without a job cache, a return is gone before the judge has seen it.
   const askers = fleet.masters.filter(({ role }) => role.keepDelivered);
-  const bulky = prng.chance(0.03 + fleet.scarcity / 2);
-  const bytesMax = bulky ? 500 * KiB : 4 * KiB + fleet.scarcity * 60 * KiB;
+  const bulky = prng.chance(0.03 + scarcity / 2);
+  const bytesMax = bulky ? 500 * KiB : 4 * KiB + scarcity * 60 * KiB;
   // What is set aside stays in the store, and would keep a small one full until it ages out.
-  const oversize = bulky && !fleet.all.some(({ hasSmallStore }) => hasSmallStore);
+  const oversize = bulky && !stockTop && !fleet.all.some(({ hasSmallStore }) => hasSmallStore);
 
   for (let jobs = prng.integer(3, 10); jobs > 0; jobs--) {
     const atMs = prng.fraction() * spanMs;

@@ -18,9 +18,12 @@ class Bus {
   readonly seen = new Map<string, Reading>();
   /** What they were told that they had missed. */
   readonly dropped: number;
+  repeated = false;
 
   constructor(
     { evidence }: Fleet,
+    /** Whether a name may be seen again. */
+    repeats: (name: string) => boolean,
     private readonly mishaps: Mishaps,
     private readonly master: string,
   ) {
@@ -28,8 +31,9 @@ class Bus {
     this.dropped = this.readings.reduce((sum, { dropped }) => sum + dropped, 0);
     for (const reading of this.readings) {
       for (const name of reading.seen) {
-        if (this.seen.has(name)) evidence.breach("once", `the readers on ${master} saw ${name} twice`);
-        this.seen.set(name, reading);
+        if (!this.seen.has(name)) this.seen.set(name, reading);
+        else if (repeats(name)) this.repeated = true;
+        else evidence.breach("once", `the readers on ${master} saw ${name} twice`);
       }
     }
   }
@@ -52,7 +56,10 @@ class Bus {
 /** Call while every witness is connected, and nothing is on its way. */
 export function judgeEvents(fleet: Fleet, disks: Disks, mishaps: Mishaps): void {
   const { evidence, topology } = fleet;
-  const buses = new Map(fleet.masters.map(({ name }) => [name, new Bus(fleet, mishaps, name)]));
+  // Events go to a stock master at least once. A return that was stored again is for the judge of returns.
+  const repeatsOn = (master: string) => (name: string) =>
+    name.startsWith("sim/") ? master === fleet.plan.stockTop : disks.of(master).returns.get(name)?.[1] !== undefined;
+  const buses = new Map(fleet.masters.map(({ name }) => [name, new Bus(fleet, repeatsOn(name), mishaps, name)]));
   const account = (missing: string[], counted: number, where: string): void => {
     evidence.count("judged: missing events that had to be counted", missing.length);
     if (missing.length <= counted) return;
@@ -82,7 +89,8 @@ export function judgeEvents(fleet: Fleet, disks: Disks, mishaps: Mishaps): void 
       );
     }
 
-    for (const { seen, dropped } of evidence.readings.filter((each) => each.master === master && !each.witness)) {
+    const stalled = evidence.readings.filter((each) => each.master === master && !each.witness);
+    for (const { seen, dropped } of bus.repeated ? [] : stalled) {
       const all = bus.seen.get(seen[0] ?? "")?.seen ?? [];
       const passed = all.slice(all.indexOf(seen[0] ?? ""), all.indexOf(seen.at(-1) ?? "") + 1);
       const got = new Set(seen);

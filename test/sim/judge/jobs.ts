@@ -17,8 +17,8 @@ export function judgeExecutions(fleet: Fleet, mishaps: Mishaps): void {
     if (!job.minions.includes(minion)) evidence.breach("once", `${what}, which was no target`);
     if (startedAtMs > job.askedAtMs + 5000) evidence.count("path: a job ran on a minion that had been away");
 
-    // A stock minion is told no deadline.
-    const lateMs = roleOf(minion) === "stock" ? 0 : startedAtMs - job.deadlineMs;
+    // Plain Salt cannot tell how long a job was on its way.
+    const lateMs = roleOf(minion) === "stock" || job.asker === fleet.plan.stockTop ? 0 : startedAtMs - job.deadlineMs;
     if (lateMs > LATENESS_MS_MAX + clockErrorMs(fleet, mishaps, execution, -1)) {
       evidence.breach("once", `${what} ${Math.round(lateMs)} ms after its deadline`);
     }
@@ -34,8 +34,9 @@ export function judgeExecutions(fleet: Fleet, mishaps: Mishaps): void {
 /** For the jobs that were still alive when the links had had their time to heal. */
 export function judgeKeptJobs(fleet: Fleet, mishaps: Mishaps, healedByMs: number): void {
   const { evidence, topology } = fleet;
-  for (const job of evidence.jobs.values()) {
-    if (job.jid === undefined || job.askedAtMs >= healedByMs) continue;
+  // A host takes no jobs from before it first met its master.
+  for (const job of fleet.plan.coldStart ? [] : evidence.jobs.values()) {
+    if (job.jid === undefined || job.asker === fleet.plan.stockTop || job.askedAtMs >= healedByMs) continue;
     for (const minion of job.minions.filter((name) => roleOf(name) === "minion")) {
       if (job.deadlineMs - clockErrorMs(fleet, mishaps, { job, minion }, 1) < healedByMs + 10_000) continue;
       evidence.count("judged: jobs kept for a minion");

@@ -2,7 +2,8 @@
 import type { Fleet } from "../fleet.ts";
 
 const COMPLAINT = /bad input|malformed|could not clean up|denied sign-ins|cycle/;
-const RETRY = /failed, and will be tried again|left requests unanswered|the store is failing/;
+/** Taking a job from a stock master may need a sign-in, which fails in many ways. */
+const RETRY = /(?<!from a stock master )failed, and will be tried again|left requests unanswered|the store is failing/;
 /** What the faults explain. */
 const OUTSIDE_CAUSE = /disk is full|disk I\/O error|no space left|no room for returns/;
 

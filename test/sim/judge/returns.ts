@@ -38,14 +38,23 @@ export function judgeReturns(fleet: Fleet, disks: Disks): void {
   for (const name of undelivered(fleet, disks)) {
     evidence.breach("kept", `${name} never reached the master that asked; it was on [${disks.holders(name)}]`);
   }
-  for (const [name, { job }] of evidence.executions) {
+  for (const [name, { job, minion }] of evidence.executions) {
     // A relay reports its own jobs upward.
     const entitled = [job.asker, ...ancestorsOf(topology, job.asker)];
+    const forgotten = (host: string) =>
+      fleet.daemon(host).hasSmallStore && disks.of(host).prunedJids.has(job.jid ?? "");
     for (const host of disks.holders(name)) {
+      // A store that had to prune a job no longer knows who asked, or what has come back.
       if (roleOf(host) === "top" && !entitled.includes(host)) {
-        evidence.breach("kept", `${name} went to ${host}, though ${job.asker} asked`);
+        const path = [minion, ...ancestorsOf(topology, minion)].filter((each) => fleet.daemons.has(each));
+        if (path.some(forgotten)) evidence.count("limit: a pruned job's return went to another top too");
+        else evidence.breach("kept", `${name} went to ${host}, though ${job.asker} asked`);
       }
-      if ((disks.of(host).returns.get(name)?.length ?? 0) > 1) evidence.breach("once", `${host} stored ${name} twice`);
+      const rows = disks.of(host).returns.get(name) ?? [];
+      if (rows.length === 1) continue;
+      if (new Set(rows).size === rows.length && forgotten(host))
+        evidence.count("limit: a pruned job's return was stored again");
+      else evidence.breach("once", `${host} stored ${name} twice`);
     }
   }
 }
