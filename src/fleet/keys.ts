@@ -18,7 +18,7 @@ export class Keys implements KeyAuthority {
   /** Called when an id's key is no longer accepted. */
   onRevoked: (id: string) => void = () => {};
   /** Equal for equal sets of ids. */
-  digest = 0n;
+  private digest = 0n;
   /** With a hash of the key, once it has been read. */
   private readonly accepted = new Map<string, bigint | undefined>();
   private readonly turns = new Map<string, Promise<unknown>>();
@@ -85,10 +85,17 @@ export class Keys implements KeyAuthority {
     });
   }
 
+  /** Changes with the accepted keys. The folder's time tells even of one that came and went. */
+  async fingerprint(): Promise<string> {
+    const time = await this.folderTime();
+    await this.refresh();
+    return `${this.digest}/${time}`;
+  }
+
   /** Once this resolves, every key that was added or removed before the call has been noticed. */
   async refresh(): Promise<void> {
     const { clock, files } = this.context.io;
-    const time = (await files.stat(keyFolder(this.settings.pki_dir, "accepted")))?.mtimeMs;
+    const time = await this.folderTime();
     if (time !== undefined && time === this.scannedTime) return;
     const settled = time !== undefined && Math.abs(clock.now() - time) > SAME_TIME_MS;
     const listed = new Set(await listKeys(files, this.settings.pki_dir, "accepted"));
@@ -96,6 +103,10 @@ export class Keys implements KeyAuthority {
     // The list may be older than a key that was just accepted, so each absence is checked.
     for (const id of this.ids()) if (!listed.has(id)) await this.acceptedKey(id);
     this.scannedTime = settled ? time : undefined;
+  }
+
+  private async folderTime(): Promise<number | undefined> {
+    return (await this.context.io.files.stat(keyFolder(this.settings.pki_dir, "accepted")))?.mtimeMs;
   }
 
   private async rereadChanged(): Promise<void> {

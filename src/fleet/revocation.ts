@@ -9,7 +9,7 @@ import type { Relays } from "./relays.ts";
 
 /** `salt-key` leaves this in `cachedir` to ask for a new shared key. */
 const DROPFILE = ".dfn";
-/** The ids that may know the shared key. */
+/** Stands for the keys that may know the shared key. */
 const STORED_AS = "accepted keys";
 const CHECK_MS = 2000;
 
@@ -28,7 +28,7 @@ export async function watchRevocations(
 
   const dropfile = join(cachedir, DROPFILE);
   let recorded = await store.value(STORED_AS);
-  const changedWhileStopped = recorded !== undefined && recorded !== String(keys.digest);
+  const changedWhileStopped = recorded !== undefined && recorded !== (await keys.fingerprint());
   if (changedWhileStopped && rotate_aes_key) void rotation.request();
 
   // Both records outlast a crash that comes before the new key is on disk.
@@ -37,10 +37,10 @@ export async function watchRevocations(
       await rotation.request();
       await io.files.remove(dropfile);
     }
-    const digest = String(keys.digest);
-    if (rotation.pending || digest === recorded) return false;
-    await store.setValue(STORED_AS, digest);
-    recorded = digest;
+    const fingerprint = await keys.fingerprint();
+    if (rotation.pending || fingerprint === recorded) return false;
+    await store.setValue(STORED_AS, fingerprint);
+    recorded = fingerprint;
     return false;
   });
   life.whenStopped(io.files.watch(cachedir, (name) => (name ?? DROPFILE) === DROPFILE && checking.wake()));

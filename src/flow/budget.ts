@@ -3,12 +3,12 @@
 // biome-ignore format: a table
 const QUEUES = {
   "connections":       { percent: 28, whenFull: "close the connection that holds the most" },
-  "links":             { percent: 22, whenFull: "close the link that holds the most" },
+  "links":             { percent: 28, whenFull: "close the link that holds the most" },
   "requests":          { percent: 14, whenFull: "stop reading requests" },
   "sign-ins":          { percent: 3,  whenFull: "leave new sign-ins unanswered" },
   "publishes":         { percent: 10, whenFull: "close subscribers that fell behind" },
-  "bus.jobs":          { percent: 12, whenFull: "drop the oldest for readers that fell behind" },
-  "bus.events":        { percent: 6,  whenFull: "drop the oldest for readers that fell behind" },
+  "bus.jobs":          { percent: 8,  whenFull: "drop the oldest for readers that fell behind" },
+  "bus.events":        { percent: 4,  whenFull: "drop the oldest for readers that fell behind" },
   "uplink.jobs":       { percent: 2,  whenFull: "refuse new jobs from stock masters" },
   "uplink.events":     { percent: 3,  whenFull: "stop reading the event socket" },
 } as const;

@@ -10,8 +10,8 @@ const TRIMMED = pack("VALUE_TRIMMED");
 
 export interface BusEvent {
   tag: string;
-  /** The packed data map. It shares its bytes with `frame`. */
-  data: Buffer;
+  /** Where the packed data map starts in `frame`. A second view of the bytes would cost more than a small event. */
+  dataAt: number;
   /** The event as Salt's event sockets carry it, without a length. */
   frame: Buffer;
 }
@@ -91,7 +91,7 @@ export class Bus {
     const whole = new Fields(packed, "an event's data").rewrite(drop, { ...set, _stamp });
     const data = whole.length > this.eventBytesMax ? trim(whole, this.eventBytesMax) : whole;
     const frame = encodeEvent({ tag, data });
-    return { tag, frame, data: frame.subarray(frame.length - data.length) };
+    return { tag, frame, dataAt: frame.length - data.length };
   }
 }
 

@@ -16,6 +16,7 @@ export interface ConnectionOwner {
   released(connection: Connection): void;
 }
 
+const FRUITLESS_RETRIES_MAX = 32;
 const NO_PROTOCOL: Protocol = { read() {} };
 
 /** A pipe with its unparsed and unsent bytes, all of them counted. */
@@ -28,6 +29,7 @@ export class Connection implements PipeEvents {
   /** Checks in a row that found bytes waiting and no progress since the last. */
   private idleReads = 0;
   private idleWrites = 0;
+  private fruitlessRetries = 0;
   private paused = false;
   private inboxBytes = 0;
   private readonly unsent: { bytes: Uint8Array; counted: number }[] = [];
@@ -103,10 +105,18 @@ export class Connection implements PipeEvents {
     this.read();
   }
 
+  /** Tries the unsent bytes without waiting to be told of room. A peer that has stalled is soon left alone. */
+  retry(): void {
+    if (this.congested && this.fruitlessRetries++ < FRUITLESS_RETRIES_MAX) this.drain();
+  }
+
   drain(): void {
-    this.idleWrites = 0;
     for (let next = this.unsent[0]; next; next = this.unsent[0]) {
-      next.bytes = next.bytes.subarray(this.pipe.write(next.bytes));
+      const written = this.pipe.write(next.bytes);
+      if (written === 0) return;
+      this.idleWrites = 0;
+      this.fruitlessRetries = 0;
+      next.bytes = next.bytes.subarray(written);
       if (next.bytes.length > 0) return;
       this.unsent.shift();
       this.hold(-next.counted);

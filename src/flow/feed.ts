@@ -11,6 +11,8 @@ import { Fifo } from "./fifo.ts";
 const WRITE_BYTES = 32 * 1024;
 /** Writes before the event loop gets its turn back. */
 const WRITES_PER_TURN = 256;
+/** One turn can push more than a socket holds. Were it all left to the turn's end, no reader could keep up. */
+const UNOFFERED_BYTES_MAX = 64 * 1024;
 
 export interface FeedReader<Item> {
   readonly connection: Connection;
@@ -46,6 +48,7 @@ export class Feed<Item> {
   private readonly lanes: Map<Quota, Lane<Item>>;
   private readonly readers = new Map<FeedReader<Item>, Position<Item>[]>();
   private pushed = 0;
+  private unofferedBytes = 0;
   /** The readers that the current pass has yet to visit. */
   private pass: MapIterator<[FeedReader<Item>, Position<Item>[]]> | undefined;
   private passWanted = false;
@@ -85,6 +88,8 @@ export class Feed<Item> {
     lane.entries.push(entry);
     quota.take(entry.bytes);
     this.wake();
+    this.unofferedBytes += bytes;
+    if (this.unofferedBytes >= UNOFFERED_BYTES_MAX && this.readers.size <= WRITES_PER_TURN) this.offerNow();
   }
 
   /** Call when a reader's connection has drained. */
@@ -98,7 +103,17 @@ export class Feed<Item> {
     });
   }
 
+  private offerNow(): void {
+    this.unofferedBytes = 0;
+    for (const [reader, positions] of this.readers) {
+      reader.connection.retry();
+      skipLost(reader, positions);
+      while (writeNext(reader, positions));
+    }
+  }
+
   private continuePass(): void {
+    this.unofferedBytes = 0;
     for (let writes = 0; writes < WRITES_PER_TURN; ) {
       const next = this.pass?.next().value;
       if (!next) {

@@ -52,12 +52,12 @@ test("of two keys that claim a new id at once, one wins", async () => {
 
 test("a refresh finds what was added and removed", async () => {
   const { keys, pki_dir, revoked } = await openKeys({ "minions/web": "A" });
-  const { digest } = keys;
+  const before = await keys.fingerprint();
   rmSync(join(pki_dir, "minions/web"));
   writeFiles(pki_dir, { "minions/db": "B" });
   await keys.refresh();
   expect([[...keys.ids()], revoked]).toEqual([["db"], ["web"]]);
-  expect(keys.digest).not.toBe(digest);
+  expect(await keys.fingerprint()).not.toBe(before);
 });
 
 test("a key that was replaced is revoked", async () => {

@@ -50,7 +50,7 @@ test("events are stamped, and an announcement's fields are set and dropped", () 
 test("a reader may take the data alone, whose values keep their bytes", () => {
   const { accept, bus, clock } = openBus();
   const { pipe, connection } = accept();
-  bus.addReader(connection, ({ data }) => data);
+  bus.addReader(connection, ({ frame, dataAt }) => frame.subarray(dataAt));
   const floatOne = Buffer.from("cb3ff0000000000000", "hex");
   bus.announce("job", pack({}), { float: floatOne });
   clock.turns();

@@ -92,8 +92,9 @@ test("a wide fan-out takes several turns, and what is pushed meanwhile reaches e
 
 test("a reader that is far behind catches up over several turns", () => {
   const { clock, jobs, read, push } = feeding(100_000);
-  const { pipe } = read();
+  const { pipe } = read(0);
   push(jobs, Array(300).fill("x".repeat(33_000)));
+  pipe.makeRoom();
   clock.turn();
   expect(pipe.writes.length).toBeWithin(1, 300);
   clock.turns();
@@ -119,4 +120,16 @@ test("every item is either written once, in order, or reported lost", () => {
       expect([reader.text().length + lost, jobs.bytes, events.bytes]).toEqual([pushed, 0, 0]);
     }),
   );
+});
+
+test("a reader that keeps up loses nothing, even if one turn pushes more than its lane holds", () => {
+  const { clock, events, push, read } = feeding(1000);
+  const reader = read();
+  for (let count = 0; count < 100; count++) {
+    push(events, ["x".repeat(20_000)]);
+    reader.pipe.room = 100_000;
+  }
+  reader.pipe.makeRoom();
+  clock.turns();
+  expect([reader.losses, reader.text().length]).toEqual([[], 2_000_000]);
 });

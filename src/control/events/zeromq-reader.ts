@@ -45,7 +45,9 @@ export class ZeromqReader implements Protocol {
     this.reader.remove();
   }
 
-  private encode({ tag, data }: BusEvent): Buffer | undefined {
-    return this.topics.some((topic) => tag.startsWith(topic)) ? zmtpMessage([Buffer.from(tag), data]) : undefined;
+  private encode({ tag, frame, dataAt }: BusEvent): Buffer | undefined {
+    return this.topics.some((topic) => tag.startsWith(topic))
+      ? zmtpMessage([Buffer.from(tag), frame.subarray(dataAt)])
+      : undefined;
   }
 }
