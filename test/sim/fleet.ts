@@ -53,6 +53,10 @@ export class Fleet {
     return this.all.filter(({ name }) => isMaster(name));
   }
 
+  get hasSmallStore(): boolean {
+    return this.all.some(({ hasSmallStore }) => hasSmallStore);
+  }
+
   daemon(name: string): Daemon {
     const daemon = this.daemons.get(name);
     if (!daemon) throw new Error(`${name} runs no daemon`);

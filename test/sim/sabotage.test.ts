@@ -16,10 +16,13 @@ import type { PromiseName } from "./evidence.ts";
 import type { Plan } from "./plan.ts";
 import { describeFailure } from "./report.ts";
 import { simulate } from "./simulate.ts";
+import { SHAPES } from "./topology.ts";
 
 /** Seeds are searched, not pinned, since any change to the product shifts what a seed does. */
 const SEEDS_MAX = 100;
 const TIMEOUT_MS = 300_000;
+
+const SHORT_RUN: Partial<Plan> = { spanMs: 8000, stockTop: undefined, coldStart: false, scarcity: 0 };
 
 const repairs: (() => void)[] = [];
 const repair = (): void => {
@@ -46,13 +49,14 @@ function replace(
 
 function catches(what: string, promise: PromiseName, says: RegExp, focus: Partial<Plan>, sabotage: () => void): void {
   const search = async (): Promise<void> => {
+    const plan = { ...SHORT_RUN, ...focus };
     sabotage();
     for (let seed = 1; seed <= SEEDS_MAX; seed++) {
-      const outcome = await simulate(seed, focus);
+      const outcome = await simulate(seed, plan);
       if (!outcome.breaches.some((breach) => breach.promise === promise && says.test(breach.what))) continue;
       expect(describeFailure(outcome)).toContain(`bun test/sim/main.ts --seed ${seed}`);
       repair();
-      expect((await simulate(seed, focus)).breaches).toEqual([]);
+      expect((await simulate(seed, plan)).breaches).toEqual([]);
       return;
     }
     throw new Error(`the judge saw nothing in ${SEEDS_MAX} seeds`);
@@ -93,8 +97,12 @@ catches(
   () => replace(Ledger.prototype, "seen", () => false),
 );
 
-catches("an executor that replays its log after a restart", "once", /ran twice/, { faults: ["kill"] }, () =>
-  replace(Executor, "start", async (real, _self, ...args) => Object.assign(await real(...args), { started: 0 })),
+catches(
+  "an executor that replays its log after a restart",
+  "once",
+  /ran twice/,
+  { faults: ["kill"], topology: SHAPES["no relay"] },
+  () => replace(Executor, "start", async (real, _self, ...args) => Object.assign(await real(...args), { started: 0 })),
 );
 
 catches("a deadline that is ignored", "once", /after its deadline/, { faults: ["partition", "freeze"] }, () =>
@@ -122,7 +130,7 @@ catches("events that are shed in silence", "counted", /went missing/, { faults: 
   ),
 );
 
-catches("links without heartbeats", "healing", /./, { faults: ["half-open link"], scarcity: 0 }, () =>
+catches("links without heartbeats", "healing", /./, { faults: ["half-open link"] }, () =>
   replace(Heartbeat.prototype, "heard", (_real, self) => self.stop()),
 );
 

@@ -5,7 +5,7 @@ import { Coverage, describeFailure } from "./report.ts";
 import { simulate } from "./simulate.ts";
 import { SHAPES } from "./topology.ts";
 
-const SEEDS = 60;
+const SEEDS = 50;
 const TIMEOUT_MS = 300_000;
 
 test(

@@ -127,7 +127,7 @@ class Simulation {
   }
 
   private get makingRoomMs(): number {
-    return this.fleet.all.some(({ hasSmallStore }) => hasSmallStore) ? MAKING_ROOM_MS_MAX : 0;
+    return this.fleet.hasSmallStore ? MAKING_ROOM_MS_MAX : 0;
   }
 
   private async drain(): Promise<void> {

@@ -3,7 +3,7 @@ import type { Prng } from "./world/prng.ts";
 /** Each host with the masters above it. A name's stem is its role. */
 export type Topology = Record<string, string[]>;
 
-export const SHAPES: Record<string, Topology> = {
+export const SHAPES = {
   "no relay": { top1: [], minion1: ["top1"], minion2: ["top1"] },
   "two relays": {
     top1: [],
@@ -30,7 +30,7 @@ export const SHAPES: Record<string, Topology> = {
     minion2: ["relay2"],
   },
   "a minion in two trees": { top1: [], top2: [], relay1: ["top1"], minion1: ["relay1", "top2"], minion2: ["relay1"] },
-};
+} satisfies Record<string, Topology>;
 
 export type RoleName = "top" | "relay" | "minion" | "stock";
 

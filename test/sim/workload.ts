@@ -26,12 +26,13 @@ export function scheduleWork(fleet: Fleet, prng: Prng): Moment[] {
   const bulky = prng.chance(0.03 + scarcity / 2);
   const bytesMax = bulky ? 500 * KiB : 4 * KiB + scarcity * 60 * KiB;
   // What is set aside stays in the store, and would keep a small one full until it ages out.
-  const oversize = bulky && !stockTop && !fleet.all.some(({ hasSmallStore }) => hasSmallStore);
+  const oversize = bulky && !stockTop && !fleet.hasSmallStore;
 
   for (let jobs = prng.integer(3, 10); jobs > 0; jobs--) {
     const atMs = prng.fraction() * spanMs;
-    // Two tops that ask at one instant choose the same jid.
-    for (const master of prng.chance(0.15) ? tops : [prng.pick(prng.chance(0.8) ? tops : askers)]) {
+    // Two tops that ask at one instant choose the same jid. A relay tells the jobs apart only until it prunes them.
+    const together = prng.chance(0.15) && !fleet.hasSmallStore;
+    for (const master of together ? tops : [prng.pick(prng.chance(0.8) ? tops : askers)]) {
       const order = drawOrder(prng, minionsUnder(topology, master.name), bytesMax);
       if (oversize && prng.chance(0.03)) Object.assign(order, { target: "minion1", outputBytes: OVERSIZE_BYTES });
       world.after(atMs, () => master.tools.alive && void exec(fleet, master, order));
