@@ -18,8 +18,9 @@ import { until } from "../support/until.ts";
 import { BAD_LENGTHS, BAD_SALT_FRAMES, badZmtp, GARBAGE, type Samples } from "./bad-bytes.ts";
 
 describeDaemons("bad input costs only its own connection", () => {
+  const brine = { stall_seconds: 1 };
   const busPort = freePort();
-  const master = brineMaster({ brine: { stall_seconds: 1, event_bus: { port: busPort } } });
+  const master = brineMaster({ brine: { ...brine, event_bus: { port: busPort } } });
   const bystander = brineMinion("bystander", master);
   const socket = (name: string): string => join(master.sockDir, name);
   let swarm: Swarm;
@@ -92,7 +93,7 @@ describeDaemons("bad input costs only its own connection", () => {
   for (const direction of ["up", "down"] as const) {
     test(`on a link between Brine peers, going ${direction}, which then heals`, async () => {
       const link = new MuffledLink(master.retPort);
-      const minion = await brineMinion(direction, master, { master: addressOf(link) }).start();
+      const minion = await brineMinion(direction, master, { master: addressOf(link), brine }).start();
       for (const [index, bytes] of Object.values(onLink).entries()) {
         await call(master, [minion.id], "test.ping");
         const before = await warningCount(master, "bad input");
@@ -101,6 +102,13 @@ describeDaemons("bad input costs only its own connection", () => {
         else await untilLogged(minion, "bad input");
         await untilLogged(minion, "uplink connected", index + 2);
       }
+      await call(master, [minion.id], "test.ping");
+      const stalls = await warningCount(master, "stalled");
+      link.muffle(direction);
+      link.inject(direction, withLength(Buffer.alloc(40)).subarray(0, 20));
+      if (direction === "up") await untilWarned(master, "stalled", stalls + 1);
+      else await untilLogged(minion, "stalled");
+
       expect(await call(master, [minion.id], "test.ping")).toEqual({ [minion.id]: true });
       expect(errorsOf(minion)).toEqual([]);
       await expectOthersUnharmed();

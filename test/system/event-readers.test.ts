@@ -28,8 +28,11 @@ async function flood(master: MasterHost, healthy: EventReader): Promise<void> {
   }
 }
 
+/** It stalls after its first event, when the master has finished finding out what kind of reader it is. */
 async function stalledReader(master: MasterHost): Promise<RawSocket> {
   const reader = await RawSocket.connect(master.eventSocket);
+  using writer = await EventWriter.connect(master);
+  await until("a first event", () => reader.received.length || void writer.fire("hello"));
   reader.pipe.pause();
   return reader;
 }
@@ -75,7 +78,7 @@ describeDaemons("event readers", () => {
     const master = await brineMaster({ brine: { memory: "16MiB", stall_seconds: 3 } }).start();
     using healthy = await watchBus(master);
     using stalled = new DisposableStack();
-    for (let count = 0; count < 50; count++) stalled.use(await stalledReader(master));
+    await Promise.all(Array.from({ length: 50 }, async () => stalled.use(await stalledReader(master))));
     await untilReaders(master, 51);
     await flood(master, healthy);
 
@@ -83,7 +86,7 @@ describeDaemons("event readers", () => {
     const { queues, event_readers } = await untilStatus(master, "an empty bus", (s) => !s.queues["bus.events"]?.bytes);
     expect(event_readers).toBe(1);
     expect(Object.entries(queues).filter(([, { peak, limit }]) => peak > limit)).toEqual([]);
-    expect(healthy.events.map(({ data }) => data.n)).toEqual(IN_ORDER);
+    expect(healthy.tagged("flood").map(({ data }) => data.n)).toEqual(IN_ORDER);
     expect(logged(master, "closed stalled connections").length).toBeLessThan(10);
   });
 
@@ -98,7 +101,7 @@ describeDaemons("event readers", () => {
 
     for (let round = 0; round < 10; round++) {
       using readers = new DisposableStack();
-      for (let count = 0; count < 30; count++) readers.use(await stalledReader(master));
+      for (let count = 0; count < 30; count++) readers.use(await RawSocket.connect(master.eventSocket)).pipe.pause();
       for (let count = 0; count < 30; count++) writer.fire("unread", { filler: "x".repeat(50_000) });
       // Half of the rounds leave with a backlog, and half before the master has looked at them.
       if (round % 2) await untilStatus(master, "a backlog", (status) => queuedBytes(status) > 1_000_000);

@@ -12,6 +12,8 @@ describeDaemons("brine exec", () => {
   // A command that waited for this timer would fail its test.
   const master = brineMaster({ timeout: 600, gather_job_timeout: 4 });
   const json = (...args: string[]) => master.exec(["--out=json", ...args]);
+  /** With --ttl, so that a busy machine cannot make the job expire on its way. */
+  const hurried = (seconds: number) => ["--out=json", "--ttl", "60", "-t", String(seconds)];
 
   beforeAll(async () => {
     await startBelow(await master.start(), ...["web1", "web2", "db1"].map((id) => brineMinion(id, master)));
@@ -64,7 +66,7 @@ describeDaemons("brine exec", () => {
   }
 
   test("each return is printed as it comes, and -t ends the wait for a silent minion", async () => {
-    using exec = RunningCommand.on(master, "exec", ["--out=json", "-t", "2", "-L", "db1,silent", "test.ping"]);
+    using exec = RunningCommand.on(master, "exec", [...hurried(2), "-L", "db1,silent", "test.ping"]);
     await exec.untilPrinted("db1");
     expect(exec.printed.stdout).not.toContain("silent");
     const outcome = await exec.outcome;
@@ -75,7 +77,7 @@ describeDaemons("brine exec", () => {
   test("a job that outlasts the timeout is waited for while its minion says that it runs", async () => {
     using bus = await watchBus(master);
     const probe = new Probe();
-    using exec = RunningCommand.on(master, "exec", ["--out=json", "-t", "1", "db1", "cmd.run", probe.heldCommand]);
+    using exec = RunningCommand.on(master, "exec", [...hurried(1), "db1", "cmd.run", probe.heldCommand]);
     // Each comes a second or more after the last, so these outlast both timeouts together.
     await until("six questions", () => bus.tagged(/\/ret\/db1$/).length >= 6);
     probe.release();

@@ -1,18 +1,22 @@
 import { expect, test } from "bun:test";
 import { CuttableLink } from "../../bench/proxy.ts";
 import { Swarm } from "../../bench/swarm/swarm.ts";
-import { addressOf, brineRelay, brineTop, startBelow } from "../support/brine-hosts.ts";
+import { NO_ROOM } from "../../src/jobs/from-above.ts";
+import { addressOf, brineRelay, brineTop, killHard, startBelow } from "../support/brine-hosts.ts";
 import {
   call,
   publish,
   statusOf,
   storedReturns,
   untilOutboxesEmpty,
+  untilStatus,
   untilStored,
   untilWarned,
   warningCount,
 } from "../support/control.ts";
 import { watchBus } from "../support/event-writer.ts";
+import { untilLogged } from "../support/logged.ts";
+import { MuffledLink } from "../support/muffled-link.ts";
 import { describeDaemons } from "../support/suite.ts";
 import { until } from "../support/until.ts";
 
@@ -61,5 +65,29 @@ describeDaemons("an outbox that fills during an outage", () => {
     await untilOutboxesEmpty(relay);
     expect(await call(top, local.ids, "test.ping")).toEqual({ "local-0": true });
     expect(await storedReturns(top, localJid)).toBeUndefined();
+  });
+
+  test("refuses new jobs from that master when it is nearly full, and takes them again later", async () => {
+    // The top hears nothing for a while, and must not take that for a dead link.
+    const brine = { outbox_limit: LIMIT, heartbeat_seconds: 600 };
+    const top = await brineTop({ brine }).start();
+    const link = new MuffledLink(top.retPort);
+    const relay = brineRelay("relay", top, { syndic_master: addressOf(link), brine });
+    await startBelow(top, relay);
+    using swarm = await Swarm.start({ port: relay.retPort, minions: 1 });
+    link.muffle("up");
+    const large = await publish(top, swarm.ids, "swarm.bytes", [Math.ceil(0.85 * LIMIT)]);
+    await untilStored(relay, large, swarm.ids);
+
+    const refused = await publish(top, swarm.ids, "test.ping");
+    expect(await untilLogged(relay, "refused jobs")).toMatchObject({ jid: refused, cause: NO_ROOM });
+    await killHard(relay);
+    await relay.start();
+    await untilStored(top, large, swarm.ids);
+    await untilOutboxesEmpty(relay);
+    await untilStatus(relay, "its minion", ({ stock_subscribers }) => stock_subscribers);
+    expect(await call(top, swarm.ids, "test.ping")).toEqual({ "swarm-0": true });
+    expect(swarm.ledger.deliveries(refused).size).toBe(0);
+    link.close();
   });
 });

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from "bun:test";
+import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { join } from "node:path";
 import { unpack } from "msgpackr";
 import { brineMaster, brineMinion, startBelow } from "../support/brine-hosts.ts";
@@ -13,7 +13,7 @@ const SCRIPT = join(import.meta.dir, "../wire/libzmq-reference.mjs");
 const noNode = Bun.which("node") === null && !process.env.CI;
 if (noNode) console.warn("Skipping the ZeroMQ event bus: the zeromq package needs Node");
 
-(noNode ? () => {} : describeDaemons)("the ZeroMQ event bus, read by libzmq", () => {
+(noNode ? describe.skip : describeDaemons)("the ZeroMQ event bus, read by libzmq", () => {
   const port = freePort();
   const master = brineMaster({ brine: { event_bus: { port } } });
   let libzmq: Reference;
