@@ -4,6 +4,7 @@ import { Caller } from "../control/caller.ts";
 import { clock } from "../io/clock.ts";
 import { network } from "../io/network.ts";
 import type { Tally } from "../jobs/tally.ts";
+import { deliveryMs, TIMEOUT_MS_MAX } from "../link/salt-protocol.ts";
 import { Fields } from "../wire/fields.ts";
 import { NIL, pack, packMap, spliceMap } from "../wire/msgpack.ts";
 import { configFlags, defineCommand, UsageError } from "./command.ts";
@@ -12,9 +13,6 @@ import { createPrinter, outputFlags, type Printer, printError, printLine } from 
 import { untilSignalled } from "./signals.ts";
 
 const EXIT = { success: 0, failed: 1, unmatched: 2 };
-/** With no time at all, a job would expire on its way to the first minion. */
-const DELIVERY_SECONDS_MIN = 2;
-const SECONDS_MAX = 365 * 86_400;
 
 // biome-ignore format: a table
 const args = {
@@ -43,7 +41,7 @@ export default defineCommand({
 
     const away = (cause: string): void => printError(`brine exec: ${cause}; waiting for it`);
     const caller = new Caller({ clock, network }, { ...settings, timeout }, callerName(), away);
-    const jid = await caller.publish(load, ttl ?? Math.max(timeout, DELIVERY_SECONDS_MIN));
+    const jid = await caller.publish(load, ttl ?? deliveryMs(timeout) / 1000);
     if (jid === null) {
       printLine("No minions matched the target. No command was sent, no jid was assigned.");
       return EXIT.unmatched;
@@ -85,7 +83,7 @@ const hasFailed = (result: Fields): boolean => (result.number("retcode") ?? 0) !
 
 function secondsIn(flag: string, text: string | undefined): number | undefined {
   if (text === undefined) return undefined;
-  if (/^\d+(\.\d+)?$/.test(text) && Number(text) <= SECONDS_MAX) return Number(text);
+  if (/^\d+(\.\d+)?$/.test(text) && Number(text) * 1000 <= TIMEOUT_MS_MAX) return Number(text);
   throw new UsageError(`${flag} takes a number of seconds, up to a year, not "${text}"`);
 }
 

@@ -6,6 +6,7 @@ import { KEYWORDS_MARK, packArgument, splitKeyword } from "./argument-text.ts";
 export interface CallContext {
   processes: Processes;
   grains: Record<string, unknown>;
+  outputBytesMax: number;
   /** Aborts when the job is to end early. */
   signal: AbortSignal;
   runningJob(jid: string): Record<string, unknown> | undefined;

@@ -3,7 +3,6 @@ import { isAbsolute } from "node:path";
 import type { ShellResult } from "../io/io.ts";
 import { ArgumentError, asText, isRecord, type MinionFunction, outcome } from "./call.ts";
 
-const OUTPUT_BYTES_MAX = 32 * 1024 * 1024;
 /** Longer delays overflow the runtime's timers. */
 const TIMEOUT_MS_MAX = 2 ** 31 - 1;
 
@@ -21,7 +20,7 @@ export const cmdRun: MinionFunction = {
   required: ["cmd"],
   optional: ["cwd"],
   keywordOnly: ["env", "shell", "timeout", "ignore_retcode", "python_shell"],
-  async run(args, { processes, signal }) {
+  async run(args, { processes, outputBytesMax, signal }) {
     if (args.python_shell === false) throw new ArgumentError("python_shell=False is not supported");
     const command = asText(args.cmd, "cmd");
     const shell = asText(args.shell || defaultShell(), "shell");
@@ -35,7 +34,7 @@ export const cmdRun: MinionFunction = {
           command,
           cwd,
           env,
-          outputBytesMax: OUTPUT_BYTES_MAX,
+          outputBytesMax,
           signal: AbortSignal.any([signal, deadline]),
         })
         .catch(unlessFolderIsMissing);

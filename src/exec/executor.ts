@@ -5,12 +5,12 @@ import type { Context } from "../flow/context.ts";
 import { sleep } from "../io/timing.ts";
 import { type Job, toPublish } from "../jobs/job.ts";
 import { messageOf } from "../observe/log.ts";
-import type { Publish, Store } from "../store/store.ts";
+import { isFullPage, type Publish, type Store } from "../store/store.ts";
 import { formatStamp } from "../wire/events.ts";
 import { Fields } from "../wire/fields.ts";
-import { packMap } from "../wire/msgpack.ts";
+import { pack, packMap } from "../wire/msgpack.ts";
 import { PeerError } from "../wire/peer-error.ts";
-import { type CallContext, callFunction, type Outcome } from "./functions.ts";
+import { type CallContext, callFunction, failure, type Outcome } from "./functions.ts";
 
 const PAGE = { items: 100, bytes: 1024 * 1024 };
 const RETRY_MS = 500;
@@ -64,7 +64,7 @@ export class Executor {
       if (publish.deadline > io.clock.steady()) void this.run(publish);
       else warnings.add("jobs expired before they could start", { jid: publish.jid });
     }
-    return page.length > 0;
+    return isFullPage(page, PAGE);
   }
 
   private async run({ jid, load }: Publish): Promise<void> {
@@ -78,11 +78,9 @@ export class Executor {
     hold(load.length + ENTRY_BYTES);
     this.running.set(jid, job);
 
-    const outcome = await this.call(job);
-    const echoed = Object.entries(ECHOED).flatMap(([name, source]) =>
-      job.has(source) ? [[name, job.raw(source)]] : [],
-    );
-    const body = packMap({ ...outcome, _stamp: formatStamp(io.clock.now()) }, Object.fromEntries(echoed));
+    const body = await this.call(job)
+      .then((outcome) => this.returnOf(job, outcome))
+      .catch((error) => this.failureOf(job, messageOf(error)));
     hold(body.length);
     const { signal } = this.stopped;
     while (!signal.aborted && !(await this.save(jid, body))) await sleep(io.clock, RETRY_MS, signal);
@@ -91,11 +89,26 @@ export class Executor {
     budget.quotas.requests.give(held);
   }
 
+  private returnOf(job: Fields, outcome: object): Buffer {
+    const { io, budget } = this.context;
+    const copied = Object.entries(ECHOED).flatMap(([name, source]) =>
+      job.has(source) ? [[name, job.raw(source)]] : [],
+    );
+    const body = packMap({ ...outcome, _stamp: formatStamp(io.clock.now()) }, Object.fromEntries(copied));
+    if (body.length <= budget.messageBytesMax) return body;
+    throw new Error(`the job ran, but its result of ${body.length} bytes is larger than brine.memory allows`);
+  }
+
+  private failureOf(job: Fields, cause: string): Buffer {
+    return pack({ ...failure(`ERROR: ${cause}`), fun: String(job.value("fun")).slice(0, 1000) });
+  }
+
   /** For a list of functions, each field of the outcome is a map by function. */
   private async call(job: Fields): Promise<Outcome | Record<"return" | "retcode" | "success", object>> {
     const context: CallContext = {
       processes: this.context.io.processes,
       grains: this.minion.grains,
+      outputBytesMax: this.context.budget.messageBytesMax >> 1,
       signal: this.stopping.signal,
       runningJob: (jid) => this.describe(jid),
     };

@@ -24,7 +24,7 @@ const FUNCTIONS = new Map<string, MinionFunction>([
 ]);
 
 /** The text is no result of the function, so the caller must not give it to that function's outputter. */
-const failure = (text: string): Outcome => ({ ...outcome(text, 1), out: "nested" });
+export const failure = (text: string): Outcome => ({ ...outcome(text, 1), out: "nested" });
 
 /** Never rejects: a failure is an outcome too. Its text starts as Salt's does, since scripts look for that. */
 export async function callFunction(name: string, args: unknown[], context: CallContext): Promise<Outcome> {

@@ -15,7 +15,7 @@ export function targetOf(job: Fields): Target | undefined {
   if (type !== "list") return undefined;
   const listed = text?.split(",") ?? job.value("tgt");
   if (!Array.isArray(listed)) return undefined;
-  const ids = new Set(listed.map(String));
+  const ids = new Set(listed.filter((id) => typeof id !== "object" || id instanceof Buffer).map(String));
   return { matches: (id) => ids.has(id), ids };
 }
 

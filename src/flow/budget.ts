@@ -1,4 +1,5 @@
 /** Every queue in memory has a name, a byte limit and a policy, and the limits add up to one budget. */
+import { Turns } from "./turns.ts";
 
 // biome-ignore format: a table
 const QUEUES = {
@@ -59,6 +60,8 @@ export class Budget {
   readonly quotas: Record<QueueName, Quota>;
   /** Small enough that a message, with the slack of the buffer it grew in, fits the queues that it passes. */
   readonly messageBytesMax: number;
+  /** For large messages in the "links" queue. With one order for both ways, two peers could wait for each other. */
+  readonly turns: Record<"sending" | "receiving", Turns>;
 
   constructor(readonly bytesMax: number) {
     const quotas = Object.entries(QUEUES).map(([name, { percent }]) => [
@@ -67,5 +70,6 @@ export class Budget {
     ]);
     this.quotas = Object.fromEntries(quotas);
     this.messageBytesMax = Math.min(MESSAGE_BYTES_MAX, Math.floor(bytesMax / 8));
+    this.turns = { sending: new Turns(bytesMax / 16), receiving: new Turns(bytesMax / 16) };
   }
 }

@@ -13,11 +13,12 @@ export class RateLimit {
     this.msPerToken = 1000 / perSecond;
   }
 
-  admits(name: string): boolean {
+  /** While there is one token, any number may be taken, and the rest are owed. */
+  admits(name: string, tokens = 1): boolean {
     const now = this.clock.steady();
     const owedMs = Math.max(0, (this.fullAt.get(name) ?? now) - now);
     if (owedMs > (this.burst - 0.5) * this.msPerToken) return false;
-    this.fullAt.set(name, now + owedMs + this.msPerToken);
+    this.fullAt.set(name, now + owedMs + tokens * this.msPerToken);
     return true;
   }
 

@@ -12,6 +12,8 @@ import { forwardingRule, isReserved, splitTag } from "./tags.ts";
 /** A stock relay forgets an event's path, so only a pause can stop one that circles through it. */
 const CYCLE_PAUSE_MS = 60_000;
 const FORGET_IDLE_MS = 10_000;
+/** A large event counts as several, since it is the outbox's bytes that senders share. */
+const TOKEN_BYTES = 4096;
 const THIS_HOST = "";
 
 export interface EventParts {
@@ -101,7 +103,7 @@ export class Events {
   private toForward(event: ForwardedEvent, limitedAs: string | undefined): Buffer | undefined {
     const { relayId } = this.parts;
     if (relayId === undefined || !this.passes(splitTag(event.tag).bare)) return undefined;
-    if (limitedAs === undefined || this.rateLimit.admits(limitedAs)) {
+    if (limitedAs === undefined || this.rateLimit.admits(limitedAs, Math.ceil(event.data.length / TOKEN_BYTES))) {
       return encodeForwarded({ ...event, path: [relayId, ...event.path] });
     }
     const message = "did not forward events from a sender that is over brine.forward_events.per_second";

@@ -19,8 +19,9 @@ export const digestOf = (content: string | Buffer): string =>
 
 /** Throws a `PeerError` for a job that must not run. */
 export function toPublish({ load, ...job }: Job, defaults: Record<string, string | undefined> = {}): NewPublish {
-  const kind = load.kind("fun");
-  if (kind !== "str" && kind !== "bin" && kind !== "array") throw new PeerError('a job has no valid "fun"');
+  const fun = load.text("fun") ?? load.value("fun");
+  if (![fun].flat().every((name) => typeof name === "string")) throw new PeerError('a job has no valid "fun"');
+  if (!(Math.abs(job.deadline) < Number.MAX_SAFE_INTEGER)) throw new PeerError("a job has no valid deadline");
   if (load.kind("arg") !== "array") throw new PeerError('a job has no valid "arg"');
   load.needRaw("tgt");
   if (!isEmpty(load.value("auth_list"))) {
@@ -28,7 +29,7 @@ export function toPublish({ load, ...job }: Job, defaults: Record<string, string
   }
 
   const base = checkJid(job.jid).replace(ALIAS_SUFFIX, "");
-  const identity = digestOf(canonical([base, load.value("fun"), load.value("arg")]));
+  const identity = digestOf(canonical([base, fun, load.value("arg")]));
   const absent = Object.entries({ ret: "", tgt_type: "glob", ...defaults }).filter(
     ([key, value]) => value !== undefined && load.text(key) === undefined,
   );
@@ -41,7 +42,7 @@ export function toPublish({ load, ...job }: Job, defaults: Record<string, string
   };
 }
 
-export const isEmpty = (value: unknown): boolean => !value || (typeof value === "object" && !Object.keys(value).length);
+const isEmpty = (value: unknown): boolean => !value || (typeof value === "object" && !Object.keys(value).length);
 
 /** A stock syndic packs a job again on its way, so equal values need not be equal bytes. */
 function canonical(value: unknown): string {

@@ -5,7 +5,9 @@
 import type { Relays } from "../fleet/relays.ts";
 import { type Target, targetOf } from "../fleet/targets.ts";
 import type { Context } from "../flow/context.ts";
+import { Gate } from "../flow/gate.ts";
 import type { Pump } from "../flow/pump.ts";
+import type { Outgoing } from "../link/brine/link.ts";
 import type { JobItem } from "../link/brine/messages.ts";
 import type { BrinePeer, Membership } from "../link/down/brine-peers.ts";
 import { isFullPage, type Publish, type Store } from "../store/store.ts";
@@ -14,6 +16,8 @@ import { pack } from "../wire/msgpack.ts";
 
 const PAGE = { items: 100, bytes: 128 * 1024 };
 const LINKS_PER_TURN = 256;
+/** After a restart, every link wants a page of its own. */
+const CATCH_UP_READS_MAX = 16;
 
 type Page = (Publish & { target: Target | undefined })[];
 
@@ -25,6 +29,7 @@ interface LinkFeed {
 
 export class LinkFeeds {
   private readonly feeds = new Set<LinkFeed>();
+  private readonly catchUpReads = new Gate(CATCH_UP_READS_MAX);
 
   private constructor(
     private readonly context: Context,
@@ -46,11 +51,14 @@ export class LinkFeeds {
     if (peer.relay) this.relays.sawRelay(peer.id, "brine");
     else this.relays.sawMinion(peer.id);
     const catchingUp = this.context.life.passingPump("sending jobs to a Brine peer", async () => {
-      if (peer.link.creditLeft("jobs") <= 0) return false;
       const { head } = this;
-      const page = await this.read(feed.sent);
-      if (page.length === 0) feed.sent = Math.max(feed.sent, head);
-      return page.length > 0 && send(feed, page);
+      const before = feed.sent;
+      await peer.link.sendFrom("jobs", async () => {
+        const page = await this.catchUpReads.run(() => this.read(feed.sent));
+        if (page.length === 0) feed.sent = Math.max(feed.sent, head);
+        return messageFor(feed, page);
+      });
+      return feed.sent > before && feed.sent < this.head;
     });
     const feed = { peer, sent: after, catchingUp };
     this.feeds.add(feed);
@@ -74,7 +82,7 @@ export class LinkFeeds {
     this.head = page.at(-1)?.seq ?? from;
     let served = 0;
     for (const feed of this.feeds) {
-      if (feed.sent < from || !send(feed, page)) feed.catchingUp.wake();
+      if (feed.sent < from || !offer(feed, page)) feed.catchingUp.wake();
       if (++served % LINKS_PER_TURN === 0) await new Promise<void>((resume) => this.context.io.clock.soon(resume));
     }
     return isFullPage(page, PAGE);
@@ -86,16 +94,25 @@ export class LinkFeeds {
   }
 }
 
-/** The page must start at or before the link's position. Says whether the link had credit for it. */
-function send(feed: LinkFeed, page: Page): boolean {
+/** Says whether the link is done with the page. */
+function offer(feed: LinkFeed, page: Page): boolean {
+  const outgoing = messageFor(feed, page);
+  return !outgoing || feed.peer.link.trySend("jobs", outgoing);
+}
+
+/** The page must start at or before the link's position. If it has nothing for this peer, the link moves past it. */
+function messageFor(feed: LinkFeed, page: Page): Outgoing | undefined {
   const { id, relay, link } = feed.peer;
-  if (link.creditLeft("jobs") <= 0) return false;
   const items = page
     .filter(({ seq, target }) => seq > feed.sent && (relay || (target?.matches(id) ?? true)))
     .map(({ seq, jid, deadline, load }): JobItem => {
-      return [seq, jid, link.onPeerClock(deadline), load.length <= link.peerItemBytesMax ? load : null];
+      return [seq, jid, link.onPeerClock(deadline), load.length <= link.itemBytesMax ? load : null];
     });
-  feed.sent = Math.max(feed.sent, page.at(-1)?.seq ?? 0);
-  if (items.length > 0) link.send("jobs", pack(items));
-  return true;
+  const through = page.at(-1)?.seq ?? 0;
+  const sent = (): void => {
+    feed.sent = Math.max(feed.sent, through);
+  };
+  if (items.length > 0) return { message: pack(items), sent };
+  sent();
+  return undefined;
 }

@@ -35,9 +35,9 @@ export class Publisher {
     const target = targetOf(job.load);
     const forecast = this.forecast(target);
     const { minions } = forecast;
-    const mayMatchBelow = this.settings.order_masters || forecast.open || forecast.relays.length > 0;
     // A master above still needs to hear that nobody here matches.
-    if (minions.length === 0 && !mayMatchBelow && job.upstream === undefined) return { outcome: "unmatched" };
+    const goesAnyway = this.settings.order_masters || job.upstream !== undefined;
+    if (minions.length === 0 && !goesAnyway) return { outcome: "unmatched" };
 
     const stored = await store.addPublish({ ...publish, forecast: encodeForecast(forecast) });
     if (stored.outcome === "full") return stored;

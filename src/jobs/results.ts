@@ -2,7 +2,7 @@
 import type { Bus } from "../flow/bus.ts";
 import type { Context } from "../flow/context.ts";
 import { decodeForecast } from "../link/upward.ts";
-import { type NewForecast, type NewReturn, type Store, StoreError } from "../store/store.ts";
+import { type NewForecast, type NewReturn, type ReturnOutcome, type Store, StoreError } from "../store/store.ts";
 import { pack } from "../wire/msgpack.ts";
 
 const RETURN_COMMAND = pack("_return");
@@ -26,18 +26,23 @@ export class Results {
         this.bus.announce(`salt/job/${jid}/ret/${minion}`, body, names, MISLEADING_FIELDS);
       }
     }
-    if (outcomes.at(-1) !== "full") return;
-    this.context.warnings.add("stopped acknowledging returns, because the store or an outbox is full");
-    throw new StoreError("there is no room for returns");
+    this.throwIfFull(outcomes);
   }
 
   /** The `salt` command adds the minions of such an event to those that it waits for. */
   async addForecasts(forecasts: NewForecast[]): Promise<void> {
-    const added = await this.store.addForecasts(forecasts);
+    const outcomes = await this.store.addForecasts(forecasts);
     for (const [index, { jid, body }] of forecasts.entries()) {
-      if (!added[index] || this.bus.readerCount === 0) continue;
+      if (outcomes[index] !== "stored" || this.bus.readerCount === 0) continue;
       const { relay, minions, sure } = decodeForecast(body);
       if (sure && minions.length > 0) this.bus.announce(`syndic/${relay}/${jid}`, pack({ minions }));
     }
+    this.throwIfFull(outcomes);
+  }
+
+  private throwIfFull(outcomes: ReturnOutcome[]): void {
+    if (outcomes.at(-1) !== "full") return;
+    this.context.warnings.add("stopped acknowledging returns, because the store or an outbox is full");
+    throw new StoreError("there is no room for returns");
   }
 }

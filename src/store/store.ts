@@ -140,8 +140,8 @@ export interface Usage {
 export interface StoreWrites {
   addPublish(publish: NewPublish): PublishOutcome;
   addReturns(returns: NewReturn[]): ReturnOutcome[];
-  /** Says which were new. Those for unknown jobs are passed over. */
-  addForecasts(forecasts: NewForecast[]): boolean[];
+  /** Those for unknown jobs are passed over, as duplicates. */
+  addForecasts(forecasts: NewForecast[]): ReturnOutcome[];
   addEvents(events: NewEvent[]): EventOutcome[];
   /** The upstream has everything up to `through`, except the `refused`, which are set aside. A power cut may undo it. */
   settle(upstream: string, lane: Lane, through: number, refused: number[]): void;

@@ -10,6 +10,7 @@ const context: CallContext = {
   processes,
   grains: { id: "web" },
   signal: new AbortController().signal,
+  outputBytesMax: 32 * 1024 * 1024,
   runningJob: (jid) => (jid === "7" ? { jid, fun: "cmd.run" } : undefined),
 };
 

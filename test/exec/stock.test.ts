@@ -41,7 +41,13 @@ await describeWithSalt("beside a stock minion", [RELEASE], () => {
 
   test.each(JOBS.map((job) => [job]))("%j has the same outcome", async (job) => {
     const [name = "", ...words] = job;
-    const context = { processes, grains: {}, signal: new AbortController().signal, runningJob: () => undefined };
+    const context = {
+      processes,
+      grains: {},
+      outputBytesMax: 1e6,
+      signal: new AbortController().signal,
+      runningJob: () => undefined,
+    };
     const { return: value, retcode, success, out } = await onStock(job);
     const ours: unknown = await callFunction(name, unpack(parseJobArguments(words)) as unknown[], context);
     expect(ours).toEqual({ return: value, retcode, success, out });

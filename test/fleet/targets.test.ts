@@ -10,7 +10,7 @@ test.each([
   [{ tgt: "web*" }, ["web1", "web2"]],
   [{ tgt: "web1,db1", tgt_type: "glob" }, []],
   [{ tgt: "web1,db1,gone", tgt_type: "list" }, ["web1", "db1"]],
-  [{ tgt: ["web*", 7], tgt_type: "list" }, ["7"]],
+  [{ tgt: ["web*", 7, { toString: 1 }], tgt_type: "list" }, ["7"]],
   [{ tgt: "os:Debian", tgt_type: "grain" }, undefined],
   [{ tgt: 5, tgt_type: "list" }, undefined],
 ])("%j matches %j", (job, expected) => {

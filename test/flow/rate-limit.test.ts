@@ -12,4 +12,5 @@ test("each name has its burst, then its rate, and cannot save up more than the b
   expect(admitted("loud")).toBe(2);
   clock.pass(60_000);
   expect(admitted("loud")).toBe(5);
+  expect([limit.admits("large", 100), admitted("large")]).toEqual([true, 0]);
 });

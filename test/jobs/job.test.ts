@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { jidMaker } from "../../src/jobs/jids.ts";
 import { toPublish } from "../../src/jobs/job.ts";
+import { deliveryMs, TIMEOUT_MS_MAX } from "../../src/link/salt-protocol.ts";
 import { Fields } from "../../src/wire/fields.ts";
 import { pack, unpack } from "../../src/wire/msgpack.ts";
 import { ManualClock } from "../flow/manual-clock.ts";
@@ -36,10 +37,16 @@ test.each([
   [{ auth_list: ["test.*"] }, JID, "auth_list"],
   [{ auth_list: { web: ["test.*"] } }, JID, "auth_list"],
   [{ fun: 5 }, JID, '"fun"'],
+  [{ fun: [{ toString: 1 }] }, JID, '"fun"'],
   [{ arg: "true" }, JID, '"arg"'],
   [{}, "../1", "not a valid jid"],
 ])("a job with %j and the jid %s is refused", (fields, jid, cause) => {
   expect(() => publish(fields, jid)).toThrow(cause);
+});
+
+test("any timeout gives a deadline that can be stored", () => {
+  const seconds = [5, 0, -1, Number.NaN, Number.POSITIVE_INFINITY];
+  expect(seconds.map(deliveryMs)).toEqual([5000, 2000, 2000, 2000, TIMEOUT_MS_MAX]);
 });
 
 test("jids tell the time, and rise while the clock stands still", () => {

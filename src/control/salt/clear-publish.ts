@@ -4,6 +4,7 @@ import type { Context } from "../../flow/context.ts";
 import { NO_ROOM } from "../../jobs/from-above.ts";
 import type { Publisher } from "../../jobs/publisher.ts";
 import type { ClearHandler } from "../../link/down/router.ts";
+import { deliveryMs } from "../../link/salt-protocol.ts";
 import { messageOf } from "../../observe/log.ts";
 import { StoreError } from "../../store/store.ts";
 import { Fields } from "../../wire/fields.ts";
@@ -18,7 +19,6 @@ const JOB_KEYWORDS = [
   "auth_list", "delimiter", "executor_opts", "master_id", "metadata", "module_executors", "ret_config", "ret_kwargs",
   "start_event",
 ];
-const TIMEOUT_SECONDS_MIN = 2;
 
 const refusal = (name: string, message: string): Buffer => pack({ error: { name, message } });
 
@@ -36,8 +36,7 @@ export async function clearPublish(
     const fields = [...request].filter(([key]) => JOB_FIELDS.includes(key));
     const options = [...(keywords ?? [])].filter(([key]) => JOB_KEYWORDS.includes(key));
     const load = new Fields(spliceMap([...fields, ...options]), "a job");
-    const seconds = Math.max(request.number("to") ?? settings.timeout, TIMEOUT_SECONDS_MIN);
-    const deadline = io.clock.steady() + seconds * 1000;
+    const deadline = io.clock.steady() + deliveryMs(request.number("to") ?? settings.timeout);
 
     const published = await publisher.publish({ jid: request.text("jid") || newJid(), load, deadline });
     if (published.outcome === "full") return refusal("PublishError", `The job was refused: ${NO_ROOM}.`);

@@ -5,22 +5,24 @@
  */
 import type { Connection, Protocol } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
+import type { Turn } from "../../flow/turns.ts";
 import { takeWithLength } from "../../wire/frames.ts";
-import { pack } from "../../wire/msgpack.ts";
+import { NIL, pack } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { Heartbeat } from "../heartbeat.ts";
 import { type FrameCipher, TAG_BYTES } from "./frame-cipher.ts";
-import { Ack, Beat, type Greeting, LINK_LANES, LINK_VERSION, type LinkLane, parse, Resume } from "./messages.ts";
+import { CHUNK_BYTES, CREDIT_MAX, IncomingLane, OutgoingLane, UNASKED_BYTES_MAX } from "./lanes.ts";
+import { Ack, Ask, Beat, type Greeting, LINK_LANES, LINK_VERSION, type LinkLane, parse, Resume } from "./messages.ts";
 
 /** A frame's first byte. The second is its lane. */
-const FRAME = { chunk: 0, lastChunk: 1, ack: 2, beat: 3, resume: 4 } as const;
+const FRAME = { chunk: 0, lastChunk: 1, ack: 2, beat: 3, resume: 4, ask: 5, grant: 6 } as const;
 
-const CHUNK_BYTES = 64 * 1024;
 const FRAME_BYTES_MAX = 2 + CHUNK_BYTES + TAG_BYTES;
 const CREDIT_MIN = 64 * 1024;
-const CREDIT_MAX = 1024 * 1024;
 /** What a message may hold beside its largest item. */
 const MESSAGE_SLACK_BYTES = 512 * 1024;
+/** A turn that is granted and not used keeps other peers waiting. */
+const UNUSED_TURN_BEATS_MAX = 12;
 /** Covers two clocks that drift apart by 200 parts in a million. */
 const DRIFT = 0.0002;
 
@@ -33,16 +35,10 @@ export interface LinkEvents {
   closed(reason: string): void;
 }
 
-class LaneState {
-  /** Outgoing: messages or their remainders, and the sizes of those not yet acknowledged. */
-  readonly unsent: { rest: Buffer; bytes: number }[] = [];
-  readonly inFlight: number[] = [];
-  inFlightBytes = 0;
-  /** Incoming: the message so far, and the sizes of those not yet acknowledged. */
-  chunks: Buffer[] = [];
-  chunkBytes = 0;
-  readonly received: number[] = [];
-  receivedBytes = 0;
+/** A message that is ready, and what its owner must note if it goes. */
+export interface Outgoing {
+  message: Buffer;
+  sent(): void;
 }
 
 /** The links share a quota, so each gets less as there are more. */
@@ -64,11 +60,14 @@ export function greeting(context: Context, store: string, heartbeatSeconds: numb
 }
 
 export class Link implements Protocol {
-  readonly peerItemBytesMax: number;
+  /** The largest item that both ends have room for. */
+  readonly itemBytesMax: number;
   private credit: number;
   private readonly beatMs: number;
   private readonly heartbeat: Heartbeat;
-  private readonly lanes = new Map<LinkLane, LaneState>();
+  private readonly outgoing = new Map<LinkLane, OutgoingLane>();
+  private readonly incoming = new Map<LinkLane, IncomingLane>();
+  private readonly awaitedTurns = new Set<Turn>();
   /** The peer's clock is at least this far ahead of ours. */
   private peerClockLead = Number.NEGATIVE_INFINITY;
 
@@ -80,18 +79,21 @@ export class Link implements Protocol {
     private readonly events: LinkEvents,
   ) {
     this.credit = greetings.theirs.credit;
-    this.peerItemBytesMax = greetings.theirs.item_bytes;
+    this.itemBytesMax = Math.min(greetings.ours.item_bytes, greetings.theirs.item_bytes);
     this.beatMs = Math.min(greetings.ours.heartbeat_ms, greetings.theirs.heartbeat_ms);
     const { clock } = context.io;
     this.heartbeat = new Heartbeat(clock, this.beatMs, connection, () => {
       this.sendFrame(FRAME.beat, "jobs", pack({ clock: clock.steady() }));
+      if (this.incoming.values().some((lane) => lane.beat() > UNUSED_TURN_BEATS_MAX)) {
+        connection.fail(new PeerError("the peer did not send the large message that it asked to"));
+      }
     });
     connection.protocol = this;
   }
 
   /** Whether everything sent has been committed, and everything received acknowledged. */
   get idle(): boolean {
-    return this.lanes.values().every(({ inFlight, received }) => inFlight.length + received.length === 0);
+    return [...this.outgoing.values(), ...this.incoming.values()].every(({ idle }) => idle);
   }
 
   /**
@@ -107,24 +109,35 @@ export class Link implements Protocol {
   }
 
   /** While there is any credit, one message of any allowed size may be sent. */
-  creditLeft(lane: LinkLane): number {
-    return this.connection.open ? this.credit - this.lane(lane).inFlightBytes : 0;
+  hasCredit(lane: LinkLane): boolean {
+    return this.connection.open && this.outgoingLane(lane).inFlightBytes < this.credit;
   }
 
-  send(lane: LinkLane, message: Buffer): void {
-    const state = this.lane(lane);
-    state.unsent.push({ rest: message, bytes: message.length });
-    state.inFlight.push(message.length);
-    state.inFlightBytes += message.length;
-    this.connection.hold(message.length);
-    this.drained();
+  /** Sends a message that is small, if there is credit. Says whether it did. */
+  trySend(lane: LinkLane, outgoing: Outgoing): boolean {
+    if (!this.hasCredit(lane) || outgoing.message.length > UNASKED_BYTES_MAX) return false;
+    this.send(lane, outgoing);
+    return true;
+  }
+
+  /** Sends what `read` gives. A large message is let go while it waits for its turn, and then read again. */
+  async sendFrom(lane: LinkLane, read: () => Promise<Outgoing | undefined>): Promise<void> {
+    if (!this.hasCredit(lane)) return;
+    const bytes = await read().then((outgoing) => outgoing && !this.trySend(lane, outgoing) && outgoing.message.length);
+    if (!bytes || !this.hasCredit(lane)) return;
+    const turn = this.context.budget.turns.sending.request(bytes);
+    this.awaitedTurns.add(turn);
+    try {
+      await turn.granted;
+      const outgoing = await read();
+      if (outgoing && this.hasCredit(lane) && this.awaitedTurns.delete(turn)) this.send(lane, outgoing, turn);
+    } finally {
+      if (this.awaitedTurns.delete(turn)) turn.end();
+    }
   }
 
   acknowledge(lane: LinkLane, messages: number, refused: number[]): void {
-    const state = this.lane(lane);
-    const bytes = sum(state.received.splice(0, messages));
-    state.receivedBytes -= bytes;
-    this.connection.hold(-bytes);
+    this.incoming.get(lane)?.acknowledge(messages);
     this.sendFrame(FRAME.ack, lane, pack({ messages, refused, credit: creditToGive(this.context) }));
   }
 
@@ -140,17 +153,15 @@ export class Link implements Protocol {
     }
   }
 
-  /** Lanes take turns, a chunk each. */
+  /** Lanes alternate, a chunk each. */
   drained(): void {
     for (let sent = true; sent; ) {
       sent = false;
-      for (const [lane, { unsent }] of this.lanes) {
-        const message = unsent[0];
-        if (!message || this.connection.congested || !this.connection.open) continue;
-        const chunk = message.rest.subarray(0, CHUNK_BYTES);
-        message.rest = message.rest.subarray(chunk.length);
-        if (message.rest.length === 0) this.connection.hold(-(unsent.shift()?.bytes ?? 0));
-        this.sendFrame(message.rest.length > 0 ? FRAME.chunk : FRAME.lastChunk, lane, chunk);
+      for (const [lane, outgoing] of this.outgoing) {
+        const step = this.connection.congested ? undefined : outgoing.next();
+        if (!step) continue;
+        if ("ask" in step) this.sendFrame(FRAME.ask, lane, pack({ bytes: step.ask }));
+        else this.sendFrame(step.last ? FRAME.lastChunk : FRAME.chunk, lane, step.chunk);
         sent = true;
       }
     }
@@ -158,20 +169,31 @@ export class Link implements Protocol {
 
   closed(reason: string): void {
     this.heartbeat.stop();
-    this.lanes.clear();
+    for (const turn of this.awaitedTurns) turn.end();
+    for (const lane of [...this.outgoing.values(), ...this.incoming.values()]) lane.close();
     this.events.closed(reason);
+  }
+
+  private send(lane: LinkLane, { message, sent }: Outgoing, turn?: Turn): void {
+    sent();
+    this.outgoingLane(lane).add(message, turn);
+    this.drained();
   }
 
   private receive(type: number | undefined, lane: LinkLane, payload: Buffer): void {
     if (type === FRAME.chunk || type === FRAME.lastChunk) {
-      this.receiveChunk(lane, payload, type === FRAME.lastChunk);
+      const message = this.incomingLane(lane).add(payload, type === FRAME.lastChunk);
+      if (message) this.events.message(lane, message);
     } else if (type === FRAME.ack) {
       const { messages, refused, credit } = parse(Ack, payload, "an acknowledgement");
-      const state = this.lane(lane);
-      if (messages > state.inFlight.length) throw new PeerError("the peer acknowledged more than was sent");
-      state.inFlightBytes -= sum(state.inFlight.splice(0, messages));
+      this.outgoingLane(lane).acknowledged(messages);
       this.credit = credit;
       this.events.acknowledged(lane, messages, refused);
+    } else if (type === FRAME.ask) {
+      this.grantInTurn(lane, parse(Ask, payload, "a request for a turn").bytes);
+    } else if (type === FRAME.grant) {
+      this.outgoingLane(lane).granted();
+      this.drained();
     } else if (type === FRAME.beat) {
       this.notePeerClock(parse(Beat, payload, "a heartbeat").clock);
     } else if (type === FRAME.resume) {
@@ -181,25 +203,15 @@ export class Link implements Protocol {
     }
   }
 
-  private receiveChunk(lane: LinkLane, chunk: Buffer, last: boolean): void {
-    const state = this.lane(lane);
-    if (state.chunks.length === 0 && state.receivedBytes >= CREDIT_MAX) {
-      throw new PeerError("the peer sent beyond its credit");
-    }
-    if (!last && chunk.length < CHUNK_BYTES) throw new PeerError("a chunk is short, and not its message's last");
-    state.chunks.push(chunk);
-    state.chunkBytes += chunk.length;
+  private grantInTurn(lane: LinkLane, bytes: number): void {
     const bytesMax = this.context.budget.messageBytesMax + MESSAGE_SLACK_BYTES;
-    if (state.chunkBytes > bytesMax) throw new PeerError(`a message is larger than the limit of ${bytesMax} bytes`);
-    this.connection.hold(chunk.length);
-    if (!last || !this.connection.open) return;
-
-    const message = state.chunks.length === 1 ? chunk : Buffer.concat(state.chunks);
-    state.received.push(message.length);
-    state.receivedBytes += message.length;
-    state.chunks = [];
-    state.chunkBytes = 0;
-    this.events.message(lane, message);
+    if (bytes > bytesMax) throw new PeerError(`a message is larger than the limit of ${bytesMax} bytes`);
+    this.incomingLane(lane)
+      .ask(bytes)
+      .then(
+        () => this.sendFrame(FRAME.grant, lane, NIL),
+        (error) => this.connection.fail(error),
+      );
   }
 
   /** The reading that spent least time in transit gives the best bound. */
@@ -213,9 +225,12 @@ export class Link implements Protocol {
     this.connection.send(this.ciphers.sending.seal(frame));
   }
 
-  private lane(lane: LinkLane): LaneState {
-    return this.lanes.getOrInsertComputed(lane, () => new LaneState());
+  private outgoingLane(lane: LinkLane): OutgoingLane {
+    return this.outgoing.getOrInsertComputed(lane, () => new OutgoingLane(this.connection));
+  }
+
+  private incomingLane(lane: LinkLane): IncomingLane {
+    const { receiving } = this.context.budget.turns;
+    return this.incoming.getOrInsertComputed(lane, () => new IncomingLane(this.connection, receiving));
   }
 }
-
-const sum = (sizes: number[]): number => sizes.reduce((total, size) => total + size, 0);

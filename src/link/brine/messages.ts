@@ -38,6 +38,9 @@ export type Greeting = Offer | Welcome;
 /** The first frame from below: which jobs it already has. */
 export const Resume = z.object({ after: count, clock: count });
 
+/** The size of a large message, which waits until the peer grants it a turn. */
+export const Ask = z.object({ bytes: z.int().min(1) });
+
 export const Beat = z.object({ clock: count });
 
 /** The oldest `messages` of a lane are committed, except for the items in `refused`. */

@@ -62,12 +62,22 @@ export class Router implements Requests {
       } else if (command === "_syndic_return" && load.has("brine")) {
         await this.parts.peers.welcome(opened, connection, replySealed);
       } else {
-        replySealed((await this.commands.sealed.get(command)?.(load, session.id)) ?? UNKNOWN_COMMAND);
+        const handler = this.commands.sealed.get(command);
+        replySealed(handler ? await handler(load, session.id) : this.unsupported(command, session.id));
       }
     } finally {
       requests.give(bytes);
     }
     return rest;
+  }
+
+  private unsupported(command: string, id: string): Buffer {
+    // Every Salt 3008 minion sends this as it starts.
+    if (command === "_register_resources") return UNKNOWN_COMMAND;
+    this.context.warnings.add("minions made requests that Brine does not support", { id, cmd: command.slice(0, 100) });
+    // A minion would take an empty answer at its word, and render its templates from it.
+    if (command === "_mine_get") throw new Error("there is no mine");
+    return UNKNOWN_COMMAND;
   }
 
   private async open(envelope: Fields, connection: Connection): Promise<Opened | undefined> {

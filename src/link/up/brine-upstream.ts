@@ -8,7 +8,7 @@ import { pack } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { FrameCipher } from "../brine/frame-cipher.ts";
 import { LaneReceiver } from "../brine/lane-receiver.ts";
-import { Link } from "../brine/link.ts";
+import { Link, type Outgoing } from "../brine/link.ts";
 import { type JobItem, JobItems, type Offer, parse, type UpwardItem, type Welcome } from "../brine/messages.ts";
 import type { JobReceiver, Upstream } from "./job-receiver.ts";
 import { type Outbox, type Sent, summarize } from "./outbox.ts";
@@ -25,11 +25,16 @@ export interface Handshake {
 /** Names the position of this store in a master's log of publishes. */
 export const jobsCursor = (welcome: Welcome): string => `jobs/${welcome.store}`;
 
+interface LaneSender {
+  pump: Pump;
+  sent: number;
+  inFlight: Sent[];
+}
+
 export class BrineUpstream implements Upstream {
   readonly ended: Promise<string>;
   private readonly link: Link;
-  private readonly sending: Pump;
-  private readonly lanes = new Map(LANES.map((lane) => [lane, { sent: 0, inFlight: [] as Sent[] }]));
+  private readonly lanes = new Map<Lane, LaneSender>();
 
   constructor(
     context: Context,
@@ -60,7 +65,7 @@ export class BrineUpstream implements Upstream {
         closed: (reason) => {
           unwatch();
           jobs.stop();
-          this.sending.stop();
+          for (const { pump } of this.lanes.values()) pump.stop();
           end.resolve(reason);
         },
       },
@@ -74,34 +79,45 @@ export class BrineUpstream implements Upstream {
       const taken = await receive(outbox.name, incoming);
       return items.filter((_, index) => !taken[index]).map(([seq]) => seq);
     });
-    this.sending = context.life.passingPump("sending to a master", async () => {
-      return (await Promise.all(LANES.map((lane) => this.sendPage(lane)))).includes(true);
-    });
-    const unwatch = outbox.store.watch("outbox", () => this.sending.wake());
+    for (const lane of LANES) {
+      const pump = context.life.passingPump("sending to a master", () => this.sendPage(lane, sender));
+      const sender: LaneSender = { pump, sent: 0, inFlight: [] };
+      this.lanes.set(lane, sender);
+    }
+    const wake = (): void => {
+      for (const { pump } of this.lanes.values()) pump.wake();
+    };
+    const unwatch = outbox.store.watch("outbox", wake);
 
     context.links.adopt(connection);
     this.link.resume(jobsAfter);
-    this.sending.wake();
+    wake();
   }
 
   get idle(): boolean {
-    return this.sending.idle && this.link.idle;
+    return this.lanes.values().every(({ pump }) => pump.idle) && this.link.idle;
   }
 
-  private async sendPage(lane: Lane): Promise<boolean> {
-    const state = this.lanes.get(lane);
-    if (!state || this.link.creditLeft(lane) <= 0) return false;
-    const items = await this.outbox.read(lane, PAGE, state.sent);
-    if (items.length === 0 || !this.link.connection.open) return false;
-    const page = summarize(items);
-    state.sent = page.through;
-    state.inFlight.push(page);
-    this.link.send(lane, pack(items.map((item) => this.onWire(item))));
-    return true;
+  /** Says whether to read on at once. Whatever follows a short page is found when that page is acknowledged. */
+  private async sendPage(lane: Lane, sender: LaneSender): Promise<boolean> {
+    let more = false;
+    await this.link.sendFrom(lane, async (): Promise<Outgoing | undefined> => {
+      const items = await this.outbox.read(lane, PAGE, sender.sent);
+      if (items.length === 0) return undefined;
+      const message = pack(items.map((item) => this.onWire(item)));
+      const page = summarize(items);
+      const sent = (): void => {
+        sender.sent = page.through;
+        sender.inFlight.push(page);
+        more = message.length >= PAGE.bytes / 8;
+      };
+      return { message, sent };
+    });
+    return more;
   }
 
   private onWire({ seq, jid, minion, body, load }: OutboxItem): UpwardItem {
-    const room = this.link.peerItemBytesMax - body.length;
+    const room = this.link.itemBytesMax - body.length;
     return [seq, jid, minion, room >= 0 ? body : null, load && load.length <= room ? load : null];
   }
 
@@ -110,6 +126,6 @@ export class BrineUpstream implements Upstream {
     const through = pages.at(-1)?.through;
     if (through !== undefined)
       this.outbox.acknowledge(lane, { through, retry: pages.some(({ retry }) => retry) }, refused);
-    this.sending.wake();
+    this.lanes.get(lane)?.pump.wake();
   }
 }

@@ -29,6 +29,9 @@ export class NotAccepted extends Error {
   override readonly name = "NotAccepted";
 }
 
+/** The master answers even a new session's request in the clear: it cannot open it, or cannot decode it. */
+export class Unreadable extends PeerError {}
+
 export class MasterSession {
   credentials: Credentials | undefined;
   private signingIn: Promise<Credentials> | undefined;
@@ -69,7 +72,7 @@ export class MasterSession {
       const reply = answer && session.open(answer, nonce);
       if (reply) return { reply, session };
     }
-    throw new PeerError("the master refuses a request even after a new sign-in");
+    throw new Unreadable("the master refuses a request even after a new sign-in");
   }
 
   /** No `token` is sent: the signature over our nonce proves the master's key, and costs it one operation less. */

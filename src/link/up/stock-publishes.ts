@@ -7,13 +7,14 @@ import { messageOf } from "../../observe/log.ts";
 import { Fields } from "../../wire/fields.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { signingHash } from "../../wire/public-key.ts";
+import { deliveryMs } from "../salt-protocol.ts";
 import type { IncomingJob, JobReceiver } from "./job-receiver.ts";
 import type { Credentials, MasterSession } from "./master-session.ts";
 
 /** Only a master with `order_masters` says how long its caller waits. */
 const TIMEOUT_SECONDS_DEFAULT = 10;
-/** Each stock syndic on the way takes a second off, down to nothing. */
-const TIMEOUT_SECONDS_MIN = 2;
+/** A change of key must cost no job, and the caller waits this much longer than it says. */
+const SIGN_IN_ALLOWANCE_MS = 5000;
 /** How long a publish waits for the sign-in that brings its key. */
 const KEY_WAIT_MS_MAX = 60_000;
 const JOBS_PER_COMMIT = 100;
@@ -60,7 +61,7 @@ export class StockPublishes {
       next = waiting.at(waiting.first)
     ) {
       try {
-        this.opened.push(await this.open(next.envelope));
+        this.opened.push(await this.open(next));
       } catch (error) {
         const mayPass =
           !(error instanceof PeerError) && this.context.io.clock.steady() < next.arrivedAt + KEY_WAIT_MS_MAX;
@@ -79,7 +80,7 @@ export class StockPublishes {
   }
 
   /** The signature comes first, so that only the master can cause a sign-in. */
-  private async open(packed: Buffer): Promise<IncomingJob> {
+  private async open({ envelope: packed, arrivedAt }: Waiting): Promise<IncomingJob> {
     const envelope = new Fields(packed, "a publish");
     const sealed = envelope.needBytes("load");
     const credentials = this.session.credentials ?? (await this.session.signIn());
@@ -92,8 +93,9 @@ export class StockPublishes {
     const plain = unseal(credentials, sealed) ?? unseal(await this.session.signIn(), sealed);
     if (!plain) throw new PeerError("a publish is sealed with a key that the master no longer hands out");
     const load = new Fields(plain, "a publish");
-    const seconds = Math.max(load.number("to") ?? TIMEOUT_SECONDS_DEFAULT, TIMEOUT_SECONDS_MIN);
-    return { jid: load.needText("jid"), load: plain, deadline: this.context.io.clock.steady() + seconds * 1000 };
+    const since = Math.min(this.context.io.clock.steady(), arrivedAt + SIGN_IN_ALLOWANCE_MS);
+    const deadline = since + deliveryMs(load.number("to") ?? TIMEOUT_SECONDS_DEFAULT);
+    return { jid: load.needText("jid"), load: plain, deadline };
   }
 
   private refuse(cause: string): void {

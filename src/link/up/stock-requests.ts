@@ -34,14 +34,19 @@ export function minimalRecord({ minion, body }: OutboxItem): Buffer {
   return packMap({ tgt: [minion], tgt_type: "list", arg: [] }, { fun });
 }
 
-/** A request has one prefix, so it takes only the first items, as far as they came by the same path. */
-export function eventsRequest(items: OutboxItem[]): { count: number; load: Fields } {
+const prefixIn = ({ body }: OutboxItem): string => prefixOf(decodeForwarded(body).path);
+
+/** A request has one prefix, so it takes only the first events, as far as they came by the same path. */
+export function alike(events: OutboxItem[]): OutboxItem[] {
+  const prefixes = events.map(prefixIn);
+  const other = prefixes.findIndex((prefix) => prefix !== prefixes[0]);
+  return other < 0 ? events : events.slice(0, other);
+}
+
+export function eventsRequest(items: OutboxItem[]): Fields {
   const events = items.map(({ body }) => decodeForwarded(body));
-  const pretag = prefixOf(events[0]?.path ?? []);
-  const other = events.findIndex(({ path }) => prefixOf(path) !== pretag);
-  const batch = other < 0 ? events : events.slice(0, other);
-  const packed = spliceArray(batch.map(({ tag, data }) => packMap({ tag }, { data })));
-  return { count: batch.length, load: request({ cmd: "_minion_event", pretag: pretag || null }, { events: packed }) };
+  const packed = spliceArray(events.map(({ tag, data }) => packMap({ tag }, { data })));
+  return request({ cmd: "_minion_event", pretag: prefixOf(events[0]?.path ?? []) || null }, { events: packed });
 }
 
 /** The `salt` command adds these minions to those it waits for. A guess would have it name some as silent. */

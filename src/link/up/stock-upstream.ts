@@ -2,12 +2,14 @@
 import type { Context } from "../../flow/context.ts";
 import type { Pump } from "../../flow/pump.ts";
 import { within } from "../../io/timing.ts";
+import { messageOf } from "../../observe/log.ts";
+import { Fields, textOf } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { ZMTP_PING } from "../../wire/zmtp.ts";
 import { Heartbeat } from "../heartbeat.ts";
 import { PROTOCOL_VERSION } from "../salt-protocol.ts";
 import type { Upstream } from "./job-receiver.ts";
-import { HANDSHAKE_MS_MAX, type MasterSession } from "./master-session.ts";
+import { HANDSHAKE_MS_MAX, type MasterSession, Unreadable } from "./master-session.ts";
 import type { Outbox } from "./outbox.ts";
 import type { RequestClient } from "./request-client.ts";
 import type { StockPublishes } from "./stock-publishes.ts";
@@ -17,6 +19,7 @@ import { Subscription } from "./subscription.ts";
 /** A resent return is fired on the master's bus again, so a slow reply is waited for. Heartbeats find a dead link. */
 const REPLY_MS_MAX = 120_000;
 const CLEAR_PING = pack({ enc: "clear", version: PROTOCOL_VERSION, load: { cmd: "ping" } });
+const NO_EVENTS = new Fields(pack({ cmd: "_minion_event", events: [] }), "a request");
 
 export interface StockParts {
   session: MasterSession;
@@ -82,13 +85,18 @@ function watchRequests(context: Context, client: RequestClient, beatMs: number):
 }
 
 function sendOutbox(context: Context, client: RequestClient, { session, outbox, relay }: StockParts): Pump {
-  const sender = new StockSender(outbox, relay ? session.identity.settings.id : undefined, async (load) => {
+  /** A handler that has thrown answers with text. */
+  async function isTaken(load: Fields): Promise<boolean> {
     try {
-      return (await session.ask(client, load, REPLY_MS_MAX)).reply;
+      return textOf((await session.ask(client, load, REPLY_MS_MAX)).reply) === undefined;
     } catch (error) {
-      client.connection.close((error as Error).message);
-      throw error;
+      // If the master can read another request, then the fault is in this one.
+      if (error instanceof Unreadable && load !== NO_EVENTS) return isTaken(NO_EVENTS).then(() => false);
+      client.connection.close(messageOf(error));
+      throw new Error(messageOf(error));
     }
-  });
+  }
+  const relayId = relay ? session.identity.settings.id : undefined;
+  const sender = new StockSender(outbox, relayId, context.budget.messageBytesMax, isTaken);
   return context.life.passingPump("sending to a master", async () => client.connection.open && sender.sendNext());
 }

@@ -30,7 +30,7 @@ export class Engine {
     this.writes = {
       addPublish: (publish) => jobs.addPublish(publish),
       addReturns: (returns) => jobs.addReturns(returns),
-      addForecasts: (forecasts) => forecasts.map((forecast) => jobs.addForecast(forecast)),
+      addForecasts: (forecasts) => jobs.addForecasts(forecasts),
       addEvents: (events) => events.map((event) => this.addEvent(event)),
       settle: (upstream, lane, through, refused) => outboxes.settle(upstream, lane, through, refused),
       retrySetAside: (upstream) => outboxes.retrySetAside(upstream),

@@ -1,5 +1,5 @@
 /** Adds jobs and what comes back for them, and queues each for the upstreams that it is owed to. */
-import type { NewForecast, NewPublish, NewReturn, PublishOutcome, ReturnOutcome } from "../store.ts";
+import type { NewForecast, NewPublish, NewReturn, Numbered, PublishOutcome, ReturnOutcome } from "../store.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Outboxes } from "./outboxes.ts";
 
@@ -9,6 +9,8 @@ const RETRY_WINDOW_MS = 200_000;
 interface Job {
   seq: number;
   upstreams: number[];
+  /** Those of them that sent the job. */
+  askers: number[];
   /** Whether its row already says that it is in use. */
   fresh: boolean;
 }
@@ -43,6 +45,7 @@ export class JobWrites {
     const job = this.find(jid) ?? this.create(jid, publish.identity, publish.load, upstream === undefined);
     this.touch(job);
     this.supplyLoad(job, publish.load);
+    ledger.bytes += 2 * publish.load.length;
     const deadline = Math.ceil(publish.deadline);
     ledger.run(
       "UPDATE jobs SET identity = ?, deadline = max(deadline, ?) WHERE seq = ?",
@@ -60,37 +63,43 @@ export class JobWrites {
   }
 
   addReturns(returns: NewReturn[]): ReturnOutcome[] {
+    return this.addInOrder(returns, (entry) => this.addReturn(entry));
+  }
+
+  addForecasts(forecasts: NewForecast[]): ReturnOutcome[] {
+    return this.addInOrder(forecasts, (forecast) => {
+      const job = this.find(forecast.jid);
+      if (!job || this.ledger.seen(forecast)) return "duplicate";
+      if (!this.outboxes.admits("returns")) return "full";
+      this.touch(job);
+      return this.insertForecast(job, forecast.body) ? "stored" : "duplicate";
+    });
+  }
+
+  private addInOrder<Entry extends Numbered>(entries: Entry[], add: (entry: Entry) => ReturnOutcome): ReturnOutcome[] {
     let full = false;
-    return returns.map((entry) => {
-      const outcome = full ? "full" : this.addReturn(entry);
+    return entries.map((entry) => {
+      const outcome = full ? "full" : add(entry);
       if (outcome === "full") full = true;
       else this.ledger.pass(entry);
       return outcome;
     });
   }
 
-  addForecast(forecast: NewForecast): boolean {
-    if (this.ledger.seen(forecast)) return false;
-    this.ledger.pass(forecast);
-    const job = this.find(forecast.jid);
-    if (!job || !this.outboxes.admits("returns")) return false;
-    this.touch(job);
-    return this.insertForecast(job, forecast.body);
-  }
-
   private addReturn(entry: NewReturn): ReturnOutcome {
     const { ledger, outboxes } = this;
     const { jid, minion, body, identity } = entry;
-    if (ledger.seen(entry)) return "duplicate";
+    const known = this.find(jid);
+    // While its job is here the rows decide, since a position also moves past what was refused.
+    if (!known && ledger.seen(entry)) return "duplicate";
     const since = ledger.now - RETRY_WINDOW_MS;
     if (identity && ledger.row("SELECT 1 FROM jobs WHERE identity = ? AND created > ?", identity, since)) {
       return "duplicate";
     }
 
-    const known = this.find(jid);
     // A job that is neither known nor described may be one that an upstream sent, and that was pruned as it ran.
     const owedTo = known?.upstreams ?? (entry.load ? [] : outboxes.configured());
-    if (!outboxes.admits("returns") || owedTo.some((upstream) => !outboxes.admits("returns", upstream))) {
+    if (!outboxes.admitsReturn(owedTo)) {
       const stored = known && ledger.row("SELECT 1 FROM returns WHERE job = ? AND minion = ?", known.seq, minion);
       return stored ? "duplicate" : "full";
     }
@@ -100,9 +109,10 @@ export class JobWrites {
     if (ledger.run("INSERT OR IGNORE INTO returns VALUES (?, ?, ?, ?)", seq, job.seq, minion, body) === 0) {
       return "duplicate";
     }
+    ledger.bytes += body.length;
     this.touch(job);
     if (known && entry.load) this.supplyLoad(job, entry.load);
-    for (const upstream of job.upstreams) outboxes.addReturn(upstream, job.seq, seq, body.length);
+    for (const upstream of job.upstreams) outboxes.addReturn(upstream, job, seq, body.length);
     return "stored";
   }
 
@@ -117,8 +127,10 @@ export class JobWrites {
     if (!row) return undefined;
     // Pruning needs only seconds, and an unchanged row is one page less to write.
     const fresh = row.whole === 1 && row.touched >= ledger.now - 1000;
-    const routes = ledger.rows<{ upstream: number }>("SELECT upstream FROM routes WHERE job = ?", row.seq);
-    const job = { seq: row.seq, upstreams: routes.map(({ upstream }) => upstream), fresh };
+    const sql = "SELECT upstream, asked FROM routes WHERE job = ?";
+    const routes = ledger.rows<{ upstream: number; asked: number }>(sql, row.seq);
+    const askers = routes.flatMap(({ upstream, asked }) => (asked ? [upstream] : []));
+    const job = { seq: row.seq, upstreams: routes.map(({ upstream }) => upstream), askers, fresh };
     this.found.set(jid, job);
     return job;
   }
@@ -137,7 +149,7 @@ export class JobWrites {
   /** A job that no upstream sent is reported to all that have room. */
   private create(jid: string, identity: string | null, load: Buffer | null, unasked: boolean): Job {
     const { ledger, outboxes } = this;
-    const job: Job = { seq: ledger.nextSeq(), upstreams: [], fresh: true };
+    const job: Job = { seq: ledger.nextSeq(), upstreams: [], askers: [], fresh: true };
     ledger.run(
       "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, 0, 1, ?)",
       job.seq,
@@ -165,7 +177,7 @@ export class JobWrites {
       "SELECT seq, length(body) AS bytes FROM returns WHERE job = ? AND body IS NOT NULL ORDER BY seq",
       job.seq,
     );
-    for (const { seq, bytes } of returns) outboxes.addReturn(upstream, job.seq, seq, bytes);
+    for (const { seq, bytes } of returns) outboxes.addReturn(upstream, job, seq, bytes);
   }
 
   /** The upstream may have a route already, if a return came before the job did. */
@@ -174,6 +186,7 @@ export class JobWrites {
     this.route(job, upstream, jid);
     const sql = "UPDATE routes SET asked = 1, jid = ? WHERE job = ? AND upstream = ? AND NOT asked";
     if (ledger.run(sql, jid, job.seq, upstream) === 0) return;
+    job.askers.push(upstream);
     const forecasts = ledger.rows<{ body: Buffer }>("SELECT body FROM forecasts WHERE job = ? ORDER BY seq", job.seq);
     for (const { body } of forecasts) outboxes.addMessage(upstream, "control", job.seq, body);
   }
@@ -183,8 +196,7 @@ export class JobWrites {
     const { ledger } = this;
     const place = [ledger.nextSeq(), job.seq, Bun.hash(body).toString(36)];
     if (ledger.run("INSERT OR IGNORE INTO forecasts VALUES (?, ?, ?, ?)", ...place, body) === 0) return false;
-    const routes = ledger.rows<{ upstream: number }>("SELECT upstream FROM routes WHERE job = ? AND asked", job.seq);
-    for (const { upstream } of routes) this.outboxes.addMessage(upstream, "control", job.seq, body);
+    for (const upstream of job.askers) this.outboxes.addMessage(upstream, "control", job.seq, body);
     return true;
   }
 }

@@ -7,7 +7,7 @@ const SEQ_CURSOR = "log";
 /** What the tables share: the connection, the transaction's time, the log's counter and named cursors. */
 export class Ledger {
   now = 0;
-  /** The pages in use when the transaction began. */
+  /** The pages in use when the transaction began, and the payloads that it has added. */
   bytes = 0;
   lastSeq: number;
   private durable = true;

@@ -23,12 +23,15 @@ interface Totals {
   items: Record<Queue, number>;
   /** When the `returns` lane last began to fill or was settled. */
   movedAt: number;
+  /** Where the log was when the `backlog` lane last began to fill. */
+  backlogFrom: number;
 }
 
 const noTotals = (): Totals => ({
   bytes: 0,
   items: { control: 0, returns: 0, backlog: 0, events: 0, aside: 0 },
   movedAt: 0,
+  backlogFrom: 0,
 });
 
 /** Worked out from the tables, and kept in memory because every return consults it. */
@@ -81,14 +84,29 @@ export class Outboxes {
     return upstream === undefined || this.totalsOf(upstream).bytes < below.outbox * this.options.outboxBytesMax;
   }
 
-  addReturn(upstream: number, job: number, ret: number, bytes: number): void {
+  /** Returns for several upstreams share the lanes below, so none is held back while any outbox has room. */
+  admitsReturn(owedTo: number[]): boolean {
+    const hasRoom = (upstream: number): boolean => this.admits("returns", upstream);
+    return this.admits("returns") && (owedTo.every(hasRoom) || this.configured().some(hasRoom));
+  }
+
+  addReturn(
+    upstream: number,
+    { seq: job, askers }: { seq: number; askers: number[] },
+    ret: number,
+    bytes: number,
+  ): void {
     const totals = this.totalsOf(upstream);
     if (totals.items.returns === 0) totals.movedAt = this.ledger.now;
-    const lane = this.ledger.now - totals.movedAt < STANDSTILL_MS ? "returns" : "backlog";
+    const moving = this.ledger.now - totals.movedAt < STANDSTILL_MS;
+    // A job that was sent after the backlog began has a caller waiting, however slow the link is.
+    const overtakes = totals.items.backlog > 0 && job > totals.backlogFrom && askers.includes(upstream);
+    const lane = moving || overtakes ? "returns" : "backlog";
     this.insert(upstream, lane, bytes, job, ret, null);
   }
 
   addMessage(upstream: number, lane: "control" | "events", job: number | null, body: Uint8Array): void {
+    this.ledger.bytes += body.length;
     this.insert(upstream, lane, body.length, job, null, body);
   }
 
@@ -160,9 +178,15 @@ export class Outboxes {
     const known = ledger.row<{ id: number }>("SELECT id FROM upstreams WHERE store = ?", store)?.id;
     const shared = this.options.upstreams.some((other) => other !== name && this.idOf(other) === from);
     const to = known ?? (shared ? ledger.nextSeq() : from);
-    if (shared && to !== from) {
-      // The name has left its fellows, and what is owed stays with them.
-      ledger.run("UPDATE upstreams SET id = ?, store = ? WHERE name = ?", to, store, name);
+    const former = ledger.row<{ store: string | null }>("SELECT store FROM upstreams WHERE name = ?", name)?.store;
+    // A master that has a new store is reached by its names one after another, and the last brings what is owed.
+    const followsFellow = ledger.row("SELECT 1 FROM upstreams WHERE id = ? AND parted = ?", to, from) !== undefined;
+    if (to !== from && (shared || (former && !followsFellow))) {
+      // The name leads to another master. What is owed stays with the former one, until a name leads there again.
+      const keeper = "INSERT OR REPLACE INTO upstreams (name, id, store) VALUES (?, ?, ?)";
+      if (former && !shared) ledger.run(keeper, `store ${former}`, from, former);
+      const parted = known === undefined ? from : null;
+      ledger.run("UPDATE upstreams SET id = ?, store = ?, parted = ? WHERE name = ?", to, store, parted, name);
       this.loadNames();
       return to;
     }
@@ -233,6 +257,7 @@ export class Outboxes {
   /** What is set aside does not count towards the limit, so that it blocks nothing. */
   private count(upstream: number, queue: Queue, items: number, bytes: number): void {
     const totals = this.totalsOf(upstream);
+    if (queue === "backlog" && totals.items.backlog === 0) totals.backlogFrom = this.ledger.lastSeq;
     totals.items[queue] += items;
     if (queue !== "aside") totals.bytes += bytes;
   }

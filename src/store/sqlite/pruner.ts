@@ -1,4 +1,7 @@
-/** Removes old jobs a little at a time. It spares a job that an outbox still owes, or that may still be delivered. */
+/**
+ * Removes old jobs a little at a time. It spares a job that an outbox still owes. One that may still be delivered
+ * loses only its results.
+ */
 import type { PruneReport, StoreOptions } from "../store.ts";
 import type { Ledger } from "./ledger.ts";
 import { LANE_NUMBERS, type Outboxes } from "./outboxes.ts";
@@ -51,7 +54,13 @@ export class Pruner {
 
     report.more = this.walk(this.removing, "TRUE", idleBefore, (job, rowsMax) => {
       const aged = job.touched < agedBefore;
-      if (this.owed(job, aged) || !(aged || job.seq === halfRemoved || crowded())) return 0;
+      if (this.owed(job, aged && job.deadline < ledger.now) || !(aged || job.seq === halfRemoved || crowded()))
+        return 0;
+      if (job.deadline >= ledger.now) {
+        const rows = this.stripReturns(job, rowsMax);
+        if (rows > 0 && rows < rowsMax && !aged) report.early++;
+        return rows;
+      }
       report.abandoned += this.outboxes.abandonSetAside(job.seq);
       const rows = this.remove(job, rowsMax);
       if (rows === rowsMax) this.halfRemoved = job.seq;
@@ -81,7 +90,7 @@ export class Pruner {
     const old = jobs.filter((job) => job.created < idleBefore);
     let rowsLeft = RETURNS_PER_STEP;
     for (const job of old) {
-      if (job.touched < idleBefore && job.deadline < this.ledger.now) rowsLeft -= visit(job, rowsLeft);
+      if (job.touched < idleBefore) rowsLeft -= visit(job, rowsLeft);
       if (rowsLeft <= 0) return true;
       walk.after = job.seq;
     }
@@ -108,16 +117,20 @@ export class Pruner {
   }
 
   /** The names stay, so that a repeat is still recognised and a late return still finds its way. */
-  private strip({ seq }: Candidate, rowsMax: number): number {
+  private strip(job: Candidate, rowsMax: number): number {
     const { ledger } = this;
-    const rows = ledger.run(
+    const rows = this.stripReturns(job, rowsMax);
+    if (rows === rowsMax || job.deadline >= ledger.now) return rows;
+    ledger.run("UPDATE publishes SET load = NULL WHERE job = ?", job.seq);
+    ledger.run("UPDATE jobs SET load = NULL, whole = 0 WHERE seq = ?", job.seq);
+    return rows;
+  }
+
+  private stripReturns({ seq }: Candidate, rowsMax: number): number {
+    return this.ledger.run(
       "UPDATE returns SET body = NULL WHERE seq IN (SELECT seq FROM returns WHERE job = ? AND body IS NOT NULL LIMIT ?)",
       seq,
       rowsMax,
     );
-    if (rows === rowsMax) return rows;
-    ledger.run("UPDATE publishes SET load = NULL WHERE job = ?", seq);
-    ledger.run("UPDATE jobs SET load = NULL, whole = 0 WHERE seq = ?", seq);
-    return rows;
   }
 }

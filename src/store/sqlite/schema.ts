@@ -10,8 +10,8 @@ const MIGRATIONS = [
   CREATE TABLE named_values (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
   CREATE TABLE cursors (name TEXT PRIMARY KEY, seq INTEGER NOT NULL) WITHOUT ROWID;
 
-  -- Names that lead to one Brine store share an id.
-  CREATE TABLE upstreams (name TEXT PRIMARY KEY, id INTEGER NOT NULL, store TEXT) WITHOUT ROWID;
+  -- Names that lead to one Brine store share an id. parted is the id that a name had before it left its fellows.
+  CREATE TABLE upstreams (name TEXT PRIMARY KEY, id INTEGER NOT NULL, store TEXT, parted INTEGER) WITHOUT ROWID;
 
   -- identity is null for a job known only from its returns. whole is 0 once its payloads were dropped.
   CREATE TABLE jobs (

@@ -88,7 +88,7 @@ export function jobCases(newSite: NewSite): void {
         forecast("unknown", "b", at(2)),
         forecast("local", "c"),
       ]),
-    ).toEqual([true, false, false, false, true]);
+    ).toEqual(["stored", "duplicate", "duplicate", "duplicate", "stored"]);
     expect(await store.cursor("peer")).toBe(2);
     expect(await store.readOutbox("top", "control", 0, ALL)).toMatchObject([
       { jid: "1", minion: null, body: bytes("a") },

@@ -78,6 +78,19 @@ export function limitCases(newSite: NewSite): void {
     expect(await store.readOutbox("top", "returns", 0, ALL)).toMatchObject([{ jid: "1" }, { jid: "pruned" }]);
   });
 
+  test("returns for a full outbox are taken while another has room, since they share the lanes below", async () => {
+    const store = await newSite().open({ ...OUTBOX, upstreams: ["top", "other"] });
+    await Promise.all([store.addPublish(asked("1")), store.addPublish(job("2", { upstream: "other" }))]);
+    const returns = [bulk("1", "web", 200_000), answer("1", "db"), bulk("2", "web", 200_000), answer("1", "mail")];
+    expect(await store.addReturns(returns)).toEqual(["stored", "stored", "stored", "full"]);
+  });
+
+  test("one commit cannot take the store far past its limit", async () => {
+    const store = await newSite().open({ bytesMax: 1_000_000, upstreams: [] });
+    const outcomes = await store.addReturns(["a", "b", "c"].map((minion) => bulk("1", minion, 600_000)));
+    expect(outcomes).toEqual(["stored", "stored", "full"]);
+  });
+
   test("what is set aside blocks nothing", async () => {
     const store = await newSite().open(OUTBOX);
     await store.addReturns([bulk("1", "web", 200_000)]);

@@ -49,7 +49,10 @@ export function logCases(newSite: NewSite): void {
     const again = await site.open();
     expect(await everything(again)).toEqual(before);
     expect(await again.addPublish(asked("1"))).toEqual({ outcome: "repeat", jid: "1" });
-    expect(await again.addReturns([answer("1", "db"), answer("1", "new", at(7))])).toEqual(["duplicate", "duplicate"]);
+    expect(await again.addReturns([answer("1", "db"), answer("pruned", "new", at(7))])).toEqual([
+      "duplicate",
+      "duplicate",
+    ]);
   });
 
   test("numbers are not used again, even if the outbox was emptied and the clock went back", async () => {

@@ -63,6 +63,18 @@ export function outboxCases(newSite: NewSite): void {
     expect([await owed(store), await owed(store, "backlog")]).toEqual([["after did 2"], ["during did 1"]]);
   });
 
+  test("a job that is sent after the backlog began passes it, even while the lane stands still", async () => {
+    const site = newSite();
+    const store = await site.open();
+    await store.addPublish(asked("old"));
+    await store.addReturns([answer("old", "before")]);
+    site.nowMs += 5000;
+    await store.addReturns([answer("old", "during")]);
+    await Promise.all([store.addPublish(asked("new")), store.addPublish(job("local"))]);
+    await store.addReturns(["old", "new", "local"].map((jid) => answer(jid, "web")));
+    expect(await owed(store)).toEqual(["before did old", "web did new"]);
+  });
+
   test("a lane that is slow but moving needs no backlog", async () => {
     const site = newSite();
     const store = await site.open();

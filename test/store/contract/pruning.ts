@@ -19,6 +19,22 @@ import {
 import type { NewSite } from "../site.ts";
 
 export function pruningCases(newSite: NewSite): void {
+  test.each([{ keepMs: HOUR }, { keepMs: 0, keepDelivered: false }])(
+    "with %j, a job that may still be delivered keeps its publish and loses its results",
+    async (options) => {
+      const site = newSite();
+      const store = await site.open(options);
+      await store.addPublish(asked("1", { deadline: START_MS + 9 * HOUR }));
+      await store.addReturns([answer("1", "web")]);
+      await deliver(store);
+      site.nowMs += 2 * HOUR;
+      await pruneAll(store);
+      expect((await store.follow("1", 0, ALL))?.returns).toEqual([]);
+      expect(await store.publishesAfter(0, site.nowMs, ALL)).toHaveLength(1);
+      expect(await store.addReturns([answer("1", "web")])).toEqual(["duplicate"]);
+    },
+  );
+
   test("a job goes when its last return is old, unless it is owed or may still be delivered", async () => {
     const site = newSite();
     const store = await site.open({ keepMs: HOUR });

@@ -34,14 +34,21 @@ export function returnCases(newSite: NewSite): void {
     expect(await owed(store)).toEqual(["web did 1", "web did 2"]);
   });
 
-  test("a return at a position that was passed is a duplicate, in that numbering alone", async () => {
+  test("a return at a position that was passed is a duplicate if its job is gone, in that numbering alone", async () => {
     const store = await newSite().open();
-    const first = [answer("1", "a", at(5)), answer("1", "b", at(5)), answer("1", "a", at(8))];
+    const first = [answer("1", "a", at(5)), answer("gone", "b", at(5)), answer("1", "a", at(8))];
     expect(await store.addReturns(first)).toEqual(["stored", "duplicate", "duplicate"]);
     expect(await store.cursor("peer")).toBe(8);
     const later = [answer("2", "c", at(7)), answer("1", "d", at(7, "another peer"))];
     expect(await store.addReturns(later)).toEqual(["duplicate", "stored"]);
     expect(await known(store, "1", "2")).toEqual(["1"]);
+  });
+
+  test("a return that was refused is stored if it comes again, though later ones have passed it", async () => {
+    const store = await newSite().open();
+    await store.addReturns([answer("1", "later", at(6))]);
+    const again = [answer("1", "refused", at(5)), answer("1", "later", at(6))];
+    expect(await store.addReturns(again)).toEqual(["stored", "duplicate"]);
   });
 
   test("a return without a jid is known by its identity, for as long as a minion retries", async () => {

@@ -74,6 +74,17 @@ export function upstreamCases(newSite: NewSite): void {
     expect(await owed(store)).toEqual(["web did 1"]);
   });
 
+  test("a name that leads to another master for a while takes no debt there", async () => {
+    const store = await newSite().open(TWO);
+    await Promise.all([store.bindUpstream("top", "S"), store.bindUpstream("other", "T")]);
+    await store.addPublish(asked("1"));
+    await store.addReturns([answer("1", "web")]);
+    await store.bindUpstream("top", "T");
+    expect([await owed(store), await owed(store, "returns", "other")]).toEqual([[], []]);
+    await store.bindUpstream("top", "S");
+    expect([await owed(store), await owed(store, "returns", "other")]).toEqual([["web did 1"], []]);
+  });
+
   test("a master that is renamed in the config gets what its old name was owed, set aside or not", async () => {
     const site = newSite();
     const store = await site.open();
