@@ -1,8 +1,8 @@
 /** YAML as Salt reads it. The library does the syntax; scalars, merge keys and duplicates follow Salt's loader. */
 import { isAlias, isMap, isScalar, LineCounter, type ParsedNode, parseDocument, type YAMLMap } from "yaml";
-import { ConfigError, type Mistake } from "./config-error.ts";
+import type { Mistake } from "./config-error.ts";
 import { invisibleProblem, revealInvisible } from "./invisible.ts";
-import { type Mapping, plain, type Tree } from "./tree.ts";
+import type { Mapping, Tree } from "./tree.ts";
 import { indentContinuations } from "./yaml-indent.ts";
 import { plainScalar, taggedScalar } from "./yaml-scalars.ts";
 import { settingAround, syntaxProblem } from "./yaml-slips.ts";
@@ -127,12 +127,4 @@ export function parseTree(source: string, file: string, mistakes: Mistake[]): Tr
     mistakes.push({ file, line, setting: settingAround(soFar), problem: syntaxProblem(error, soFar.at(-1) ?? "") });
   }
   return undefined;
-}
-
-/** Keys become strings, and integers too large for a number become bigints. Throws `ConfigError`. */
-export function parseSaltYaml(text: string): unknown {
-  const mistakes: Mistake[] = [];
-  const tree = parseTree(text, "YAML", mistakes);
-  if (!tree || mistakes.length > 0) throw new ConfigError(mistakes);
-  return plain(tree);
 }

@@ -85,7 +85,7 @@ export function requestRoute(transport: Transport, mid: string): Route {
 /** A ZeroMQ subscriber with `zmq_filtering` needs a topic frame, and one without it logs an error for each. */
 export type PublishForm = "tcp" | "zeromq" | "zeromq-filtered";
 
-export const BROADCAST_TOPIC = Buffer.from("broadcast");
+const BROADCAST_TOPIC = Buffer.from("broadcast");
 
 export function encodePublish(form: PublishForm, envelope: Buffer): Buffer {
   // 3007 and 3008 drop a TCP publish unless its envelope is packed again, as bytes.

@@ -4,7 +4,8 @@ import { loadMaster, loadMinion, loadSyndic } from "../../src/config/load.ts";
 import { fromPythonRegex } from "../../src/config/python-regex.ts";
 import { MASTER_REFUSALS, MINION_REFUSALS } from "../../src/config/refusals.ts";
 import { MASTER_DEFAULTS, MINION_DEFAULTS } from "../../src/config/salt-defaults.ts";
-import { parseSaltYaml } from "../../src/config/yaml.ts";
+import { plain } from "../../src/config/tree.ts";
+import { parseTree } from "../../src/config/yaml.ts";
 import { RELEASES } from "../support/releases.ts";
 import { stockProgram } from "../support/stock.ts";
 import { describeWithSalt } from "../support/suite.ts";
@@ -12,6 +13,13 @@ import { Reference } from "../wire/reference.ts";
 import { type ConfigFiles, folderWith, mistakesIn } from "./folder.ts";
 
 type Options = Record<string, unknown>;
+
+function parseSaltYaml(text: string): unknown {
+  const mistakes = [];
+  const tree = parseTree(text, "YAML", mistakes);
+  expect(mistakes).toEqual([]);
+  return tree && plain(tree);
+}
 
 // biome-ignore format: a table
 const DOCUMENTS = [
