@@ -102,8 +102,11 @@ export const chaos: Scenario<Options> = {
     );
     await jobs;
 
-    progress("waiting for the tree to settle");
-    await settle(tree, caller, swarms, options.minions);
+    const each = (figure: "subscribed" | "unanswered") => swarms.map((swarm) => swarm[figure]).join("+");
+    await withProgress(
+      () => `settling; ${each("subscribed")} minions subscribed, ${each("unanswered")} requests unanswered`,
+      settle(tree, caller, swarms, options.minions),
+    );
     const audit = await killAndAudit(tree.top, ledgers);
     const errors = [tree.top, ...tree.relays.map(({ host }) => host)].flatMap(errorsLogged);
     for (const line of errors.slice(0, 10)) progress(line);
