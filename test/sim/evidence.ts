@@ -26,6 +26,8 @@ export interface Job {
   asker: string;
   minions: string[];
   runMs: number;
+  /** A return repeats its job's arguments. */
+  inputBytes: number;
   outputBytes: number;
   askedAtMs: number;
   deadlineMs: number;
@@ -37,7 +39,7 @@ export interface Execution {
   job: Job;
   minion: string;
   startedAtMs: number;
-  ended?: { atMs: number; output: string };
+  ended?: { atMs: number; output: string; cut: boolean };
   /** A Brine minion's process. */
   lifetime?: Lifetime;
   /** A stock minion has had its reply. */

@@ -33,7 +33,8 @@ export class Fleet {
     const masterKey = world.newKey();
     for (const [name, above] of Object.entries(topology)) {
       const { disk } = world.machine(name);
-      const [key, config] = [world.newKey(), drawConfig(name, prng, scarcity)];
+      const order_masters = linksOf(topology).some(([below, master]) => master === name && isMaster(below));
+      const [key, config] = [world.newKey(), { ...drawConfig(name, prng, scarcity), order_masters }];
       world.journal.add(name, "info", `under [${above}] with ${JSON.stringify(config)}`);
       disk.put(`${MINION_PKI}/minion.pem`, key);
       if (isMaster(name)) disk.put(`${MASTER_PKI}/master.pem`, masterKey);

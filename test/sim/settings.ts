@@ -30,7 +30,6 @@ export function drawConfig(name: string, prng: Prng, scarcity: number): Config {
     transport: prng.pick(["zeromq", "tcp"]),
     publish_session: prng.chance(0.1) ? 40 : 86_400,
     ping_on_rotate: prng.chance(0.3),
-    order_masters: prng.chance(0.8),
     job_cache: top || prng.chance(0.8),
     brine: {
       memory: scarce("16MiB", "64MiB"),

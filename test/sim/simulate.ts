@@ -144,7 +144,7 @@ class Simulation {
   /** Only a full store may refuse the job, and only for a while. */
   private async askEveryone(): Promise<void> {
     const { world, evidence, fleet } = this;
-    const order = { target: "*", runMs: 1, outputBytes: 0, withinSeconds: 5, waits: true };
+    const order = { target: "*", runMs: 1, inputBytes: 0, outputBytes: 0, withinSeconds: 5, waits: true };
     for (const top of fleet.masters.filter(({ name }) => roleOf(name) === "top")) {
       const untilMs = world.nowMs + this.makingRoomMs;
       for (;;) {

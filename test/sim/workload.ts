@@ -8,6 +8,8 @@ import type { Prng } from "./world/prng.ts";
 const KiB = 1024;
 /** Larger than a master with the least memory takes. */
 const OVERSIZE_BYTES = 2100 * KiB;
+/** Large enough to wait for its turn on a link. */
+const LARGE_JOB_BYTES = 270 * KiB;
 
 /** Something sets out between a host and the top, this long from now. */
 export interface Moment {
@@ -35,6 +37,7 @@ export function scheduleWork(fleet: Fleet, prng: Prng): Moment[] {
     for (const master of together ? tops : [prng.pick(prng.chance(0.8) ? tops : askers)]) {
       const order = drawOrder(prng, minionsUnder(topology, master.name), bytesMax);
       if (oversize && prng.chance(0.03)) Object.assign(order, { target: "minion1", outputBytes: OVERSIZE_BYTES });
+      else if (oversize && prng.chance(0.15)) order.inputBytes = LARGE_JOB_BYTES;
       world.after(atMs, () => master.tools.alive && void exec(fleet, master, order));
       const host = prng.pick(minionsUnder(topology, master.name).concat(master.name));
       moments.push({ atMs, host }, { atMs: atMs + order.runMs, host });
@@ -53,6 +56,7 @@ function drawOrder(prng: Prng, minions: string[], bytesMax: number): Order {
   return {
     target: prng.chance(0.6) ? prng.pick(["*", "*", "minion*", "*1"]) : minions.filter(() => prng.chance(0.6)),
     runMs: prng.chance(0.02) ? 60_000 : prng.skewed(prng.chance(0.7) ? [1, 500] : [500, 15_000]),
+    inputBytes: 0,
     outputBytes: Math.floor(prng.skewed([0, bytesMax])),
     withinSeconds: prng.pick([2, 5, 5, 20, 120]),
     waits: prng.chance(0.4),

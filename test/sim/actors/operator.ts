@@ -20,6 +20,7 @@ export interface Order {
   /** A glob, or a list. */
   target: string | string[];
   runMs: number;
+  inputBytes: number;
   outputBytes: number;
   withinSeconds: number;
   /** False is `--async`. */
@@ -36,6 +37,7 @@ export async function exec({ world, evidence, topology }: Fleet, master: Daemon,
     asker: master.name,
     minions: minionsUnder(topology, master.name).filter(matches),
     runMs: order.runMs,
+    inputBytes: order.inputBytes,
     outputBytes: order.outputBytes,
     askedAtMs: world.nowMs,
     deadlineMs: world.nowMs + withinSeconds * 1000,
@@ -50,12 +52,10 @@ export async function exec({ world, evidence, topology }: Fleet, master: Daemon,
     checkBody(evidence, entry, `the caller on ${master.name}`, job);
   };
   const caller = new Caller(io, SETTINGS, "operator", () => evidence.count("path: a caller waited for its master"));
+  const arg = [job.command, { __kwarg__: true, env: { INPUT: "x".repeat(job.inputBytes) } }];
   const tgt_type = Array.isArray(target) ? "list" : "glob";
   try {
-    const jid = await caller.publish(
-      pack({ fun: "cmd.run", arg: [job.command], tgt: target, tgt_type }),
-      withinSeconds,
-    );
+    const jid = await caller.publish(pack({ fun: "cmd.run", arg, tgt: target, tgt_type }), withinSeconds);
     log.info({ jid }, `published ${job.command}`);
     if (jid === null) return printed;
     job.jid = jid;

@@ -32,7 +32,7 @@ export function watchShell(world: World, evidence: Evidence, io: Io, minion: str
 
     const result = await io.processes.shell(request);
     world.journal.add(minion, "info", `${job.command} ended with ${result.status}`);
-    execution.ended = { atMs: world.nowMs, output: result.output.toString() };
+    execution.ended = { atMs: world.nowMs, output: result.output.toString(), cut: result.bytesCut > 0 };
     return result;
   };
   return { ...io, processes: { shell } };

@@ -10,7 +10,8 @@ const STORE_SLACK_BYTES = 96 * 1024;
 /** These make room before they take an entry. */
 const EVICTING = ["bus.jobs", "bus.events", "publishes"];
 
-const largestOutput = ({ jobs }: Evidence): number => Math.max(0, ...jobs.values().map((job) => job.outputBytes));
+const largestOutput = ({ jobs }: Evidence): number =>
+  Math.max(0, ...jobs.values().map((job) => job.inputBytes + job.outputBytes));
 
 export function judgeDisk(evidence: Evidence, daemon: Daemon, held: Holdings): void {
   const { outbox_limit, store_limit } = daemon.role.brine;
@@ -19,7 +20,9 @@ export function judgeDisk(evidence: Evidence, daemon: Daemon, held: Holdings): v
     if (bytes <= limit + largestOutput(evidence) + slack) return;
     evidence.breach("bounded", `${what} of ${daemon.name} holds ${bytes} bytes, and its limit is ${limit}`);
   };
-  for (const bytes of held.outboxBytes) check("an outbox", bytes, outbox_limit, OUTBOX_SLACK_BYTES);
+  // With several upstreams, the returns of jobs already taken may pass the limit, so that a dead one blocks no other.
+  const bounded = daemon.role.upstreams.length === 1 ? held.outboxBytes : [];
+  for (const bytes of bounded) check("an outbox", bytes, outbox_limit, OUTBOX_SLACK_BYTES);
   check("the store", held.bytes, store_limit, STORE_SLACK_BYTES);
 }
 

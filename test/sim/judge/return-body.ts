@@ -13,8 +13,10 @@ export function checkBody(evidence: Evidence, { minion, body }: StoredReturn, ho
   const command = job?.command ?? commandOf(fields);
   if (command === undefined) return undefined;
   const name = returnName(command, minion);
-  const printed = evidence.executions.get(name)?.ended?.output;
-  if (printed === undefined || commandOf(fields) !== command || fields.text("return") !== printed) {
+  const ended = evidence.executions.get(name)?.ended;
+  const text = fields.text("return");
+  const whole = ended?.cut ? text?.startsWith(`${ended.output}\n[output cut`) : ended && text === ended.output;
+  if (!whole || commandOf(fields) !== command) {
     evidence.breach("kept", `${holder} has ${name}, but not as it was printed`);
   }
   return name;

@@ -7,6 +7,7 @@ import type { Disks } from "./disks.ts";
 import { checkBody } from "./return-body.ts";
 
 const NOT_STORED = "could not store a job's result, and will try again";
+const PRUNED_EARLY = "pruned delivered jobs early, to stay within brine.store_limit";
 const SET_ASIDE = "set aside returns that a master refuses";
 
 /** A Brine minion acknowledges to nobody, so its result counts once it is on disk, or has had time to be. */
@@ -17,9 +18,9 @@ function isOwed(disks: Disks, { job, minion, ended, lifetime, acknowledged }: Ex
 }
 
 /** A master refuses what is larger than an eighth of its memory. That waits below it, and is reported. */
-function isSetAside(fleet: Fleet, { job, minion }: Execution): boolean {
+function isSetAside(fleet: Fleet, { minion, ended }: Execution): boolean {
   const above = ancestorsOf(fleet.topology, minion).map((name) => fleet.daemon(name));
-  const tooLarge = above.some(({ role }) => job.outputBytes > role.brine.memory / 8);
+  const tooLarge = above.some(({ role }) => (ended?.output.length ?? 0) > role.brine.memory / 8);
   return tooLarge && fleet.all.some((daemon) => daemon.counted(SET_ASIDE) > 0);
 }
 
@@ -66,7 +67,8 @@ export async function judgeLookup(fleet: Fleet, disks: Disks, job: Job): Promise
   if (jid === undefined) return;
   const found = (await lookUp(fleet.daemon(asker), jid)).map((entry) => checkBody(evidence, entry, asker, job));
   const held = disks.of(asker);
-  if (held.prunedJids.has(jid) && fleet.daemon(asker).hasSmallStore) return;
+  const master = fleet.daemon(asker);
+  if (master.hasSmallStore && (held.prunedJids.has(jid) || master.counted(PRUNED_EARLY) > 0)) return;
   for (const name of job.minions.map((minion) => returnName(job.command, minion))) {
     if (held.returns.has(name) && !found.includes(name)) evidence.breach("kept", `${asker} had ${name}, and lost it`);
   }

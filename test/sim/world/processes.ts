@@ -22,8 +22,14 @@ export function fakeProcesses(
         const { command, signal, outputBytesMax } = request;
         const plan = started(request) ?? {};
         const sleepMs = 1000 * Number(/^sleep (\d+(\.\d+)?)/.exec(command)?.[1] ?? 0);
-        const finish = (output: Buffer, status: number): void => {
+        // The runtime keeps a signal that has a listener, and with it the whole world.
+        const forget = (): void => {
           signal.removeEventListener("abort", abort);
+          life.atEnd.delete(forget);
+        };
+        life.atEnd.add(forget);
+        const finish = (output: Buffer, status: number): void => {
+          forget();
           const kept = output.subarray(0, outputBytesMax);
           resolve({ output: kept, bytesCut: output.length - kept.length, status });
         };
