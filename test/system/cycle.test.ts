@@ -7,7 +7,7 @@ import { Probe } from "../support/probe.ts";
 import { describeDaemons } from "../support/suite.ts";
 
 describeDaemons("three relays in a cycle", () => {
-  const a = brineRelay("a", brineMaster());
+  const a = brineRelay("a", brineMaster(), { order_masters: true });
   const b = brineRelay("b", a);
   const c = brineRelay("c", b);
   const relays = [a, b, c];

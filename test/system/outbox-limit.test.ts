@@ -90,4 +90,18 @@ describeDaemons("an outbox that fills during an outage", () => {
     expect(swarm.ledger.deliveries(refused).size).toBe(0);
     link.close();
   });
+
+  test("holds up no return that another top is waiting for", async () => {
+    const [live, dead] = [await brineTop({}, "live").start(), brineTop({}, "dead")];
+    const syndic_master = [live, dead].map(addressOf);
+    const relay = brineRelay("relay", live, { syndic_master, brine: { outbox_limit: LIMIT } });
+    await startBelow(live, relay);
+    using swarm = await Swarm.start({ port: relay.retPort, minions: 20, replySeconds: [1, 1], tries: 300 });
+    // A job that begins on the relay is owed to both.
+    const jid = await publish(relay, swarm.ids, "swarm.bytes", [RETURN_BYTES]);
+
+    await untilStored(live, jid, swarm.ids);
+    expect((await statusOf(relay)).outboxes[addressOf(dead)]?.bytes).toBeGreaterThan(LIMIT);
+    expect(await call(live, ["swarm-0"], "test.ping")).toEqual({ "swarm-0": true });
+  });
 });
