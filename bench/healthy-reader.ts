@@ -1,4 +1,4 @@
-/** A bus reader on a thread of its own. On the swarm's thread it would be slowed by the flood that it should follow. */
+/** A bus reader on a thread of its own. On the swarm's thread it would be slowed by the load that it should follow. */
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { Fields } from "../src/wire/fields.ts";
 import { BusWatch } from "./bus.ts";
@@ -14,7 +14,7 @@ export interface Tally {
 interface Setup {
   path: string;
   /** Only events whose tags start with this are counted. */
-  tag: string;
+  tag?: string;
 }
 
 interface Wait {
@@ -47,12 +47,17 @@ export class HealthyReader {
     return new Promise((resolve) => this.waits.set(wait.jid, resolve));
   }
 
+  async latestTally(): Promise<Tally> {
+    await this.follow({ jid: "", count: 0, timeoutMs: 0 });
+    return this.tally;
+  }
+
   async [Symbol.asyncDispose](): Promise<void> {
     await this.worker.terminate();
   }
 }
 
-async function read({ path, tag }: Setup): Promise<void> {
+async function read({ path, tag = "" }: Setup): Promise<void> {
   const bus = new BusWatch(path);
   const plain = { events: 0, toldDropped: 0 };
   bus.onOtherEvent = (event) => {

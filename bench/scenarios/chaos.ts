@@ -5,6 +5,7 @@ import { Caller } from "../caller.ts";
 import { type Fault, inflict, planFaults, type Tree } from "../faults.ts";
 import { listReport, sumOf } from "../figures.ts";
 import { transportFlag, wholeNumber } from "../flags.ts";
+import { HealthyReader } from "../healthy-reader.ts";
 import { startRelay, startSwarm, startTop } from "../hosts.ts";
 import { CuttableLink } from "../proxy.ts";
 import { progress, type Scenario, withProgress } from "../scenario.ts";
@@ -87,6 +88,8 @@ export const chaos: Scenario<Options> = {
     const tree = await startTree(stack, options);
     const swarms = await startSwarms(stack, tree, options.minions);
     const ledgers = swarms.map(({ ledger }) => ledger);
+    // Returns are sent again just after a restart, so the reader must be back by then.
+    const reader = stack.use(await HealthyReader.connect({ path: tree.top.eventSocket }));
     const caller = stack.use(await Caller.connect(tree.top));
     await caller.warmUp("swarm-*", options.minions);
 
@@ -95,7 +98,7 @@ export const chaos: Scenario<Options> = {
     const stopJobs = new AbortController();
     const jobs = keepJobsFlowing(caller, swarms, stopJobs.signal);
     await withProgress(
-      () => `${struck.length} faults; ${acknowledged()} returns acknowledged, ${caller.bus.returns} announced`,
+      () => `${struck.length} faults; ${acknowledged()} returns acknowledged`,
       inflict(planFaults(tree, options.faults, options.seed), (fault) => {
         struck.push({ ...fault, acknowledged: acknowledged() });
       }).finally(() => stopJobs.abort()),
@@ -107,6 +110,7 @@ export const chaos: Scenario<Options> = {
       () => `settling; ${each("subscribed")} minions subscribed, ${each("unanswered")} requests unanswered`,
       settle(tree, caller, swarms, options.minions),
     );
+    const announced = await reader.latestTally();
     const audit = await killAndAudit(tree.top, ledgers);
     const errors = [tree.top, ...tree.relays.map(({ host }) => host)].flatMap(errorsLogged);
     for (const line of errors.slice(0, 10)) progress(line);
@@ -123,13 +127,13 @@ export const chaos: Scenario<Options> = {
         Jobs: new Set(ledgers.flatMap(({ jids }) => jids)).size,
         "Requests that minions sent again": sumOf(ledgers, ({ counts }) => counts.resends),
         ...auditFigures(audit),
-        "Returns seen on the top's bus": caller.bus.returns,
-        "Returns announced twice": caller.bus.duplicates,
+        "Returns seen on the top's bus": announced.returns,
+        "Returns announced twice": announced.duplicates,
       },
       {
         checks: {
           ...auditChecks(audit),
-          "No return was announced twice on the top's bus": caller.bus.duplicates === 0,
+          "No return was announced twice on the top's bus": announced.duplicates === 0,
           "No minion was sent a job twice": ledgers.every((ledger) => ledger.repeatedDeliveries === 0),
           "No daemon logged an error": errors.length === 0,
         },
