@@ -41,10 +41,11 @@ async function showTree(levels: DemoHost[][], children: Children): Promise<void>
 The tree is running. In another terminal, in this folder, try:
 
   export SALT_CONFIG_DIR=${top}
-  npm run -s brine -- exec '*-web*' cmd.run uptime
-  npm run -s brine -- key
-  npm run -s brine -- run brine.status
-  npm run -s brine -- events
+  alias brine='node_modules/.bin/bun src/main.ts'
+  brine exec '*-web*' cmd.run uptime
+  brine key
+  brine run brine.status
+  brine events
 
 Ctrl-C stops the tree and removes its files.`);
 }
