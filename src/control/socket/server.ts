@@ -70,7 +70,7 @@ class CommandConnection implements Protocol {
     if (request.cmd === "follow") return this.follow(request);
     if (request.cmd === "status") return status();
     const returns = await store.returnsOf(request.jid, request.after, PAGE);
-    return returns.length > 0 || (await store.follow(request.jid, Number.MAX_SAFE_INTEGER, PAGE)) ? returns : null;
+    return returns.length > 0 || request.after !== "" || (await store.jobLoad(request.jid)) ? returns : null;
   }
 
   private async publish({ jid, load, within_ms, sent_at }: Request & { cmd: "publish" }): Promise<Answers["publish"]> {

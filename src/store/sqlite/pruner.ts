@@ -1,6 +1,6 @@
 /**
- * Removes old jobs a little at a time. It spares a job that an outbox still owes. One that may still be delivered
- * loses only its results.
+ * Makes room a little at a time, and spares whatever an outbox still owes. Where it can, it strips a job of its
+ * payloads and keeps the names, so that a repeat is still recognised and a late return still finds its way.
  */
 import type { PruneReport, StoreOptions } from "../store.ts";
 import type { Ledger } from "./ledger.ts";
@@ -8,9 +8,9 @@ import { LANE_NUMBERS, type Outboxes } from "./outboxes.ts";
 
 const JOBS_PER_STEP = 200;
 const RETURNS_PER_STEP = 1000;
-/** Past this share of the store's limit, delivered jobs go before their time. */
-const CROWDED = 0.75;
-/** Even then a job stays this long after its last return, for its caller and to recognise a minion's retry. */
+/** Past these shares of the store's limit, delivered jobs are stripped, and then removed, before their time. */
+const CROWDED = { strip: 0.75, remove: 0.8 };
+/** Even then a job stays this long after its last return, for its caller. */
 const CROWDED_KEEP_MS = 45_000;
 /** Without a job cache, payloads stay just long enough for a waiting caller to fetch them. */
 const UNCACHED_KEEP_MS = 3_000;
@@ -20,19 +20,20 @@ interface Candidate {
   created: number;
   touched: number;
   deadline: number;
+  whole: number;
 }
 
 /** Where a walk through the jobs, oldest first, has come to. It starts over when it reaches young ones. */
 interface Walk {
   after: number;
+  /** The job that the last step left in part. It is finished even if there is room again, or it would pass for whole. */
+  halfDone?: number | undefined;
 }
 
 export class Pruner {
   private readonly removing: Walk = { after: 0 };
   private readonly stripping: Walk = { after: 0 };
   private readonly openedAt: number;
-  /** The job that the last step left in part. It goes even if there is room again, or it would pass for whole. */
-  private halfRemoved: number | undefined;
 
   constructor(
     private readonly ledger: Ledger,
@@ -43,36 +44,53 @@ export class Pruner {
   }
 
   step(): PruneReport {
-    const { ledger, options } = this;
     const report: PruneReport = { more: false, early: 0, abandoned: 0 };
-    const crowded = (): boolean => ledger.measure() > CROWDED * options.bytesMax;
-    const agedBefore = options.keepMs > 0 ? ledger.now - options.keepMs : 0;
-    const { halfRemoved } = this;
-    this.halfRemoved = undefined;
-    const hurried = halfRemoved !== undefined || crowded();
-    const idleBefore = hurried ? Math.max(agedBefore, ledger.now - CROWDED_KEEP_MS) : agedBefore;
+    const moreToStrip = this.stripSome(report);
+    report.more = this.removeSome(report, !moreToStrip) || moreToStrip;
+    return report;
+  }
 
-    report.more = this.walk(this.removing, "TRUE", idleBefore, (job, rowsMax) => {
-      const aged = job.touched < agedBefore;
-      if (this.owed(job, aged && job.deadline < ledger.now) || !(aged || job.seq === halfRemoved || crowded()))
-        return 0;
-      if (job.deadline >= ledger.now) {
-        const rows = this.stripReturns(job, rowsMax);
-        if (rows > 0 && rows < rowsMax && !aged) report.early++;
-        return rows;
-      }
-      report.abandoned += this.outboxes.abandonSetAside(job.seq);
-      const rows = this.remove(job, rowsMax);
-      if (rows === rowsMax) this.halfRemoved = job.seq;
-      else if (!aged) report.early++;
+  private stripSome(report: PruneReport): boolean {
+    const { ledger, options, agedBefore } = this;
+    const { halfDone } = this.stripping;
+    // After a restart, callers need a moment to reconnect.
+    const uncached = !options.keepDelivered && ledger.now - this.openedAt >= UNCACHED_KEEP_MS;
+    const hurried = halfDone !== undefined || this.isPast(CROWDED.strip);
+    const keepMs = uncached ? UNCACHED_KEEP_MS : hurried ? CROWDED_KEEP_MS : Number.POSITIVE_INFINITY;
+
+    return this.walk(this.stripping, "whole", Math.max(agedBefore, ledger.now - keepMs), (job, rowsMax) => {
+      const due = uncached || job.touched < agedBefore;
+      // One that has aged out is about to be removed, unless it may still be delivered.
+      if (job.touched < agedBefore && job.deadline < ledger.now) return 0;
+      if (!(due || job.seq === halfDone || this.isPast(CROWDED.strip)) || this.owed(job, false)) return 0;
+      const rows = this.strip(job, rowsMax);
+      if (!due && rows < rowsMax && (rows > 0 || job.seq === halfDone)) report.early++;
       return rows;
     });
+  }
 
-    // After a restart, callers need a moment to reconnect.
-    if (options.keepDelivered || ledger.now - this.openedAt < UNCACHED_KEEP_MS) return report;
-    const strip = (job: Candidate, rowsMax: number): number => (this.owed(job, false) ? 0 : this.strip(job, rowsMax));
-    if (this.walk(this.stripping, "whole", ledger.now - UNCACHED_KEEP_MS, strip)) report.more = true;
-    return report;
+  private removeSome(report: PruneReport, mayHurry: boolean): boolean {
+    const { ledger, agedBefore } = this;
+    const { halfDone } = this.removing;
+    const crowded = (): boolean => mayHurry && this.isPast(CROWDED.remove);
+    const idleBefore = Math.max(agedBefore, halfDone !== undefined || crowded() ? ledger.now - CROWDED_KEEP_MS : 0);
+
+    return this.walk(this.removing, "TRUE", idleBefore, (job, rowsMax) => {
+      const aged = job.touched < agedBefore;
+      if (job.deadline >= ledger.now || !(aged || job.seq === halfDone || crowded()) || this.owed(job, aged)) return 0;
+      report.abandoned += this.outboxes.abandonSetAside(job.seq);
+      const rows = this.remove(job, rowsMax);
+      if (!aged && rows < rowsMax && job.whole) report.early++;
+      return rows;
+    });
+  }
+
+  private get agedBefore(): number {
+    return this.options.keepMs > 0 ? this.ledger.now - this.options.keepMs : 0;
+  }
+
+  private isPast(share: number): boolean {
+    return this.ledger.measure() > share * this.options.bytesMax;
   }
 
   /** `visit` returns how many returns it changed. Returns whether the walk has further to go. */
@@ -83,15 +101,19 @@ export class Pruner {
     visit: (job: Candidate, rowsMax: number) => number,
   ): boolean {
     const jobs = this.ledger.rows<Candidate>(
-      `SELECT seq, created, touched, deadline FROM jobs WHERE ${which} AND seq > ? ORDER BY seq LIMIT ?`,
+      `SELECT seq, created, touched, deadline, whole FROM jobs WHERE ${which} AND seq > ? ORDER BY seq LIMIT ?`,
       walk.after,
       JOBS_PER_STEP,
     );
     const old = jobs.filter((job) => job.created < idleBefore);
     let rowsLeft = RETURNS_PER_STEP;
+    walk.halfDone = undefined;
     for (const job of old) {
       if (job.touched < idleBefore) rowsLeft -= visit(job, rowsLeft);
-      if (rowsLeft <= 0) return true;
+      if (rowsLeft <= 0) {
+        walk.halfDone = job.seq;
+        return true;
+      }
       walk.after = job.seq;
     }
     if (old.length < JOBS_PER_STEP) walk.after = 0;
@@ -116,21 +138,20 @@ export class Pruner {
     return rows;
   }
 
-  /** The names stay, so that a repeat is still recognised and a late return still finds its way. */
+  /** A job that may still be delivered keeps its publish. */
   private strip(job: Candidate, rowsMax: number): number {
     const { ledger } = this;
-    const rows = this.stripReturns(job, rowsMax);
-    if (rows === rowsMax || job.deadline >= ledger.now) return rows;
-    ledger.run("UPDATE publishes SET load = NULL WHERE job = ?", job.seq);
-    ledger.run("UPDATE jobs SET load = NULL, whole = 0 WHERE seq = ?", job.seq);
-    return rows;
-  }
-
-  private stripReturns({ seq }: Candidate, rowsMax: number): number {
-    return this.ledger.run(
-      "UPDATE returns SET body = NULL WHERE seq IN (SELECT seq FROM returns WHERE job = ? AND body IS NOT NULL LIMIT ?)",
-      seq,
+    // A row that is only made shorter frees no page.
+    const names = ledger.rows<{ seq: number; minion: string }>(
+      `DELETE FROM returns WHERE seq IN (SELECT seq FROM returns WHERE job = ? AND body IS NOT NULL LIMIT ?)
+       RETURNING seq, minion`,
+      job.seq,
       rowsMax,
     );
+    for (const { seq, minion } of names) ledger.run("INSERT INTO returns VALUES (?, ?, ?, NULL)", seq, job.seq, minion);
+    if (names.length === rowsMax || job.deadline >= ledger.now) return names.length;
+    ledger.run("UPDATE publishes SET load = NULL WHERE job = ?", job.seq);
+    ledger.run("UPDATE jobs SET load = NULL, whole = 0 WHERE seq = ?", job.seq);
+    return names.length;
   }
 }

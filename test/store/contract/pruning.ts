@@ -107,7 +107,9 @@ export function pruningCases(newSite: NewSite): void {
 
     site.nowMs += MINUTE;
     expect(await pruneAll(store)).toMatchObject({ early: 1, abandoned: 0 });
-    expect(await known(store, ...jids)).toEqual(["owed", "refused", "older", "old"]);
+    const kept = await Promise.all(jids.map(async (jid) => (await store.returnsOf(jid, "", ALL)).length));
+    expect(kept).toEqual([1, 1, 0, 1, 1]);
+    expect(await store.addReturns([answer("oldest", "oldest")])).toEqual(["duplicate"]);
     expect((await store.usage()).bytes).toBeLessThan(3_000_000);
   });
 
@@ -115,6 +117,18 @@ export function pruningCases(newSite: NewSite): void {
     const site = newSite();
     const store = await site.open({ bytesMax: 3_000_000, upstreams: [] });
     await store.addReturns(answers("1", 2500, 900));
+    site.nowMs += MINUTE;
+    expect(await pruneAll(store)).toMatchObject({ early: 1 });
+    expect(await store.returnsOf("1", "", ALL)).toEqual([]);
+    expect(await known(store, "1")).toEqual(["1"]);
+    expect((await store.usage()).bytes).toBeLessThan(1_000_000);
+  });
+
+  test("names go too, when they alone crowd the store", async () => {
+    const site = newSite();
+    const store = await site.open({ bytesMax: 1_000_000, upstreams: [] });
+    const longNames = Array.from({ length: 2500 }, (_, index) => String(index).padEnd(200, "x"));
+    await store.addReturns(longNames.map((minion) => answer("1", minion)));
     site.nowMs += MINUTE;
     expect(await pruneAll(store)).toMatchObject({ early: 1 });
     expect(await known(store, "1")).toEqual([]);
