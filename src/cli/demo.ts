@@ -18,12 +18,16 @@ export default defineCommand({
     const stop = untilSignalled();
     const folder = mkdtempSync(join(tmpdir(), "brine-"));
     const children = new Children();
+    // Also when there is no time to wait, as after a closed standard output.
+    process.on("exit", () => {
+      children.signal("SIGKILL");
+      rmSync(folder, { recursive: true, force: true, maxRetries: 3 });
+    });
     try {
       await Promise.race([stop, showTree(writeTree(folder), children).then(() => stop)]);
       return 0;
     } finally {
       await children.stop();
-      rmSync(folder, { recursive: true, force: true });
     }
   },
 });
@@ -78,7 +82,11 @@ class Children {
   async stop(): Promise<void> {
     this.stopping = true;
     const ended = [...this.running].map((child) => once(child, "exit"));
-    for (const child of this.running) child.kill("SIGTERM");
+    this.signal("SIGTERM");
     await Promise.all(ended);
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    for (const child of this.running) child.kill(signal);
   }
 }

@@ -7,6 +7,7 @@ import { liveProcesses } from "../support/process-table.ts";
 import { RunningCommand } from "../support/running-command.ts";
 import { scratchFolder } from "../support/scratch.ts";
 import { describeDaemons } from "../support/suite.ts";
+import { until } from "../support/until.ts";
 
 const MINIONS = ["east-db1", "east-web1", "east-web2", "west-db1", "west-web1"];
 const DAEMONS = MINIONS.length + 3;
@@ -42,6 +43,15 @@ describeDaemons("brine demo", () => {
     expect(readdirSync(temporary)).toHaveLength(1);
     await interrupt(demo);
     expect(await processesOf(demo)).toEqual([]);
+    expect(readdirSync(temporary)).toEqual([]);
+  });
+
+  test("output that nobody reads any more leaves nothing", async () => {
+    const temporary = scratchFolder();
+    const piped = ["/bin/sh", "-c", '"$@" | head -n 1; echo ended; kill -STOP $$', "sh", ...BRINE, "demo"];
+    using demo = new RunningCommand(piped, { TMPDIR: temporary });
+    await demo.untilPrinted("ended");
+    await until("its daemons to end", async () => (await processesOf(demo)).length === 0);
     expect(readdirSync(temporary)).toEqual([]);
   });
 
