@@ -10,6 +10,8 @@ import { cpuMs, untilQuiet } from "../usage.ts";
 
 const STOCK = "3008.4";
 const PINGS_PER_REPEAT = 15;
+/** Bun compiles code only once it has run often, so the first jobs after a start are timed apart. */
+const WARM_UP = { rounds: 50, pingsAtOnce: 10 };
 /** A stock syndic forwards on a timer of this period. Pings sent back to back would each wait out all of it. */
 const PING_GAP_MS_MAX = 500;
 /** /proc counts in hundredths of a second, so a sample this long is good to 2%. */
@@ -24,6 +26,7 @@ const MEASURES = {
   relayCpuMs: { title: "CPU per test.ping return, relay host", goal: 30 },
   topCpuMs: { title: "CPU per test.ping return, top", goal: 30 },
   pingMs: { title: "Ping through a relay with one minion", goal: 20 },
+  coldPingMs: { title: "The same, just after a start", goal: undefined },
 };
 
 interface Options {
@@ -64,7 +67,11 @@ async function measure(software: Software, { transport, minions, repeats }: Opti
     using caller = await Caller.connect(top);
     using _solo = await startSwarm(relay, { minions: 1, prefix: "swarm-solo", ...PATIENT });
     await caller.warmUp("swarm-*", 1);
-    await samplePings(caller, "swarm-solo-0", PINGS_PER_REPEAT);
+    const coldPingMs = spreadOf(await samplePings(caller, "swarm-solo-0", PINGS_PER_REPEAT));
+    for (let round = 0; round < WARM_UP.rounds; round++) {
+      await Promise.all(Array.from({ length: WARM_UP.pingsAtOnce }, () => caller.ping("swarm-solo-0", 1)));
+    }
+    await untilQuiet(relay, top);
     const pingMs = spreadOf(await samplePings(caller, "swarm-solo-0", PINGS_PER_REPEAT * repeats));
     progress(`${software}: a ping takes ${formatSpread(pingMs)} ms`);
 
@@ -84,6 +91,7 @@ async function measure(software: Software, { transport, minions, repeats }: Opti
       relayCpuMs: spreadOf(samples.map((sample) => sample.relay)),
       topCpuMs: spreadOf(samples.map((sample) => sample.top)),
       pingMs,
+      coldPingMs,
       jobsPerSample: samples.map((sample) => sample.jobs),
       duplicates: caller.bus.duplicates,
     };
@@ -107,7 +115,9 @@ function reportOfBoth(stock: Side, brine: Side): Report {
   const rows = results.map(({ name, title, ratio }) => {
     return [title, formatSpread(stock[name]), formatSpread(brine[name]), format(ratio)];
   });
-  const goals = results.map(({ title, goal, ratio }) => [`${title}: ${goal} times less than Salt`, ratio >= goal]);
+  const goals = results.flatMap(({ title, goal, ratio }) => {
+    return goal ? [[`${title}: ${goal} times less than Salt`, ratio >= goal]] : [];
+  });
   return {
     table: [[HEADING, `Salt ${STOCK}`, "Brine", "Ratio"], ...rows],
     figures: { stock, brine, ratios: Object.fromEntries(results.map(({ name, ratio }) => [name, ratio])) },
