@@ -64,6 +64,7 @@ export class Engine {
     ledger.transaction(() => {
       ledger.run("INSERT OR IGNORE INTO named_values VALUES ('id', ?)", this.id);
       outboxes.load();
+      pruner.followClockBack();
     });
   }
 

@@ -14,6 +14,8 @@ const CROWDED = { strip: 0.75, remove: 0.8 };
 const CROWDED_KEEP_MS = 45_000;
 /** Without a job cache, payloads stay just long enough for a waiting caller to fetch them. */
 const UNCACHED_KEEP_MS = 3_000;
+/** Less than this is drift, and not worth rewriting every job for. */
+const CLOCK_STEP_MS_MIN = 1000;
 
 interface Candidate {
   seq: number;
@@ -41,6 +43,16 @@ export class Pruner {
     private readonly options: StoreOptions,
   ) {
     this.openedAt = ledger.now;
+  }
+
+  /** If the clock was set back since the last run, jobs would neither age nor expire until it had caught up. */
+  followClockBack(): void {
+    const { ledger } = this;
+    const aheadMs =
+      (ledger.row<{ latest: number | null }>("SELECT max(touched) AS latest FROM jobs")?.latest ?? 0) - ledger.now;
+    if (aheadMs < CLOCK_STEP_MS_MIN) return;
+    ledger.run("UPDATE jobs SET created = created - ?1, touched = touched - ?1, deadline = deadline - ?1", aheadMs);
+    ledger.run("UPDATE publishes SET deadline = deadline - ?", aheadMs);
   }
 
   step(): PruneReport {

@@ -61,6 +61,19 @@ export function pruningCases(newSite: NewSite): void {
     expect(await store.publishesAfter(0, 0, ALL)).toMatchObject([{ jid: "lasting" }]);
   });
 
+  test("jobs go on ageing and expiring after the clock was set back", async () => {
+    const site = newSite();
+    const before = await site.open({ keepMs: HOUR });
+    await before.addPublish(asked("1", { deadline: START_MS + MINUTE }));
+    await before.close();
+    site.nowMs -= 100 * HOUR;
+    const store = await site.open({ keepMs: HOUR });
+    expect(await store.publishesAfter(0, 0, ALL)).toMatchObject([{ deadline: site.nowMs + MINUTE }]);
+    site.nowMs += 2 * HOUR;
+    await pruneAll(store);
+    expect(await known(store, "1")).toEqual([]);
+  });
+
   test("with no time limit, jobs stay while there is room", async () => {
     const site = newSite();
     const store = await site.open({ keepMs: 0, upstreams: [] });
