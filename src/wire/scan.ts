@@ -1,8 +1,8 @@
 /** Walks msgpack without building values, so that limits are enforced before anything is decoded. */
 import { PeerError } from "./peer-error.ts";
 
-/** Python's packer stops at 511 levels, so nothing that Salt can send is refused. */
-export const DEPTH_MAX = 512;
+/** Python's packer stops at 1,024 levels, so nothing that Salt can send is refused. */
+export const DEPTH_MAX = 1024;
 
 export const EXT_DATETIME = 78;
 export const EXT_CONSTANT = 79;

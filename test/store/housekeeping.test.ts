@@ -3,7 +3,7 @@ import { keepHouse } from "../../src/store/housekeeping.ts";
 import type { Store } from "../../src/store/store.ts";
 import { rig } from "../flow/rig.ts";
 import { until } from "../support/until.ts";
-import { answers, deliver, HOUR, known } from "./samples.ts";
+import { ALL, answers, deliver, HOUR } from "./samples.ts";
 import { Site } from "./site.ts";
 import { sqliteSite } from "./sqlite-site.ts";
 
@@ -24,7 +24,7 @@ test("a filling store is warned of, and pruned through as many steps as it takes
   expect(await warningOf(store, "store is filling up")).toMatchObject({ limit: 3_000_000 });
   site.nowMs += HOUR;
   expect(await warningOf(store, "pruned delivered jobs early")).toMatchObject({ count: 1 });
-  expect(await known(store, "1")).toEqual([]);
+  expect(await store.returnsOf("1", "", ALL)).toEqual([]);
 });
 
 test("returns that are given up are warned of", async () => {

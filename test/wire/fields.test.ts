@@ -67,8 +67,8 @@ describe("refusing", () => {
   });
 
   test("too many fields, from the head", () => {
-    expect(read(join(hex("de 0400"), Buffer.alloc(2048))).keys).toHaveLength(1024);
-    expectRefusal(() => read(hex("de 0401")), "over 1024 fields");
+    expect(read(join(hex("df 00010000"), Buffer.alloc(2 * 65_536))).keys).toHaveLength(65_536);
+    expectRefusal(() => read(hex("df 00010001")), "over 65536 fields");
   });
 
   test("a bad value that nobody asks for", () => {
