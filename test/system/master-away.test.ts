@@ -85,12 +85,13 @@ describeDaemons("Brine uplinks come back to a master", () => {
   }
 });
 
-await describeWithSalt("with stock Salt on TCP", ["3006.29", "3008.4"], () => {
+await describeWithSalt("with stock Salt on TCP", ["3008.4"], () => {
+  // A 3006 minion whose connection closes during a sign-in may never read another reply, whatever its master does.
   test.concurrent("minions get jobs again after a sign-in timed out while their master was away", async () => {
     const master = await brineMaster().start();
     const settings = { auth_timeout: 2 };
-    const minions = (["3006.29", "3008.4"] as const).map(
-      (software) => new MinionHost({ id: `minion-${software}`, software, master, transport: "tcp", settings }),
+    const minions = ["minion-a", "minion-b"].map(
+      (id) => new MinionHost({ id, software: "3008.4", master, transport: "tcp", settings }),
     );
     await Promise.all(minions.map((minion) => minion.start()));
     await untilAnswering(master, minions);
