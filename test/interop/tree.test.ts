@@ -70,7 +70,7 @@ for (const [topSoftware, relaySoftware, transport] of TREES) {
     });
 
     test("a list target reaches only those listed", async () => {
-      const listed = minions.slice(1);
+      const listed = minions.slice(-2);
       const outcome = await top.exec(["--out=json", ...listTarget(listed), "test.version"]);
       expect(printedJson(outcome)).toEqual(byId(listed, (minion) => minion.software));
     });
