@@ -25,7 +25,6 @@ export interface Minion {
 export class Executor {
   private readonly running = new Map<string, Fields>();
   private readonly stopping = new AbortController();
-  private readonly stopped = new AbortController();
 
   private constructor(
     private readonly context: Context,
@@ -38,7 +37,6 @@ export class Executor {
     life.whenStopped(store.watch("publishes", () => starting.wake()));
     life.whenStopping(() => this.stopping.abort());
     life.drainUntil(() => starting.idle && this.running.size === 0);
-    life.whenStopped(() => this.stopped.abort());
   }
 
   static async start(context: Context, store: Store, minion: Minion): Promise<Executor> {
@@ -68,7 +66,7 @@ export class Executor {
   }
 
   private async run({ jid, load }: Publish): Promise<void> {
-    const { io, budget } = this.context;
+    const { io, budget, life } = this.context;
     const job = new Fields(load, "a job");
     let held = 0;
     const hold = (bytes: number): void => {
@@ -82,8 +80,7 @@ export class Executor {
       .then((outcome) => this.returnOf(job, outcome))
       .catch((error) => this.failureOf(job, messageOf(error)));
     hold(body.length);
-    const { signal } = this.stopped;
-    while (!signal.aborted && !(await this.save(jid, body))) await sleep(io.clock, RETRY_MS, signal);
+    while (!life.stopped.aborted && !(await this.save(jid, body))) await sleep(io.clock, RETRY_MS, life.stopped);
 
     this.running.delete(jid);
     budget.quotas.requests.give(held);

@@ -10,6 +10,9 @@ const DRAIN_POLL_MS = 10;
 /** A daemon stops in three steps: it takes no new work, finishes what it has, and lets go. Parts say how here. */
 export class Life {
   stopping = false;
+  private readonly ending = new AbortController();
+  /** Aborts after the last cleanup, so that no wait outlives the daemon. */
+  readonly stopped = this.ending.signal;
   private readonly refusals: (() => void)[] = [];
   private readonly idleChecks: (() => boolean)[] = [];
   private readonly cleanups: (() => unknown)[] = [];
@@ -63,5 +66,6 @@ export class Life {
         this.warnings.add("could not clean up while stopping", { cause: messageOf(error) });
       }
     }
+    this.ending.abort();
   }
 }

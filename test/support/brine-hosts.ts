@@ -1,9 +1,9 @@
 /** Hosts that run Brine, not yet started. Each takes the settings of its main config file. */
-import { generateKeyPairSync } from "node:crypto";
 import { untilStatus } from "./control.ts";
 import type { Host, Settings } from "./host.ts";
 import { MasterHost, TOP_SETTINGS } from "./master-host.ts";
 import { MinionHost } from "./minion-host.ts";
+import { newKeyPair } from "./minion-identity.ts";
 import { LOOPBACK } from "./ports.ts";
 import { RelayHost } from "./relay-host.ts";
 import { writeFiles } from "./scratch.ts";
@@ -28,11 +28,7 @@ export const addressOf = ({ retPort }: { retPort: number }): string => `${LOOPBA
 
 /** A minion or relay pins one key for all its masters. */
 export function shareKeyPair(...masters: MasterHost[]): void {
-  const { privateKey, publicKey } = generateKeyPairSync("rsa", {
-    modulusLength: 2048,
-    privateKeyEncoding: { type: "pkcs1", format: "pem" },
-    publicKeyEncoding: { type: "spki", format: "pem" },
-  });
+  const { privateKey, publicKey } = newKeyPair();
   for (const { pkiDir } of masters) writeFiles(pkiDir, { "master.pem": privateKey, "master.pub": publicKey });
 }
 

@@ -20,13 +20,18 @@ export function minionPkiDir(host: Host): string {
   return join(host.root, "etc/salt/pki/minion");
 }
 
-/** Gives a host the key pair of a minion that has run before. */
-export function writeMinionKeys(host: Host): void {
-  const { privateKey, publicKey } = generateKeyPairSync("rsa", {
+/** In the PEM forms that Salt writes. */
+export function newKeyPair() {
+  return generateKeyPairSync("rsa", {
     modulusLength: 2048,
     privateKeyEncoding: { type: "pkcs1", format: "pem" },
     publicKeyEncoding: { type: "spki", format: "pem" },
   });
+}
+
+/** Gives a host the key pair of a minion that has run before. */
+export function writeMinionKeys(host: Host): void {
+  const { privateKey, publicKey } = newKeyPair();
   const folder = minionPkiDir(host);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   writeFileSync(join(folder, "minion.pem"), privateKey, { mode: 0o400 });

@@ -30,10 +30,6 @@ export class LaneReceiver<Item> {
     });
   }
 
-  get idle(): boolean {
-    return this.pump.idle;
-  }
-
   add(items: Item[]): void {
     this.messages.push(items);
     this.pump.wake();

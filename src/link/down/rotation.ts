@@ -28,7 +28,6 @@ export class Rotation {
   private due: Due | undefined;
   private firstPublishAt: number | undefined;
   private readonly pump: Pump;
-  private readonly stopped = new AbortController();
 
   constructor(
     private readonly context: Context,
@@ -36,7 +35,6 @@ export class Rotation {
     private readonly signIns: { readonly lastBusyAt: number },
     private readonly rotated: (sessionsToo: boolean) => void,
   ) {
-    context.life.whenStopped(() => this.stopped.abort());
     this.pump = context.life.pump("changing the shared key", () => this.step());
   }
 
@@ -68,7 +66,7 @@ export class Rotation {
     const { due } = this;
     if (!due) return false;
     if (!this.mayRotate(due)) {
-      await sleep(this.context.io.clock, POLL_MS, this.stopped.signal);
+      await sleep(this.context.io.clock, POLL_MS, this.context.life.stopped);
       return true;
     }
     const { sessionsToo } = due;
