@@ -1,5 +1,5 @@
 import { availableParallelism, cpus, totalmem } from "node:os";
-import { messageOf } from "../src/observe/log.ts";
+import { messageOf } from "../src/observe/message.ts";
 import { killAllDaemons, logTails } from "../test/support/daemon.ts";
 import { formatTable } from "./figures.ts";
 import { describeFlags, type Flag, parseFlags } from "./flags.ts";

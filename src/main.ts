@@ -2,6 +2,7 @@
 import { description, version } from "../package.json";
 import { type Command, showHelp, UsageError } from "./cli/command.ts";
 import { printable } from "./cli/output/printable.ts";
+import { messageOf } from "./observe/message.ts";
 
 /** As Salt's commands exit. They keep 2 for "no minion matched". */
 const EXIT_USAGE = 64;
@@ -34,7 +35,7 @@ async function dispatch(verb: string, words: string[]): Promise<number> {
 
 function report(verb: string, error: unknown): number {
   const name = COMMANDS.has(verb) ? `brine ${verb}` : "brine";
-  const message = (error instanceof Error ? error.message : String(error)).split("\n").map(printable).join("\n");
+  const message = messageOf(error).split("\n").map(printable).join("\n");
   const misused = error instanceof UsageError;
   process.stderr.write(`${name}: ${message}${misused ? ` (see ${name} --help)` : ""}\n`);
   return misused ? EXIT_USAGE : 1;

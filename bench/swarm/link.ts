@@ -1,6 +1,6 @@
 import { clock } from "../../src/io/clock.ts";
 import { sleep } from "../../src/io/timing.ts";
-import { messageOf } from "../../src/observe/log.ts";
+import { messageOf } from "../../src/observe/message.ts";
 import { bytesOf, Fields } from "../../src/wire/fields.ts";
 import { packMap } from "../../src/wire/msgpack.ts";
 import { envelopeOfPublish } from "../../src/wire/transport.ts";

@@ -1,6 +1,6 @@
 import { clock } from "../../src/io/clock.ts";
 import { within } from "../../src/io/timing.ts";
-import { messageOf } from "../../src/observe/log.ts";
+import { messageOf } from "../../src/observe/message.ts";
 import type { Transport } from "../../src/wire/transport.ts";
 import { filler } from "./functions.ts";
 import { identityFor } from "./identities.ts";

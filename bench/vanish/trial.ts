@@ -1,6 +1,6 @@
 /** One outage of one link. It runs in a network namespace of its own, and prints its result as JSON. */
 
-import { messageOf } from "../../src/observe/log.ts";
+import { messageOf } from "../../src/observe/message.ts";
 import { logTails } from "../../test/support/daemon.ts";
 import { MasterHost } from "../../test/support/master-host.ts";
 import { RelayHost } from "../../test/support/relay-host.ts";

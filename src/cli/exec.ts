@@ -3,8 +3,9 @@ import { loadMasterForTools } from "../config/load.ts";
 import { Caller } from "../control/caller.ts";
 import { clock } from "../io/clock.ts";
 import { network } from "../io/network.ts";
+import { describeAbsence } from "../jobs/absence.ts";
 import type { Tally } from "../jobs/tally.ts";
-import { deliveryMs, TIMEOUT_MS_MAX } from "../link/salt-protocol.ts";
+import { TIMEOUT_MS_MAX } from "../link/salt-protocol.ts";
 import { Fields } from "../wire/fields.ts";
 import { NIL, pack, packMap, spliceMap } from "../wire/msgpack.ts";
 import { configFlags, defineCommand, UsageError } from "./command.ts";
@@ -40,8 +41,8 @@ export default defineCommand({
     const timeout = asked ?? settings.timeout;
 
     const away = (cause: string): void => printError(`brine exec: ${cause}; waiting for it`);
-    const caller = new Caller({ clock, network }, { ...settings, timeout }, callerName(), away);
-    const jid = await caller.publish(load, ttl ?? deliveryMs(timeout) / 1000);
+    const caller = new Caller({ clock, network }, { ...settings, timeout }, callerName(), { away });
+    const jid = await caller.publish(load, ttl);
     if (jid === null) {
       printLine("No minions matched the target. No command was sent, no jid was assigned.");
       return EXIT.unmatched;
@@ -52,11 +53,17 @@ export default defineCommand({
     }
 
     let failed = false;
-    const waiting = caller.wait(jid, ({ minion, body }) => {
-      const result = new Fields(body, "a return");
-      failed ||= hasFailed(result);
-      print(spliceMap([[minion, result.raw("return") ?? NIL]]), { failed: hasFailed(result) });
-    });
+    const wait = caller.wait(jid);
+    const waiting = (async () => {
+      while (!wait.done) {
+        for (const { minion, body } of (await wait.next()).returns) {
+          const result = new Fields(body, "a return");
+          failed ||= hasFailed(result);
+          print(spliceMap([[minion, result.raw("return") ?? NIL]]), { failed: hasFailed(result) });
+        }
+      }
+      return wait.tally;
+    })();
     const tally = await Promise.race([waiting, untilSignalled()]);
     caller.close();
     if (tally) return conclude(jid, tally, failed, print);
@@ -65,11 +72,10 @@ export default defineCommand({
   },
 });
 
-function conclude(jid: string, { silent, silentRelays, returned }: Tally, failed: boolean, print: Printer): number {
-  for (const id of silent.sort())
-    print(spliceMap([[id, pack("Minion did not return. [No response]")]]), { failed: true });
-  for (const id of silentRelays) printError(`ERROR: The relay ${id} did not answer, so its minions are missing`);
-  if (silent.length + silentRelays.length > 0) {
+function conclude(jid: string, { absent, unreachable, returned }: Tally, failed: boolean, print: Printer): number {
+  for (const [id, why] of absent) print(spliceMap([[id, pack(describeAbsence(why))]]), { failed: true });
+  for (const id of unreachable.keys()) printError(`ERROR: The relay ${id} did not answer, so its minions are missing`);
+  if (absent.size + unreachable.size > 0) {
     printError(`Returns that come later can be read with: brine run jobs.lookup_jid ${jid}`);
     return EXIT.failed;
   }

@@ -1,5 +1,6 @@
 /** Brine's own settings, under the `brine:` key. */
 import { join } from "node:path";
+import { z } from "zod";
 import { rooted } from "./common.ts";
 import { hostMemory } from "./host-memory.ts";
 import type { Reader } from "./reader.ts";
@@ -9,6 +10,10 @@ import { count, listenAddress, listOf, name, number, oneOf, path, port } from ".
 
 /** Timers take a 32-bit count of milliseconds, and fire at once when given more. */
 const interval = number("a number of seconds above 0, up to a day", (value) => value > 0 && value <= 86_400);
+
+const relays = z
+  .record(z.string(), listOf(name), "a mapping from keys to globs of ids")
+  .transform((globs) => new Map(Object.entries(globs)));
 
 function readEventBus(brine: Reader): BrineSettings["event_bus"] {
   const bus = brine.block("event_bus", (block) => {
@@ -39,6 +44,8 @@ export function readBrine(config: Reader, cachedir: string): BrineSettings {
       heartbeat_seconds: interval.default(5),
       stall_seconds: interval.default(30),
       event_framing: oneOf("auto", "bare", "prefixed").default("auto"),
+      relays: relays.default(new Map()),
+      keys_from_above: listOf(oneOf("accept", "reject", "delete")).default([]),
     }),
     event_bus: readEventBus(brine),
     forward_events: brine.block("forward_events", readForwardEvents),

@@ -1,7 +1,10 @@
 import { join } from "node:path";
 import { z } from "zod";
+import { readAccess } from "./access.ts";
 import { readBrine } from "./brine.ts";
 import { readKeepJobsSeconds, rooted } from "./common.ts";
+import { readKeySettings } from "./keys.ts";
+import { readOutput } from "./output.ts";
 import { fromPythonRegex } from "./python-regex.ts";
 import type { Reader } from "./reader.ts";
 import { readFileRoots } from "./roots.ts";
@@ -46,6 +49,9 @@ const SETTINGS = {
   gather_job_timeout: is.seconds.default(10),
   syndic_wait: is.seconds.default(5),
   job_cache: is.flag.default(true),
+  minion_data_cache: is.flag.default(true),
+  presence_events: is.flag.default(false),
+  loop_interval: is.count.default(60),
   publish_session: is.seconds.default(86_400),
   ping_on_rotate: is.flag.default(false),
   rotate_aes_key: is.flag.default(true),
@@ -96,6 +102,9 @@ export function readMaster(config: Reader): MasterSettings {
     ...folders,
     ...config.pick(SETTINGS),
     ...config.pick(STATE_SETTINGS),
+    ...readAccess(config),
+    ...readKeySettings(config),
+    ...readOutput(config),
     keep_jobs_seconds: readKeepJobsSeconds(config),
     file_roots: readFileRoots(config),
     brine: readBrine(config, folders.cachedir),

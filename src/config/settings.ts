@@ -1,4 +1,7 @@
 /** What the loaders return. Names are Salt's, times are in seconds, sizes are in bytes and folders are absolute. */
+import type { AccessSettings } from "./access.ts";
+import type { KeySettings } from "./keys.ts";
+import type { OutputSettings } from "./output.ts";
 
 export type Transport = "zeromq" | "tcp";
 export type HashType = "md5" | "sha1" | "sha224" | "sha256" | "sha384" | "sha512";
@@ -30,6 +33,10 @@ export interface BrineSettings {
   event_bus?: { port: number; interface: string } | undefined;
   /** Tag globs. `allow` beats both `deny` and the built-in quiet list. */
   forward_events: { allow: string[]; deny: string[]; per_second: number; burst: number };
+  /** The keys that may act as relays, each with the globs of the ids that it may speak for. */
+  relays: ReadonlyMap<string, string[]>;
+  /** What a master above may do to this one's keys. */
+  keys_from_above: ("accept" | "reject" | "delete")[];
 }
 
 /** The master does not act on these. It hands them to minions in its `_master_opts` reply. */
@@ -51,7 +58,7 @@ export interface StateSettings {
   jinja_trim_blocks: boolean;
 }
 
-export interface MasterSettings extends StateSettings {
+export interface MasterSettings extends StateSettings, AccessSettings, KeySettings, OutputSettings {
   interface: string;
   publish_port: number;
   ret_port: number;
@@ -71,6 +78,9 @@ export interface MasterSettings extends StateSettings {
   /** 0 keeps jobs for ever. */
   keep_jobs_seconds: number;
   job_cache: boolean;
+  minion_data_cache: boolean;
+  presence_events: boolean;
+  loop_interval: number;
   /** 0 never rotates the session key by age. */
   publish_session: number;
   ping_on_rotate: boolean;

@@ -1,10 +1,10 @@
 /** Runs a minion's jobs. A job is on disk before it starts, and one from an earlier run is never started again. */
-import { targetOf } from "../fleet/targets.ts";
+import { targetOf } from "../fleet/targets/target.ts";
 import { ENTRY_BYTES } from "../flow/budget.ts";
 import type { Context } from "../flow/context.ts";
 import { sleep } from "../io/timing.ts";
 import { type Job, toPublish } from "../jobs/job.ts";
-import { messageOf } from "../observe/log.ts";
+import { messageOf } from "../observe/message.ts";
 import { isFullPage, type Publish, type Store } from "../store/store.ts";
 import { formatStamp } from "../wire/events.ts";
 import { Fields } from "../wire/fields.ts";
@@ -45,9 +45,9 @@ export class Executor {
 
   /** Says whether there was room. A job for others needs none. */
   async take(job: Job): Promise<boolean> {
-    const target = targetOf(job.load);
-    if (!target) throw new PeerError("this minion matches only glob and list targets");
-    if (!target.matches(this.minion.id)) return true;
+    const { matchesId } = targetOf(job.load);
+    if (!matchesId) throw new PeerError("this minion matches only glob and list targets");
+    if (!matchesId(this.minion.id)) return true;
     // However often it comes, and with whatever targets, it is one job here.
     return (await this.store.addPublish({ ...toPublish(job), target: "" })).outcome !== "full";
   }

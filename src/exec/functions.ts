@@ -1,4 +1,5 @@
 /** The functions that a minion has built in. */
+import { messageOf } from "../observe/message.ts";
 import {
   ArgumentError,
   asText,
@@ -34,6 +35,6 @@ export async function callFunction(name: string, args: unknown[], context: CallC
     return await called.run(bindArguments(called, args), context);
   } catch (error) {
     if (error instanceof ArgumentError) return failure(`ERROR executing '${name}': ${error.message}`);
-    return failure(`ERROR: ${error instanceof Error ? error.message : error}`);
+    return failure(`ERROR: ${messageOf(error)}`);
   }
 }

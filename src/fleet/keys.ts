@@ -3,20 +3,21 @@ import { join } from "node:path";
 import type { MasterSettings } from "../config/settings.ts";
 import type { Context } from "../flow/context.ts";
 import type { KeyAuthority, Verdict } from "../link/down/key-authority.ts";
+import type { Fields } from "../wire/fields.ts";
 import { isValidId } from "../wire/names.ts";
 import { cleanPem } from "../wire/public-key.ts";
 import { KEY_FOLDERS, type KeyState, keyFolder, listKeys } from "./key-folders.ts";
+import type { KeyPolicy } from "./key-policy.ts";
 
 /** Watching can miss a change. */
 const RESCAN_MS = 2000;
 /** File times are coarse, so a second change this soon after the first may leave the folder's time as it was. */
 const SAME_TIME_MS = 20;
 
-type KeySettings = Pick<MasterSettings, "pki_dir" | "auto_accept">;
+type KeySettings = Pick<MasterSettings, "pki_dir">;
 
 export class Keys implements KeyAuthority {
-  /** Called when an id's key is no longer accepted. */
-  onRevoked: (id: string) => void = () => {};
+  private readonly revocationWatchers: ((id: string) => void)[] = [];
   /** Equal for equal sets of ids. */
   private digest = 0n;
   /** With a hash of the key, once it has been read. */
@@ -28,11 +29,12 @@ export class Keys implements KeyAuthority {
   private constructor(
     private readonly context: Context,
     private readonly settings: KeySettings,
+    private readonly policy: KeyPolicy,
   ) {}
 
-  static async open(context: Context, settings: KeySettings): Promise<Keys> {
+  static async open(context: Context, settings: KeySettings, policy: KeyPolicy): Promise<Keys> {
     const { io, life } = context;
-    const keys = new Keys(context, settings);
+    const keys = new Keys(context, settings, policy);
     for (const state of Object.keys(KEY_FOLDERS) as KeyState[]) {
       await io.files.makeDirectory(keyFolder(settings.pki_dir, state), 0o750);
     }
@@ -46,6 +48,11 @@ export class Keys implements KeyAuthority {
     const rescanning = life.pump("listing the accepted keys", () => keys.refresh().then(() => false));
     life.every(RESCAN_MS, () => rescanning.wake());
     return keys;
+  }
+
+  /** Calls `revoked` whenever an id's key is no longer accepted. */
+  onRevoked(revoked: (id: string) => void): void {
+    this.revocationWatchers.push(revoked);
   }
 
   get count(): number {
@@ -68,7 +75,7 @@ export class Keys implements KeyAuthority {
     return this.inTurn(id, () => this.readAccepted(id));
   }
 
-  judge(id: string, pem: string): Promise<Verdict> {
+  judge(id: string, pem: string, grains?: Fields): Promise<Verdict> {
     return this.inTurn(id, async () => {
       const { files } = this.context.io;
       if (await files.stat(this.pathOf("rejected", id))) return "rejected";
@@ -76,12 +83,13 @@ export class Keys implements KeyAuthority {
       if (accepted === pem) return "accepted";
       const pending = accepted === undefined ? await this.read("pending", id) : undefined;
       if ((accepted ?? pending ?? pem) !== pem) return this.file("denied", id, pem);
-      if (!this.settings.auto_accept) return pending ? "pending" : this.file("pending", id, pem);
+      const verdict = await this.policy(id, grains);
+      if (verdict === "pending") return pending ? "pending" : this.file("pending", id, pem);
 
-      await this.file("accepted", id, pem);
+      await this.file(verdict, id, pem);
       if (pending) await files.remove(this.pathOf("pending", id));
-      this.admit(id, hashOf(pem));
-      return "accepted";
+      if (verdict === "accepted") this.admit(id, hashOf(pem));
+      return verdict;
     });
   }
 
@@ -122,7 +130,7 @@ export class Keys implements KeyAuthority {
     const replaced = pem !== undefined && known !== undefined && known !== hashOf(pem);
     if ((pem === undefined || replaced) && this.accepted.delete(id)) {
       this.digest ^= hashOf(id);
-      this.onRevoked(id);
+      for (const revoked of this.revocationWatchers) revoked(id);
     }
     if (pem !== undefined) this.admit(id, hashOf(pem));
     return pem;

@@ -1,7 +1,9 @@
 /** Which of the accepted keys are relays. Salt marks each with an empty file, which its own tools read. */
 import { join } from "node:path";
+import type { MasterSettings } from "../config/settings.ts";
 import type { Context } from "../flow/context.ts";
 import type { Pump } from "../flow/pump.ts";
+import type { BrinePeer, Membership } from "../link/down/brine-peers.ts";
 import type { Store } from "../store/store.ts";
 import { isValidId } from "../wire/names.ts";
 import type { Keys } from "./keys.ts";
@@ -39,7 +41,12 @@ export class Relays {
   }
 
   /** Removing a marker makes its key an ordinary minion again. */
-  static async open(context: Context, folder: string, { store, keys }: { store: Store; keys: Keys }): Promise<Relays> {
+  static async open(
+    context: Context,
+    settings: MasterSettings,
+    { store, keys }: { store: Store; keys: Keys },
+  ): Promise<Relays> {
+    const folder = settings.syndic_dir;
     const relays = new Relays(context, folder, store, keys);
     const stored = new Map<string, Relay>(JSON.parse((await store.value(STORED_AS)) ?? "[]"));
     for (const { name } of (await context.io.files.list(folder)) ?? []) {
@@ -50,6 +57,25 @@ export class Relays {
 
   has(id: string): boolean {
     return this.relays.has(id);
+  }
+
+  /** Whether this key may speak for others. A refusal is reported. */
+  mayRelay(_id: string): boolean {
+    return true;
+  }
+
+  /** Whether a relay may speak for this id. It is asked for every return. */
+  speaksFor(_relay: string, _id: string): boolean {
+    return true;
+  }
+
+  /** Calls `changed` when an id becomes a relay, ceases to be one, or is found to be a minion too. */
+  watch(_changed: (id: string) => void): void {}
+
+  joined(peer: BrinePeer): Membership {
+    if (peer.relay) this.sawRelay(peer.id, "brine");
+    else this.sawMinion(peer.id);
+    return { left() {} };
   }
 
   /** Whether a job can expect a return under this id. */

@@ -19,12 +19,12 @@ export async function watchRevocations(
   { store, keys, relays, downlink }: { store: Store; keys: Keys; relays: Relays; downlink: Downlink },
 ): Promise<void> {
   const { rotation } = downlink;
-  keys.onRevoked = (id) => {
+  keys.onRevoked((id) => {
     log.info({ id }, "a key is no longer accepted");
     downlink.expel(id);
     relays.forgetMinion(id);
     if (rotate_aes_key) void rotation.request();
-  };
+  });
 
   const dropfile = join(cachedir, DROPFILE);
   let recorded = await store.value(STORED_AS);

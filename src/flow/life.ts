@@ -1,6 +1,6 @@
 import type { Clock } from "../io/io.ts";
 import { every, sleep } from "../io/timing.ts";
-import { messageOf } from "../observe/log.ts";
+import { messageOf } from "../observe/message.ts";
 import type { Warnings } from "../observe/warnings.ts";
 import { Pump } from "./pump.ts";
 

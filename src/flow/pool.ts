@@ -1,6 +1,7 @@
 import type { Address, Cancel, Io, Listener, Pipe } from "../io/io.ts";
 import { every, within } from "../io/timing.ts";
-import { type Log, messageOf } from "../observe/log.ts";
+import type { Log } from "../observe/log.ts";
+import { messageOf } from "../observe/message.ts";
 import type { Warnings } from "../observe/warnings.ts";
 import { PeerError } from "../wire/peer-error.ts";
 import type { Quota } from "./budget.ts";

@@ -1,4 +1,5 @@
 /** Calls into a worker thread. The worker's module passes one function to `serveThread`. */
+import { messageOf } from "../observe/message.ts";
 
 type Answer<Reply> = { reply: Reply } | { error: string };
 
@@ -9,7 +10,7 @@ export function serveThread<Request, Reply>(handle: (request: Request) => Reply)
     try {
       self.postMessage({ reply: handle(data) });
     } catch (error) {
-      self.postMessage({ error: error instanceof Error ? error.message : String(error) });
+      self.postMessage({ error: messageOf(error) });
     }
   };
 }

@@ -17,8 +17,7 @@ const AUTH_EVENTS = {
 export function keyNews(
   { io, life, warnings }: Context,
   settings: Pick<MasterSettings, "auth_events" | "ping_on_rotate" | "timeout" | "user">,
-  { events, publisher }: { events: Events; publisher: Publisher },
-  newJid: () => string,
+  { events, publisher, newJid }: { events: Events; publisher: Publisher; newJid(): string },
 ): Pick<DownlinkHooks, "judged" | "rotated"> {
   // A minion cannot open this job, and so fetches the new key before one that matters.
   const pinging = life.pump("pinging after a change of key", async () => {

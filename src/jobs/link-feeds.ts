@@ -2,24 +2,24 @@
  * Sends jobs down the Brine links. Each link is a position in the log of publishes. One read serves all that are
  * caught up; a link that was away or out of credit reads for itself, and passes over what has expired.
  */
-import type { Relays } from "../fleet/relays.ts";
-import { type Target, targetOf } from "../fleet/targets.ts";
 import type { Context } from "../flow/context.ts";
 import { Gate } from "../flow/gate.ts";
 import type { Pump } from "../flow/pump.ts";
 import type { Outgoing } from "../link/brine/link.ts";
 import type { JobItem } from "../link/brine/messages.ts";
 import type { BrinePeer, Membership } from "../link/down/brine-peers.ts";
+import type { Terms } from "../link/terms.ts";
 import { isFullPage, type Publish, type Store } from "../store/store.ts";
-import { Fields } from "../wire/fields.ts";
 import { pack } from "../wire/msgpack.ts";
+import { inSaltTerms, planOf } from "./plan.ts";
 
 const PAGE = { items: 100, bytes: 128 * 1024 };
 const LINKS_PER_TURN = 256;
 /** After a restart, every link wants a page of its own. */
 const CATCH_UP_READS_MAX = 16;
 
-type Page = (Publish & { target: Target | undefined })[];
+/** `for` gives what a peer is to have of the publish, if anything. */
+type Page = (Publish & { for(peer: BrinePeer): { load: Buffer; terms?: Terms } | undefined })[];
 
 interface LinkFeed {
   peer: BrinePeer;
@@ -34,7 +34,6 @@ export class LinkFeeds {
   private constructor(
     private readonly context: Context,
     private readonly store: Store,
-    private readonly relays: Relays,
     private head: number,
   ) {
     const { life } = context;
@@ -43,13 +42,11 @@ export class LinkFeeds {
     life.drainUntil(() => following.idle);
   }
 
-  static async start(context: Context, store: Store, relays: Relays): Promise<LinkFeeds> {
-    return new LinkFeeds(context, store, relays, await store.lastPublish());
+  static async start(context: Context, store: Store): Promise<LinkFeeds> {
+    return new LinkFeeds(context, store, await store.lastPublish());
   }
 
-  add(peer: BrinePeer, after: number): Membership {
-    if (peer.relay) this.relays.sawRelay(peer.id, "brine");
-    else this.relays.sawMinion(peer.id);
+  joined(peer: BrinePeer, after: number): Membership {
     const catchingUp = this.context.life.passingPump("sending jobs to a Brine peer", async () => {
       const { head } = this;
       const before = feed.sent;
@@ -90,8 +87,22 @@ export class LinkFeeds {
 
   private async read(after: number): Promise<Page> {
     const publishes = await this.store.publishesAfter(after, this.context.io.clock.steady(), PAGE);
-    return publishes.map((publish) => ({ ...publish, target: targetOf(new Fields(publish.load, "a job")) }));
+    return publishes.map((publish) => ({ ...publish, for: addressing(publish) }));
   }
+}
+
+function addressing(publish: Publish): Page[number]["for"] {
+  const plan = planOf(publish);
+  if (!plan) return () => publish;
+  const minions = new Set(plan.minions).difference(new Set(plan.withheld));
+  const plain = { load: inSaltTerms(publish.load, plan.saltTarget) };
+  return ({ id, relay, version }) => {
+    if (!relay) return minions.has(id) ? plain : undefined;
+    if (plan.olderRelays.includes(id)) return { ...plain, terms: plan.terms };
+    // One that was replaced by an older Brine would misread the target.
+    if (!plan.relays.includes(id) || (version < 2 && plan.saltTarget)) return undefined;
+    return { load: publish.load, terms: plan.terms };
+  };
 }
 
 /** Says whether the link is done with the page. */
@@ -102,12 +113,13 @@ function offer(feed: LinkFeed, page: Page): boolean {
 
 /** The page must start at or before the link's position. If it has nothing for this peer, the link moves past it. */
 function messageFor(feed: LinkFeed, page: Page): Outgoing | undefined {
-  const { id, relay, link } = feed.peer;
-  const items = page
-    .filter(({ seq, target }) => seq > feed.sent && (relay || (target?.matches(id) ?? true)))
-    .map(({ seq, jid, deadline, load }): JobItem => {
-      return [seq, jid, link.onPeerClock(deadline), load.length <= link.itemBytesMax ? load : null];
-    });
+  const { link } = feed.peer;
+  const items = page.flatMap((publish): JobItem[] => {
+    const share = publish.seq > feed.sent && publish.for(feed.peer);
+    if (!share) return [];
+    const load = share.load.length <= link.itemBytesMax ? share.load : null;
+    return [[publish.seq, publish.jid, link.onPeerClock(publish.deadline), load, share.terms ?? {}]];
+  });
   const through = page.at(-1)?.seq ?? 0;
   const sent = (): void => {
     feed.sent = Math.max(feed.sent, through);

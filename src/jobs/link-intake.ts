@@ -2,16 +2,18 @@
 import type { Context } from "../flow/context.ts";
 import type { UpwardItem } from "../link/brine/messages.ts";
 import type { BrinePeer, PeerHandlers } from "../link/down/brine-peers.ts";
-import { decodeForecast, decodeForwarded, type ForwardedEvent } from "../link/upward.ts";
-import type { NewForecast, NewReturn, Numbered } from "../store/store.ts";
+import { decodeForecast } from "../link/forecast.ts";
+import { decodeForwarded, type ForwardedEvent } from "../link/upward.ts";
+import type { NewReturn, Numbered } from "../store/store.ts";
 import { Fields } from "../wire/fields.ts";
 import { checkId, checkJid } from "../wire/names.ts";
 import { PeerError } from "../wire/peer-error.ts";
+import type { FromBelow, RelayForecast } from "./from-below.ts";
 import type { IntakeParts } from "./stock-intake.ts";
 
 type Read<Entry> = (peer: BrinePeer, item: UpwardItem, body: Buffer) => Entry;
 
-export function linkIntake({ warnings }: Context, { results, events }: IntakeParts): PeerHandlers["commit"] {
+export function linkIntake({ warnings }: Context, { results, events, fromBelow }: IntakeParts): PeerHandlers["commit"] {
   return (peer, lane) => {
     const cursor = `${lane}/${peer.store}/${peer.id}`;
 
@@ -33,29 +35,36 @@ export function linkIntake({ warnings }: Context, { results, events }: IntakePar
       return refused;
     }
 
-    if (lane === "control") return (items) => commit(items, readForecast, (all) => results.addForecasts(all));
+    if (lane === "control") {
+      return (items) => commit(items, forecastReader(fromBelow), (all) => fromBelow.addForecasts(peer.id, all));
+    }
     if (lane === "events") return (items) => commit(items, readEvent, (all) => events.fromBrinePeer(peer, all));
-    return (items) => commit(items, readReturn, (all) => results.addReturns(all));
+    const add = (all: NewReturn[]) => (peer.relay ? fromBelow.addReturns(peer.id, all) : results.addReturns(all));
+    return (items) => commit(items, returnReader(fromBelow), add);
   };
 }
 
-const readReturn: Read<NewReturn> = (peer, [, jid, minion, , load], body) => {
-  if (!peer.relay && minion !== peer.id) throw new PeerError("a minion may return only for itself");
-  const fields = new Fields(body, "a return");
-  return {
-    jid: checkJid(jid ?? ""),
-    minion: checkId(minion ?? ""),
-    // A stock master above would believe these over the names that were checked here.
-    body: fields.has("id") || fields.has("jid") ? fields.rewrite(["id", "jid"]) : body,
-    ...(load && { load: new Fields(load, "a job").packed }),
+const returnReader =
+  (fromBelow: FromBelow): Read<NewReturn> =>
+  (peer, [, jid, minion, , load], body) => {
+    if (!peer.relay && minion !== peer.id) throw new PeerError("a minion may return only for itself");
+    if (peer.relay) fromBelow.checkMinion(peer.id, checkId(minion ?? ""));
+    const fields = new Fields(body, "a return");
+    return {
+      jid: checkJid(jid ?? ""),
+      minion: checkId(minion ?? ""),
+      // A stock master above would believe these over the names that were checked here.
+      body: fields.has("id") || fields.has("jid") ? fields.rewrite(["id", "jid"]) : body,
+      ...(load && { load: new Fields(load, "a job").packed }),
+    };
   };
-};
 
-const readForecast: Read<NewForecast> = (peer, [, jid], body) => {
-  if (!peer.relay) throw new PeerError("only a relay may say who will answer a job");
-  decodeForecast(body);
-  return { jid: checkJid(jid ?? ""), body };
-};
+const forecastReader =
+  (fromBelow: FromBelow): Read<RelayForecast> =>
+  (peer, [, jid], body) => {
+    if (!peer.relay) throw new PeerError("only a relay may say who will answer a job");
+    return { jid: checkJid(jid ?? ""), forecast: fromBelow.checkForecast(peer.id, decodeForecast(body)) };
+  };
 
 const readEvent: Read<ForwardedEvent> = (peer, _item, body) => {
   const event = decodeForwarded(body);

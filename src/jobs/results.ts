@@ -1,9 +1,10 @@
 /** What comes back for a job, from any kind of peer: it is stored first, and announced only if it was new. */
 import type { Bus } from "../flow/bus.ts";
 import type { Context } from "../flow/context.ts";
-import { decodeForecast } from "../link/upward.ts";
+import { decodeForecast } from "../link/forecast.ts";
 import { type NewForecast, type NewReturn, type ReturnOutcome, type Store, StoreError } from "../store/store.ts";
 import { pack } from "../wire/msgpack.ts";
+import { isProbe } from "./inquiry/probes.ts";
 
 const RETURN_COMMAND = pack("_return");
 /** The `salt` command would take the one for a failed login, and the other for a list of minions to wait for. */
@@ -21,7 +22,7 @@ export class Results {
     const outcomes = await this.store.addReturns(returns);
     if (this.bus.readerCount > 0) {
       for (const [index, { jid, minion, body }] of returns.entries()) {
-        if (outcomes[index] !== "stored") continue;
+        if (outcomes[index] !== "stored" || isProbe(jid)) continue;
         const names = { cmd: RETURN_COMMAND, id: pack(minion), jid: pack(jid) };
         this.bus.announce(`salt/job/${jid}/ret/${minion}`, body, names, MISLEADING_FIELDS);
       }
@@ -33,9 +34,9 @@ export class Results {
   async addForecasts(forecasts: NewForecast[]): Promise<void> {
     const outcomes = await this.store.addForecasts(forecasts);
     for (const [index, { jid, body }] of forecasts.entries()) {
-      if (outcomes[index] !== "stored" || this.bus.readerCount === 0) continue;
-      const { relay, minions, sure } = decodeForecast(body);
-      if (sure && minions.length > 0) this.bus.announce(`syndic/${relay}/${jid}`, pack({ minions }));
+      if (outcomes[index] !== "stored" || this.bus.readerCount === 0 || isProbe(jid)) continue;
+      const { relay, minions } = decodeForecast(body);
+      if (minions.length > 0) this.bus.announce(`syndic/${relay}/${jid}`, pack({ minions }));
     }
     this.throwIfFull(outcomes);
   }

@@ -1,43 +1,34 @@
 /** Broadcasts each publish to the stock minions and syndics, once: nothing tells which of them it has reached. */
-import type { MasterSettings } from "../config/settings.ts";
-import type { Keys } from "../fleet/keys.ts";
-import type { Relays } from "../fleet/relays.ts";
-import { matchingKeys, targetOf } from "../fleet/targets.ts";
+import type { Presence } from "../fleet/presence/presence.ts";
 import type { Context } from "../flow/context.ts";
 import { sleep } from "../io/timing.ts";
 import type { Downlink } from "../link/down/downlink.ts";
 import { isFullPage, type Publish, type Store } from "../store/store.ts";
 import { Fields } from "../wire/fields.ts";
 import { pack, packInteger } from "../wire/msgpack.ts";
+import { inSaltTerms, planOf } from "./plan.ts";
 
 const PAGE = { items: 100, bytes: 1024 * 1024 };
 /** How far the broadcast is known to have come. It is written lazily, to stay out of the returns' way. */
 const CURSOR = "broadcast";
 const CURSOR_MS = 1000;
-/** After a start, jobs wait for the minions to come back. A 3006 minion may take 11 s. */
-const HOLD_MS_MAX = 12_000;
-/** A job that is held leaves this long before its deadline at the latest. */
+/** After a start, a job waits for the minions to come back, but leaves this long before its deadline at the latest. */
 const HOLD_MARGIN_MS = 2500;
 const HOLD_POLL_MS = 100;
 
 export interface FanOutParts {
   store: Store;
-  keys: Keys;
-  relays: Relays;
+  presence: Presence;
   downlink: Downlink;
 }
 
 export class StockFanOut {
-  private holdUntil: number;
-
   private constructor(
     private readonly context: Context,
-    private readonly settings: Pick<MasterSettings, "order_masters">,
     private readonly parts: FanOutParts,
     private sent: number,
   ) {
-    const { io, life } = context;
-    this.holdUntil = io.clock.steady() + HOLD_MS_MAX;
+    const { life } = context;
     const sending = life.pump("publishing to stock minions", () => this.sendPage());
     life.whenStopped(parts.store.watch("publishes", () => sending.wake()));
 
@@ -56,7 +47,7 @@ export class StockFanOut {
   }
 
   /** What an earlier run left in the log is never sent, since it may have been. */
-  static async start(context: Context, settings: MasterSettings, parts: FanOutParts): Promise<StockFanOut> {
+  static async start(context: Context, parts: FanOutParts): Promise<StockFanOut> {
     const { store } = parts;
     const last = await store.lastPublish();
     const cut = await store.publishesAfter((await store.cursor(CURSOR)) ?? 0, 0, PAGE);
@@ -65,7 +56,7 @@ export class StockFanOut {
       context.log.warn({ jids }, "delivery unknown: the last run ended as these jobs went to stock minions");
       await store.advance(CURSOR, last).catch(() => {});
     }
-    return new StockFanOut(context, settings, parts, last);
+    return new StockFanOut(context, parts, last);
   }
 
   private async sendPage(): Promise<boolean> {
@@ -85,24 +76,23 @@ export class StockFanOut {
   }
 
   private holds(page: Publish[]): boolean {
-    const { keys, downlink } = this.parts;
-    if (downlink.subscribers.count + downlink.peers.count >= keys.count) this.holdUntil = 0;
-    const until = Math.min(this.holdUntil, ...page.map(({ deadline }) => deadline - HOLD_MARGIN_MS));
-    return this.context.io.clock.steady() < until && !this.context.life.stopping;
+    const until = Math.min(...page.map(({ deadline }) => deadline - HOLD_MARGIN_MS));
+    return this.parts.presence.warming && this.context.io.clock.steady() < until && !this.context.life.stopping;
   }
 
   /** Says whether it was in time. */
-  private async send({ seq, jid, load, deadline }: Publish): Promise<boolean> {
-    const { keys, relays, downlink } = this.parts;
-    if (downlink.subscribers.count === 0) return true;
-    const job = new Fields(load, "a job");
-    const forSyndics = this.settings.order_masters || relays.accepted("stock").length > 0;
-    const target = forSyndics ? undefined : targetOf(job);
-    if (target && matchingKeys(target, keys).next().done) return true;
+  private async send(publish: Publish): Promise<boolean> {
+    const { seq, jid, load, deadline } = publish;
+    const { downlink } = this.parts;
+    const plan = downlink.subscribers.count > 0 && planOf(publish);
+    if (!plan || (plan.minions.length === 0 && !plan.syndics)) return true;
 
     const secondsLeft = Math.ceil((deadline - this.context.io.clock.steady()) / 1000);
-    const timing = forSyndics && { to: pack(secondsLeft), auth_list: pack([]) };
-    const whole = job.rewrite([], { jid: pack(jid), serial: packInteger(seq), ...timing });
-    return downlink.broadcast(whole, deadline, target?.matches);
+    // The master of a stock syndic checks the rules once more.
+    const auth_list = new Fields(load, "a job").raw("auth_list") ?? pack([]);
+    const hop = { jid: pack(jid), serial: packInteger(seq), ...(plan.syndics && { to: pack(secondsLeft), auth_list }) };
+    const whole = new Fields(inSaltTerms(load, plan.saltTarget), "a job").rewrite([], hop);
+    const ids = plan.syndics ? undefined : new Set(plan.minions);
+    return downlink.broadcast(whole, deadline, { ids, subscribedBy: plan.decidedAt ?? Number.POSITIVE_INFINITY });
   }
 }

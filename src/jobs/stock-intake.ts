@@ -2,13 +2,14 @@
 import type { Relays } from "../fleet/relays.ts";
 import type { Context } from "../flow/context.ts";
 import type { SealedHandler } from "../link/down/router.ts";
-import { encodeForecast, type ForwardedEvent } from "../link/upward.ts";
-import type { NewForecast } from "../store/store.ts";
+import { forecastOf } from "../link/forecast.ts";
+import type { ForwardedEvent } from "../link/upward.ts";
 import { checkTag } from "../wire/events.ts";
 import { Fields, itemsOf } from "../wire/fields.ts";
 import { NIL, packMap } from "../wire/msgpack.ts";
 import { isValidJid } from "../wire/names.ts";
 import type { Events } from "./events.ts";
+import type { FromBelow, RelayForecast } from "./from-below.ts";
 import type { Results } from "./results.ts";
 import { minionReturn, syndicReturns } from "./stock-returns.ts";
 import { splitTag } from "./tags.ts";
@@ -21,13 +22,20 @@ export interface IntakeParts {
   results: Results;
   events: Events;
   relays: Relays;
+  fromBelow: FromBelow;
+  newJid(): string;
 }
 
 export function stockIntake(
   { warnings }: Context,
-  { results, events, relays }: IntakeParts,
-  newJid: () => string,
+  { results, events, relays, fromBelow, newJid }: IntakeParts,
 ): Record<string, SealedHandler> {
+  /** A syndic that gets no reply keeps what it has, and tries again. */
+  function admitRelay(id: string): void {
+    if (!relays.mayRelay(id)) throw new Error(`the key ${id} is not approved as a relay`);
+    relays.sawRelay(id, "stock");
+  }
+
   return {
     async _return(load, sender) {
       relays.sawMinion(sender);
@@ -36,21 +44,23 @@ export function stockIntake(
     },
 
     async _syndic_return(load, id) {
-      relays.sawRelay(id, "stock");
-      const returns = syndicReturns(load, (cause) => warnings.add("skipped malformed returns", { id, cause }));
+      admitRelay(id);
+      const skip = (cause: string): void => warnings.add("skipped returns from a stock relay", { id, cause });
+      const returns = syndicReturns(load, skip, (minion) => fromBelow.checkMinion(id, minion));
       for (let at = 0; at < returns.length; at += RETURNS_PER_COMMIT) {
-        await results.addReturns(returns.slice(at, at + RETURNS_PER_COMMIT));
+        await fromBelow.addReturns(id, returns.slice(at, at + RETURNS_PER_COMMIT));
       }
       return NIL;
     },
 
     async _minion_event(load, sender) {
       const received = eventsIn(load, sender);
-      if (load.text("tag") === `salt/syndic/${sender}/start`) relays.sawRelay(sender, "stock");
+      if (received.some(({ path }) => path.length > 0)) admitRelay(sender);
+      if (load.text("tag") === `salt/syndic/${sender}/start` && relays.mayRelay(sender)) admitRelay(sender);
       if (load.text("tag") === `salt/minion/${sender}/start`) relays.sawMinion(sender);
-      const forecasts = received.flatMap((event) => forecastIn(event) ?? []);
+      const forecasts = received.flatMap((event) => forecastIn(event, fromBelow) ?? []);
       // A forecast only shortens a wait, so it is not worth an unanswered request.
-      const noted = forecasts.length > 0 && results.addForecasts(forecasts).catch(() => {});
+      const noted = forecasts.length > 0 && fromBelow.addForecasts(sender, forecasts).catch(() => {});
       await Promise.all([noted, events.fromStockPeer(sender, received)]);
       return NIL;
     },
@@ -75,12 +85,12 @@ function eventsIn(load: Fields, sender: string): ForwardedEvent[] {
 }
 
 /** A stock relay tells whom it matched by passing on its own master's announcement of the job. */
-function forecastIn({ tag, data, path: [relay] }: ForwardedEvent): NewForecast | undefined {
+function forecastIn({ tag, data, path: [relay] }: ForwardedEvent, fromBelow: FromBelow): RelayForecast | undefined {
   const match = relay === undefined ? null : JOB_ANNOUNCEMENT.exec(splitTag(tag).bare);
   const jid = match?.[1] ?? match?.[2];
   if (relay === undefined || jid === undefined || !isValidJid(jid)) return undefined;
   const listed = new Fields(data, "an event's data").value("minions");
   if (!Array.isArray(listed)) return undefined;
   const minions = listed.filter((id) => typeof id === "string").sort();
-  return { jid, body: encodeForecast({ relay, minions, relays: [], open: true, sure: true }) };
+  return { jid, forecast: fromBelow.checkForecast(relay, forecastOf({ relay, minions, open: true })) };
 }

@@ -13,13 +13,15 @@ const ATTEMPT_FIELDS = ["nonce", "ts", "sig"];
 /** A stock syndic says these once for all of a job's returns. */
 const ENTRY_FIELDS = ["fun", "fun_args", "out", "master_id"];
 
+export const withoutRequest = (load: Fields): Buffer => load.rewrite([...REQUEST_FIELDS, "resource_id"]);
+
 /** Scheduled jobs and `salt-call` have no jid, and leave it to the master to make one. */
 export function minionReturn(load: Fields, sender: string, newJid: () => string): NewReturn {
   const jid = checkJid(load.needText("jid"));
   const resource = load.text("resource_id");
   // Nothing tells who owns a resource, so it is filed under its sender.
   const minion = resource && resource !== sender ? checkId(`${sender}:${resource}`) : sender;
-  const body = load.rewrite([...REQUEST_FIELDS, "resource_id"]);
+  const body = withoutRequest(load);
   if (jid !== "req" && jid !== "nocache") return { jid, minion, body };
   const call = { fun: load.raw("fun") ?? pack(""), arg: load.raw("fun_args") ?? pack([]) };
   const record = packMap({ tgt: sender, tgt_type: "glob" }, call);
@@ -27,7 +29,11 @@ export function minionReturn(load: Fields, sender: string, newJid: () => string)
 }
 
 /** A syndic gives up a whole batch that is refused, so one bad part is passed to `skip` and costs only itself. */
-export function syndicReturns(load: Fields, skip: (cause: string) => void): NewReturn[] {
+export function syndicReturns(
+  load: Fields,
+  skip: (cause: string) => void,
+  checkMinion: (id: string) => void,
+): NewReturn[] {
   const entries = load.kind("load") === "array" ? itemsOf(load.needRaw("load"), "a syndic's returns") : [load.packed];
   const returns: NewReturn[] = [];
   const attempt = (read: () => void): void => {
@@ -47,6 +53,7 @@ export function syndicReturns(load: Fields, skip: (cause: string) => void): NewR
       for (const [id, value] of entriesOf(entry.needRaw("return"), "a syndic's returns")) {
         attempt(() => {
           const minion = checkId(textOf(id) ?? "");
+          checkMinion(minion);
           const whole = new Fields(kindOf(value) === "map" ? value : packMap({}, { return: value }), "a return");
           const body = whole.rewrite(REQUEST_FIELDS, shared);
           returns.push({ jid, minion, body, ...(record?.has("tgt") && { load: record.rewrite(["jid", "Minions"]) }) });

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import type { Io } from "../io/io.ts";
-import { messageOf } from "../observe/log.ts";
+import { messageOf } from "../observe/message.ts";
 import { KeyPair } from "../wire/public-key.ts";
 
 /** Reads `NAME.pem` from Salt's `pki_dir`, and makes the pair on a host's first run. */

@@ -1,8 +1,8 @@
-/** The bodies of what goes up a tree beside returns. They are stored in outboxes, and sent as they are to Brine peers. */
+/** An event on its way up a tree. It is stored in outboxes, and sent as it is to Brine peers. */
 import { z } from "zod";
 import { checkTag, type SaltEvent } from "../wire/events.ts";
 import { Fields } from "../wire/fields.ts";
-import { pack, packMap } from "../wire/msgpack.ts";
+import { packMap } from "../wire/msgpack.ts";
 import { isValidId } from "../wire/names.ts";
 import { parse } from "./brine/messages.ts";
 
@@ -27,21 +27,3 @@ export function decodeForwarded(body: Buffer): ForwardedEvent {
 
 /** As Salt marks the copy of an event that came through syndics. */
 export const prefixOf = (path: string[]): string => path.map((relay) => `syndic/${relay}`).join("/");
-
-const Forecast = z.object({
-  /** Empty for a master that has none above it. */
-  relay: z.union([id, z.literal("")]),
-  minions: z.array(z.string()),
-  /** The Brine relays directly below, each of which will send a forecast of its own. */
-  relays: z.array(z.string()),
-  /** Whether there are stock relays, which say nothing when none of their minions match. */
-  open: z.boolean(),
-  /** False if the target could not be matched here, so that `minions` is everyone. */
-  sure: z.boolean(),
-});
-
-/** Whom one master expects to answer a job. */
-export type Forecast = z.infer<typeof Forecast>;
-
-export const encodeForecast = (forecast: Forecast): Buffer => pack(forecast);
-export const decodeForecast = (body: Buffer): Forecast => parse(Forecast, body, "a forecast");

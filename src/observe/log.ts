@@ -27,5 +27,3 @@ export async function openLog(level: pino.LevelWithSilent): Promise<Log> {
     pretty({ destination: standardError(), singleLine: true, translateTime: "SYS:HH:MM:ss" }),
   );
 }
-
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

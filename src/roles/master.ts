@@ -1,23 +1,23 @@
 /** master = downlink + bus + jobs + content */
 import type { MasterSettings } from "../config/settings.ts";
 import { contentRequests } from "../content/requests.ts";
+import { accessCalls } from "../control/access/calls.ts";
+import { batchCalls } from "../control/batches/calls.ts";
 import { listenForEvents } from "../control/events/sockets.ts";
-import { clearPublish } from "../control/salt/clear-publish.ts";
+import { jobCalls } from "../control/jobs/calls.ts";
+import { keyCalls } from "../control/keys/calls.ts";
+import { runnerCalls } from "../control/runners/calls.ts";
+import { clearRequests } from "../control/salt/clear-requests.ts";
 import { showPresence } from "../control/salt/presence-signs.ts";
+import { StockCallers } from "../control/salt/stock-callers.ts";
 import { listenForCommands } from "../control/socket/server.ts";
 import { statusOf } from "../control/status.ts";
-import { Keys } from "../fleet/keys.ts";
-import { Relays } from "../fleet/relays.ts";
+import { treeCalls } from "../control/tree/calls.ts";
 import { watchRevocations } from "../fleet/revocation.ts";
-import { Bus } from "../flow/bus.ts";
 import type { Context } from "../flow/context.ts";
-import { Events } from "../jobs/events.ts";
-import { jidMaker } from "../jobs/jids.ts";
 import { keyNews } from "../jobs/key-news.ts";
 import { LinkFeeds } from "../jobs/link-feeds.ts";
 import { linkIntake } from "../jobs/link-intake.ts";
-import { Publisher } from "../jobs/publisher.ts";
-import { Results } from "../jobs/results.ts";
 import { StockFanOut } from "../jobs/stock-fan-out.ts";
 import { stockIntake } from "../jobs/stock-intake.ts";
 import { Downlink } from "../link/down/downlink.ts";
@@ -25,6 +25,8 @@ import type { UplinkStatus } from "../link/up/uplink.ts";
 import type { Store } from "../store/store.ts";
 import { pack } from "../wire/msgpack.ts";
 import type { Role } from "./daemon.ts";
+import { wireFleet } from "./fleet.ts";
+import { wireJobs } from "./jobs.ts";
 
 /** What a syndic adds. */
 export interface Above {
@@ -42,43 +44,48 @@ export async function wireMaster(context: Context, store: Store, settings: Maste
   await io.files.makeDirectory(settings.cachedir, 0o755);
   await io.files.makeDirectory(settings.sock_dir, 0o755);
 
-  const newJid = jidMaker(io.clock);
-  const bus = new Bus(context, settings.max_event_size);
-  const keys = await Keys.open(context, settings);
-  const relays = await Relays.open(context, settings.syndic_dir, { store, keys });
-  const core = { store, bus, keys, relays, relayId: above?.relayId };
-  const publisher = new Publisher(settings, core);
-  const events = new Events(context, settings.brine.forward_events, core);
-  const intake = { results: new Results(context, store, bus), events, relays };
+  const fleet = await wireFleet(context, store, settings, above?.relayId);
+  const core = { ...(await wireJobs(context, settings, fleet)), uplinks: () => above?.uplinks() ?? [] };
+  const { bus, keys, relays, presence, subtree, questions, data } = core;
 
-  const feeds = await LinkFeeds.start(context, store, relays);
+  const feeds = await LinkFeeds.start(context, store);
   const downlink = await Downlink.open(context, settings, core, {
-    ...keyNews(context, settings, { events, publisher }, newJid),
-    joined: (peer, after) => feeds.add(peer, after),
-    commit: linkIntake(context, intake),
+    ...keyNews(context, settings, core),
+    mayRelay: (id) => relays.mayRelay(id),
+    joined: (peer, after) => [relays, presence, subtree, questions, feeds].map((part) => part.joined(peer, after)),
+    commit: linkIntake(context, core),
   });
   await watchRevocations(context, settings, { ...core, downlink });
-  await StockFanOut.start(context, settings, { ...core, downlink });
+  await StockFanOut.start(context, { ...core, downlink });
+  const calls = [
+    ...jobCalls(core),
+    ...[accessCalls, keyCalls, runnerCalls, treeCalls].flatMap((each) => each(context, settings, core)),
+    ...(await batchCalls(context, settings, core)),
+  ];
 
   // The ports come first: if another master holds them, its Unix sockets must be left alone.
   downlink.listen({
-    sealed: new Map(Object.entries({ ...contentRequests(io, settings), ...stockIntake(context, intake, newJid) })),
-    clear: new Map([["publish", await clearPublish(context, settings, publisher, newJid)]]),
-    pillar: async () => pack({}),
+    sealed: new Map(Object.entries({ ...contentRequests(io, settings), ...stockIntake(context, core) })),
+    clear: await clearRequests(context, settings, core, new StockCallers(context, settings, core)),
+    async pillar(request, id) {
+      const pillar = pack({});
+      await data.note(id, request, pillar);
+      return pillar;
+    },
   });
-  listenForEvents(context, settings, bus, events);
-  listenForCommands(context, settings.sock_dir, {
-    store,
-    publisher,
+  listenForEvents(context, settings, bus, core.events);
+  listenForCommands(context, settings, {
+    ...core,
+    calls,
     status: async () => ({
       accepted_keys: keys.count,
       brine_peers: downlink.peers.count,
       stock_subscribers: downlink.subscribers.count,
       event_readers: bus.readerCount,
-      uplinks: above?.uplinks() ?? [],
+      uplinks: core.uplinks(),
       ...(await statusOf(context, store)),
     }),
   });
   await showPresence(context, settings);
-  return publisher;
+  return core;
 }

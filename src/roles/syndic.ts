@@ -2,6 +2,7 @@
 import type { SyndicSettings } from "../config/settings.ts";
 import { jobsFromAbove } from "../jobs/from-above.ts";
 import { startEvents } from "../jobs/start-events.ts";
+import { StockTops } from "../jobs/stock-top/stock-tops.ts";
 import { startUplinks, type Uplink } from "../link/up/uplink.ts";
 import type { Role } from "./daemon.ts";
 import { masterRole, wireMaster } from "./master.ts";
@@ -13,12 +14,15 @@ export function syndicRole({ master, uplink }: SyndicSettings): Role {
     async wire(context, store) {
       let uplinks: Uplink[] = [];
       const above = { relayId: uplink.id, uplinks: () => uplinks.map(({ status }) => status) };
-      const publisher = await wireMaster(context, store, master, above);
+      const core = await wireMaster(context, store, master, above);
+      const stockTops = new StockTops(context, master, core);
       uplinks = await startUplinks(context, uplink, {
         store,
         relay: true,
         heartbeatSeconds: master.brine.heartbeat_seconds,
-        receive: jobsFromAbove(context, async (job) => (await publisher.publish(job)).outcome !== "full"),
+        receive: jobsFromAbove(context, (job) => stockTops.take(job)),
+        tree: core,
+        stockTops,
         connected: startEvents(context, store, uplink, "syndic"),
       });
     },

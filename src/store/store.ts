@@ -42,7 +42,11 @@ export interface NewPublish extends Numbered {
   deadline: number;
   /** Absent for a job that begins here. */
   upstream?: string;
+  /** No upstream hears of it. */
+  local?: boolean;
   forecast?: Buffer;
+  /** Whom it is for. */
+  plan?: Buffer;
 }
 
 export type PublishOutcome = { outcome: "new" | "repeat"; jid: string } | { outcome: "full" };
@@ -81,7 +85,18 @@ export interface Publish {
   jid: string;
   load: Buffer;
   deadline: number;
+  plan: Buffer | null;
 }
+
+export interface StoredJob {
+  seq: number;
+  jid: string;
+  /** Null once its payloads were dropped, or if it is known only from its returns. */
+  load: Buffer | null;
+}
+
+/** What is kept beside jobs, such as a minion's grains. A value is a packed map, and stays until it is removed. */
+export type StoredRecord = [name: string, value: Buffer];
 
 export interface OutboxItem {
   seq: number;
@@ -107,7 +122,7 @@ export interface PageLimits {
 
 /** Whether a page of publishes may have ended before the log did. */
 export const isFullPage = (page: Publish[], { items, bytes }: PageLimits): boolean =>
-  page.length >= items || page.reduce((sum, { load }) => sum + load.length, 0) >= bytes;
+  page.length >= items || page.reduce((sum, { load, plan }) => sum + load.length + (plan?.length ?? 0), 0) >= bytes;
 
 export interface Progress {
   returns: StoredReturn[];
@@ -115,6 +130,12 @@ export interface Progress {
   cursor: number;
   /** Whether the page ended before the log did. */
   more: boolean;
+}
+
+export interface RecordsRead {
+  records: StoredRecord[];
+  /** How many of the names were looked up. */
+  read: number;
 }
 
 export interface PruneReport {
@@ -152,6 +173,9 @@ export interface StoreWrites {
   /** Moves a cursor forward, never back. */
   advance(cursor: string, seq: number): void;
   setValue(name: string, value: string): void;
+  /** A value of null removes the record. */
+  putRecords(kind: string, records: [name: string, value: Buffer | null][]): void;
+  removeRecords(kind: string): void;
   /** One small step. */
   prune(): PruneReport;
 }
@@ -168,6 +192,15 @@ export interface StoreReads {
   follow(jid: string, cursor: number, limits: PageLimits): Progress | undefined;
   /** In order of minion id. */
   returnsOf(jid: string, afterMinion: string, limits: PageLimits): StoredReturn[];
+  forecastsOf(jid: string): Buffer[];
+  /** Those of `minions` that have not returned. */
+  unreturned(jid: string, minions: string[]): string[];
+  /** The newest first. */
+  jobsBefore(seq: number, limits: PageLimits): StoredJob[];
+  /** Those of `names` that exist, as far as a page goes, with only the given `fields` of each if there are any. */
+  records(kind: string, names: string[], limits: PageLimits, fields?: string[]): RecordsRead;
+  /** In order of name. An empty page is the last. */
+  recordsAfter(kind: string, name: string, limits: PageLimits): StoredRecord[];
   usage(): Usage;
 }
 

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { messageOf } from "../../src/observe/log.ts";
+import { messageOf } from "../../src/observe/message.ts";
 
 // The kill shows that a line is written before the call returns.
 const PROGRAM = `

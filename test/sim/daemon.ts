@@ -1,6 +1,6 @@
 /** One production daemon on its machine, under something like systemd. */
 import type { Io } from "../../src/io/io.ts";
-import { messageOf } from "../../src/observe/log.ts";
+import { messageOf } from "../../src/observe/message.ts";
 import { type Role, runDaemon } from "../../src/roles/daemon.ts";
 import type { Evidence } from "./evidence.ts";
 import { type Ending, Lifetime } from "./lifetime.ts";

@@ -68,7 +68,7 @@ export async function publish(
   arg: unknown[] = [],
   withinSeconds = DELIVERY_SECONDS,
 ): Promise<string> {
-  const settings = { sock_dir: master.sockDir, timeout: 0, gather_job_timeout: 0, syndic_wait: 0 };
+  const settings = { sock_dir: master.sockDir, timeout: 5, gather_job_timeout: 10, syndic_wait: 5 };
   const caller = new Caller({ clock, network }, settings, "tester");
   const load = pack({ fun, arg, tgt, tgt_type: typeof tgt === "string" ? "glob" : "list" });
   const jid = await caller.publish(load, withinSeconds).finally(() => caller.close());

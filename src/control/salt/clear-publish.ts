@@ -2,16 +2,15 @@
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
 import { NO_ROOM } from "../../jobs/from-above.ts";
-import type { Publisher } from "../../jobs/publisher.ts";
 import type { ClearHandler } from "../../link/down/router.ts";
 import { deliveryMs } from "../../link/salt-protocol.ts";
-import { messageOf } from "../../observe/log.ts";
 import { StoreError } from "../../store/store.ts";
 import { Fields } from "../../wire/fields.ts";
 import { pack, spliceMap } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
-import { JobRecords } from "./job-records.ts";
+import type { Core } from "../core.ts";
 import { loadRootKey } from "./root-key.ts";
+import type { StockCallers } from "./stock-callers.ts";
 
 const JOB_FIELDS = ["fun", "arg", "tgt", "tgt_type", "ret", "user"];
 // biome-ignore format: a list
@@ -25,12 +24,11 @@ const refusal = (name: string, message: string): Buffer => pack({ error: { name,
 export async function clearPublish(
   context: Context,
   settings: MasterSettings,
-  publisher: Publisher,
-  newJid: () => string,
+  { newJid }: Core,
+  callers: StockCallers,
 ): Promise<ClearHandler> {
   const { io, warnings } = context;
   const isRootKey = await loadRootKey(io, settings);
-  const records = new JobRecords(context, settings);
 
   async function publish(request: Fields, keywords: Fields | undefined): Promise<Buffer> {
     const fields = [...request].filter(([key]) => JOB_FIELDS.includes(key));
@@ -38,14 +36,10 @@ export async function clearPublish(
     const load = new Fields(spliceMap([...fields, ...options]), "a job");
     const deadline = io.clock.steady() + deliveryMs(request.number("to") ?? settings.timeout);
 
-    const published = await publisher.publish({ jid: request.text("jid") || newJid(), load, deadline });
+    const published = await callers.publish({ jid: request.text("jid") || newJid(), load, deadline });
     if (published.outcome === "full") return refusal("PublishError", `The job was refused: ${NO_ROOM}.`);
     if (published.outcome !== "published") return pack({ enc: "clear", load: { jid: null, minions: [] } });
     const { jid, minions } = published;
-    // The job is on its way, and a caller that got no reply would send it again.
-    await records.write(jid, load.rewrite([], { jid: pack(jid) }), minions).catch((error) => {
-      warnings.add("could not write the job record that the salt command looks for", { cause: messageOf(error) });
-    });
     return pack({ enc: "clear", load: { jid, minions, missing: [] } });
   }
 

@@ -2,9 +2,11 @@
 import { Connection, type ConnectionOwner } from "../../flow/connection.ts";
 import type { Io } from "../../io/io.ts";
 import { sleep } from "../../io/timing.ts";
-import { messageOf } from "../../observe/log.ts";
+import { messageOf } from "../../observe/message.ts";
 import { takeWithLength, withLength } from "../../wire/frames.ts";
 import { pack, unpack } from "../../wire/msgpack.ts";
+import { checked, type Procedure } from "../../wire/procedure.ts";
+import type { Calling } from "../call.ts";
 import { type Answers, CONTROL_VERSION, controlSocket, type Reply, type Request } from "./protocol.ts";
 
 const RETRY_MS = 200;
@@ -25,7 +27,7 @@ export interface ClientEvents {
   back?(): void;
 }
 
-export class ControlClient {
+export class ControlClient implements Calling {
   private connection: Connection | undefined;
   private closed = false;
 
@@ -53,6 +55,10 @@ export class ControlClient {
       await sleep(clock, RETRY_MS);
     }
     throw new Error("the connection to the master was closed");
+  }
+
+  async call<Args, Answer>({ name, answer }: Procedure<Args, Answer>, args: Args): Promise<Answer> {
+    return checked(answer, await this.ask(() => ({ cmd: "call", name, args })), `the answer to ${name}`);
   }
 
   close(): void {

@@ -4,9 +4,11 @@
  */
 import { join } from "node:path";
 import { z } from "zod";
+import { Terms } from "../../link/terms.ts";
 import type { Progress, StoredReturn } from "../../store/store.ts";
 
-export const CONTROL_VERSION = 1;
+/** Version 2 added `call`. */
+export const CONTROL_VERSION = 2;
 
 export const controlSocket = (sockDir: string): string => join(sockDir, "brine.ipc");
 
@@ -18,11 +20,13 @@ export const Request = z.discriminatedUnion("cmd", [
     load: z.instanceof(Buffer),
     within_ms: z.number(),
     sent_at: z.number(),
+    terms: Terms.optional(),
   }),
   /** Waits up to `wait_ms` for something after `cursor`. */
   z.object({ cmd: z.literal("follow"), jid: z.string(), cursor: z.number(), wait_ms: z.number().max(60_000) }),
   z.object({ cmd: z.literal("lookup"), jid: z.string(), after: z.string() }),
   z.object({ cmd: z.literal("status") }),
+  z.object({ cmd: z.literal("call"), name: z.string(), args: z.unknown() }),
 ]);
 export type Request = z.infer<typeof Request>;
 
@@ -33,6 +37,7 @@ export interface Answers {
   follow: Progress | null;
   lookup: StoredReturn[] | null;
   status: Record<string, unknown>;
+  call: unknown;
 }
 
 export type Reply = { answer: unknown } | { error: string /** Whether to ask again. */; passing: boolean };

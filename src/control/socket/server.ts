@@ -1,34 +1,36 @@
+import type { MasterSettings } from "../../config/settings.ts";
 import { ENTRY_BYTES } from "../../flow/budget.ts";
 import type { Connection, Protocol } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
+import { OWNER } from "../../jobs/access/principal.ts";
 import { NO_ROOM } from "../../jobs/from-above.ts";
-import type { Publisher } from "../../jobs/publisher.ts";
 import { parse } from "../../link/brine/messages.ts";
-import { messageOf } from "../../observe/log.ts";
-import { type Store, StoreError } from "../../store/store.ts";
+import { messageOf } from "../../observe/message.ts";
+import { StoreError } from "../../store/store.ts";
 import { Fields } from "../../wire/fields.ts";
 import { takeWithLength, withLength } from "../../wire/frames.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
+import type { Call } from "../call.ts";
+import type { Core } from "../core.ts";
 import { type Answers, CONTROL_VERSION, controlSocket, type Reply, Request } from "./protocol.ts";
 
 const PAGE = { items: 2000, bytes: 1024 * 1024 };
 
-export interface ControlParts {
-  store: Store;
-  publisher: Publisher;
+export interface ControlParts extends Core {
+  calls: Call[];
   status(): Promise<Answers["status"]>;
 }
 
-export function listenForCommands(context: Context, sockDir: string, parts: ControlParts): void {
-  context.listen({ path: controlSocket(sockDir) }, (connection) => {
+export function listenForCommands(context: Context, settings: MasterSettings, parts: ControlParts): void {
+  context.listen({ path: controlSocket(settings.sock_dir) }, (connection) => {
     connection.protocol = new CommandConnection(context, connection, parts);
   });
 }
 
 class CommandConnection implements Protocol {
   private busy = false;
-  private stopWaiting: (() => void) | undefined;
+  private readonly gone = new AbortController();
 
   constructor(
     private readonly context: Context,
@@ -44,7 +46,7 @@ class CommandConnection implements Protocol {
   }
 
   closed(): void {
-    this.stopWaiting?.();
+    this.gone.abort();
   }
 
   private async serve(packed: Buffer): Promise<void> {
@@ -65,36 +67,35 @@ class CommandConnection implements Protocol {
       throw new Error("the master runs an older Brine than this command; restart it");
     }
     const request = parse(Request, packed, "a request");
-    const { store, status } = this.parts;
+    const { store, source, status, calls } = this.parts;
     if (request.cmd === "publish") return this.publish(request);
-    if (request.cmd === "follow") return this.follow(request);
+    if (request.cmd === "follow") return source.follow(request.jid, request.cursor, request.wait_ms, this.gone.signal);
+    if (request.cmd === "call") {
+      const call = calls.find(({ name }) => name === request.name);
+      if (!call) throw new Error(`the master does not know ${request.name}; if Brine was upgraded, restart it`);
+      return call.run(request.args, OWNER);
+    }
     if (request.cmd === "status") return status();
     const returns = await store.returnsOf(request.jid, request.after, PAGE);
     return returns.length > 0 || request.after !== "" || (await store.jobLoad(request.jid)) ? returns : null;
   }
 
-  private async publish({ jid, load, within_ms, sent_at }: Request & { cmd: "publish" }): Promise<Answers["publish"]> {
+  private async publish({
+    jid,
+    load,
+    within_ms,
+    sent_at,
+    terms,
+  }: Request & { cmd: "publish" }): Promise<Answers["publish"]> {
     const { clock } = this.context.io;
     const deadline = clock.steady() + within_ms - Math.max(0, clock.now() - sent_at);
-    const published = await this.parts.publisher.publish({ jid, load: new Fields(load, "a job"), deadline });
+    const published = await this.parts.publisher.publish({
+      jid,
+      load: await this.parts.access.admit(OWNER, new Fields(load, "a job")),
+      deadline,
+      terms,
+    });
     if (published.outcome === "full") throw new Error(`the job was refused: ${NO_ROOM}`);
     return published.outcome === "published" ? published.jid : null;
-  }
-
-  private async follow({ jid, cursor, wait_ms }: Request & { cmd: "follow" }): Promise<Answers["follow"]> {
-    const { store } = this.parts;
-    const change = Promise.withResolvers<void>();
-    this.stopWaiting = change.resolve;
-    const unwatch = store.watch(`job ${jid}`, change.resolve);
-    const cancel = this.context.io.clock.after(wait_ms, change.resolve);
-    try {
-      const now = await store.follow(jid, cursor, PAGE);
-      if (!now || now.more || now.returns.length + now.forecasts.length > 0) return now ?? null;
-      await change.promise;
-      return this.connection.open ? ((await store.follow(jid, now.cursor, PAGE)) ?? null) : null;
-    } finally {
-      unwatch();
-      cancel();
-    }
   }
 }

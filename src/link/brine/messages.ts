@@ -1,7 +1,8 @@
 /** What Brine peers say to each other. Readers ignore fields that they do not know, so a release can add some. */
 import { z } from "zod";
 import { unpack } from "../../wire/msgpack.ts";
-import { PeerError } from "../../wire/peer-error.ts";
+import { checked } from "../../wire/procedure.ts";
+import { Terms } from "../terms.ts";
 
 /** Each side names the newest version it speaks, and the link uses the lower. */
 export const LINK_VERSION = 1;
@@ -60,11 +61,11 @@ export type UpwardItem = [
 ];
 
 /** The deadline is on the receiver's own clock. */
-export const JobItems = z.array(z.tuple([count, z.string(), z.number(), bytes.nullable()], z.unknown()));
-export type JobItem = [seq: number, jid: string, deadline: number, load: Buffer | null, ...unknown[]];
+export const JobItems = z.array(
+  z.tuple([count, z.string(), z.number(), bytes.nullable(), Terms.optional()], z.unknown()),
+);
+export type JobItem = z.infer<typeof JobItems>[number];
 
 export function parse<Value>(schema: z.ZodType<Value>, packed: Buffer, what: string): Value {
-  const { data, error } = schema.safeParse(unpack(packed));
-  if (error) throw new PeerError(`${what} is malformed at "${error.issues[0]?.path.join(".")}"`);
-  return data;
+  return checked(schema, unpack(packed), what);
 }

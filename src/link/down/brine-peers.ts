@@ -16,18 +16,22 @@ export interface BrinePeer {
   /** The id of its store, to which its sequence numbers belong. */
   readonly store: string;
   readonly relay: boolean;
+  /** The version of the link protocol that both ends speak. */
+  readonly version: number;
   readonly link: Link;
 }
 
 export interface Membership {
   /** The peer has committed some jobs, except those numbered in `refused`. */
-  acknowledged(refused: number[]): void;
-  left(): void;
+  acknowledged?(refused: number[]): void;
+  left(reason: string): void;
 }
 
 export interface PeerHandlers {
-  /** The peer has every publish up to `after`. */
-  joined(peer: BrinePeer, after: number): Membership;
+  /** Whether this key may speak for others. A refusal has been reported. */
+  mayRelay(id: string): boolean;
+  /** The peer has every publish up to `after`. Each part that cares for it gives a membership. */
+  joined(peer: BrinePeer, after: number): Membership[];
   commit(peer: BrinePeer, lane: Lane): CommitItems<UpwardItem>;
 }
 
@@ -53,6 +57,7 @@ export class BrinePeers {
     const { context, handlers } = this;
     const { store, keys, heartbeatSeconds } = this.parts;
     const offer = parse(Offer, load.needRaw("brine"), "a Brine peer's offer");
+    if (offer.relay && !handlers.mayRelay(session.id)) return connection.close("its key is not approved as a relay");
     const last_publish = await store.lastPublish();
     const welcome: Welcome = { ...greeting(context, store.id, heartbeatSeconds), last_publish };
     reply(pack(welcome));
@@ -61,7 +66,7 @@ export class BrinePeers {
 
     const name = `${offer.store}/${session.id}`;
     const receivers = new Map<Lane, LaneReceiver<UpwardItem>>();
-    let member: Membership | undefined;
+    let member: Membership[] | undefined;
     const ciphers = {
       sending: new FrameCipher(cipher, offer, welcome, "down"),
       receiving: new FrameCipher(cipher, offer, welcome, "up"),
@@ -91,17 +96,25 @@ export class BrinePeers {
           const open = () => new LaneReceiver(context.life, link, lane, this.counted(handlers.commit(peer, lane)));
           receivers.getOrInsertComputed(lane, open).add(items);
         },
-        acknowledged: (_lane, _messages, refused) => member?.acknowledged(refused),
+        acknowledged: (_lane, _messages, refused) => {
+          for (const each of member ?? []) each.acknowledged?.(refused);
+        },
         closed: (reason) => {
           for (const receiver of receivers.values()) receiver.stop();
           if (!member) return;
           this.peers.delete(name);
-          member.left();
+          for (const each of member) each.left(reason);
           context.log[offer.relay ? "info" : "debug"]({ id: peer.id, reason }, "Brine peer disconnected");
         },
       },
     );
-    const peer: BrinePeer = { id: session.id, store: offer.store, relay: offer.relay, link };
+    const peer: BrinePeer = {
+      id: session.id,
+      store: offer.store,
+      relay: offer.relay,
+      version: Math.min(offer.version, welcome.version),
+      link,
+    };
   }
 
   expel(id: string): void {

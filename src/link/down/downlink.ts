@@ -14,7 +14,7 @@ import { type Commands, Router } from "./router.ts";
 import { Secrets } from "./secrets.ts";
 import { Sessions } from "./sessions.ts";
 import { SignIns } from "./sign-ins.ts";
-import { Subscribers } from "./subscribers.ts";
+import { type Audience, Subscribers } from "./subscribers.ts";
 
 export interface DownlinkHooks extends PeerHandlers {
   judged(id: string, pem: string, verdict: Verdict): void;
@@ -76,13 +76,13 @@ export class Downlink {
   }
 
   /** Seals and signs `load` once, for all stock subscribers. Says whether that was done before the deadline. */
-  async broadcast(load: Buffer, deadline: number, isFor: ((id: string) => boolean) | undefined): Promise<boolean> {
+  async broadcast(load: Buffer, deadline: number, audience: Audience): Promise<boolean> {
     const { sign_pub_messages, publish_signing_algorithm: sig_algo } = this.settings;
     const sealed = (await this.rotation.keyForPublish(deadline)).seal(load);
     const hash = sign_pub_messages && signingHash(sig_algo);
     const signature = hash && { sig_algo, sig: await this.keyPair.sign(hash, sealed) };
     if (this.context.io.clock.steady() >= deadline) return false;
-    this.subscribers.send(pack({ enc: "aes", load: sealed, ...signature }), isFor);
+    this.subscribers.send(pack({ enc: "aes", load: sealed, ...signature }), audience);
     return true;
   }
 

@@ -1,3 +1,5 @@
+import type { Fields } from "../../wire/fields.ts";
+
 export type Verdict = "accepted" | "pending" | "rejected" | "denied";
 
 /** Decides whose keys are accepted. */
@@ -7,6 +9,6 @@ export interface KeyAuthority {
   /** Whether `pem`, which `judge` or `acceptedKey` has seen accepted, still is. */
   holds(id: string, pem: string): boolean;
   acceptedKey(id: string): Promise<string | undefined>;
-  /** Files a key that is new. */
-  judge(id: string, pem: string): Promise<Verdict>;
+  /** Files a key that is new. `grains` are those that the peer offers for autosigning. */
+  judge(id: string, pem: string, grains?: Fields): Promise<Verdict>;
 }

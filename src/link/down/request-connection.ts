@@ -1,6 +1,6 @@
 import type { Connection, Protocol } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
-import { messageOf } from "../../observe/log.ts";
+import { messageOf } from "../../observe/message.ts";
 import { StoreError } from "../../store/store.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { type Codec, detectTransport, type Message, openCodec } from "../../wire/transport.ts";

@@ -76,7 +76,7 @@ export class SignIns {
     const nonce = load.needText("nonce");
     const token = load.bytes("token");
 
-    const verdict = await keys.judge(id, key.pem);
+    const verdict = await keys.judge(id, key.pem, load.fields("autosign_grains"));
     this.parts.judged(id, key.pem, verdict);
     if (verdict !== "accepted") {
       const refusal = pack({ ret: verdict === "pending", nonce });

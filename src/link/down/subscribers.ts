@@ -11,10 +11,16 @@ const MESSAGE_BYTES_MAX = 16 * 1024;
 const SILENCE_MS = 1000;
 const SUBSCRIBE = 1;
 
+export interface Audience {
+  /** Spares the others, of those that have said who they are. Undefined spares nobody. */
+  ids: ReadonlySet<string> | undefined;
+  /** A later subscriber may be a minion that the caller was told is absent. */
+  subscribedBy: number;
+}
+
 interface Broadcast {
   envelope: Buffer;
-  /** Absent if every subscriber is to have it. */
-  isFor: ((id: string) => boolean) | undefined;
+  audience: Audience;
   encoded: Map<PublishForm, Buffer>;
 }
 
@@ -40,10 +46,13 @@ export class Subscribers {
     connection.protocol = new Subscriber(this.context, connection, this.feed, this.identify);
   }
 
-  /** `isFor` spares only those that have said who they are. */
-  send(envelope: Buffer, isFor: Broadcast["isFor"]): void {
+  send(envelope: Buffer, audience: Audience): void {
     // It may come to be encoded for each of the three forms.
-    this.feed.push(this.context.budget.quotas.publishes, { envelope, isFor, encoded: new Map() }, 4 * envelope.length);
+    this.feed.push(
+      this.context.budget.quotas.publishes,
+      { envelope, audience, encoded: new Map() },
+      4 * envelope.length,
+    );
   }
 }
 
@@ -53,6 +62,7 @@ class Subscriber implements Protocol, FeedReader<Broadcast> {
   private form: PublishForm | undefined;
   private id: string | undefined;
   private introduced = false;
+  private subscribedAt = 0;
   private readonly cancelSilence: Cancel;
 
   constructor(
@@ -90,8 +100,9 @@ class Subscriber implements Protocol, FeedReader<Broadcast> {
     this.unsubscribe();
   }
 
-  encode({ envelope, isFor, encoded }: Broadcast): Buffer | undefined {
-    if (!this.form || (this.id !== undefined && isFor && !isFor(this.id))) return undefined;
+  encode({ envelope, audience, encoded }: Broadcast): Buffer | undefined {
+    if (!this.form || this.subscribedAt > audience.subscribedBy) return undefined;
+    if (this.id !== undefined && audience.ids?.has(this.id) === false) return undefined;
     return encoded.getOrInsertComputed(this.form, (form) => encodePublish(form, envelope));
   }
 
@@ -104,7 +115,9 @@ class Subscriber implements Protocol, FeedReader<Broadcast> {
   private subscribe(form: PublishForm): void {
     const isNew = this.form === undefined;
     this.form = form;
-    if (isNew && this.connection.open) this.feed.add(this);
+    if (!isNew || !this.connection.open) return;
+    this.subscribedAt = this.context.io.clock.steady();
+    this.feed.add(this);
   }
 
   private unsubscribe(): void {

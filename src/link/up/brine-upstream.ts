@@ -73,8 +73,8 @@ export class BrineUpstream implements Upstream {
 
     const cursor = jobsCursor(welcome);
     const jobs = new LaneReceiver<JobItem>(context.life, this.link, "jobs", async (items) => {
-      const incoming = items.map(([seq, jid, deadline, load]) => {
-        return { jid, deadline, load: load ?? Buffer.alloc(0), position: { cursor, seq } };
+      const incoming = items.map(([seq, jid, deadline, load, terms]) => {
+        return { jid, deadline, load: load ?? Buffer.alloc(0), terms, position: { cursor, seq } };
       });
       const taken = await receive(outbox.name, incoming);
       return items.filter((_, index) => !taken[index]).map(([seq]) => seq);

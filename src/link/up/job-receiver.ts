@@ -1,4 +1,5 @@
 import type { Numbered } from "../../store/store.ts";
+import type { Terms } from "../terms.ts";
 
 export interface IncomingJob extends Numbered {
   jid: string;
@@ -6,6 +7,8 @@ export interface IncomingJob extends Numbered {
   load: Buffer;
   /** On our steady clock. */
   deadline: number;
+  /** Only a Brine master sends these. */
+  terms?: Terms | undefined;
 }
 
 /** Resolves, once the jobs are on disk, with whether each was taken. It may be repeated if it fails. */

@@ -3,7 +3,7 @@ import { ENTRY_BYTES } from "../../flow/budget.ts";
 import type { Context } from "../../flow/context.ts";
 import { Fifo } from "../../flow/fifo.ts";
 import type { Pump } from "../../flow/pump.ts";
-import { messageOf } from "../../observe/log.ts";
+import { messageOf } from "../../observe/message.ts";
 import { Fields } from "../../wire/fields.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { signingHash } from "../../wire/public-key.ts";

@@ -2,7 +2,8 @@
 import type { OutboxItem } from "../../store/store.ts";
 import { Fields } from "../../wire/fields.ts";
 import { NIL, pack, packMap, spliceArray, spliceMap } from "../../wire/msgpack.ts";
-import { decodeForecast, decodeForwarded, prefixOf } from "../upward.ts";
+import { decodeForecast } from "../forecast.ts";
+import { decodeForwarded, prefixOf } from "../upward.ts";
 
 const request = (values: Record<string, unknown>, packed: Record<string, Buffer>): Fields =>
   new Fields(packMap(values, packed), "a request");

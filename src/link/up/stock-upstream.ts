@@ -2,7 +2,7 @@
 import type { Context } from "../../flow/context.ts";
 import type { Pump } from "../../flow/pump.ts";
 import { within } from "../../io/timing.ts";
-import { messageOf } from "../../observe/log.ts";
+import { messageOf } from "../../observe/message.ts";
 import { Fields, textOf } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { ZMTP_PING } from "../../wire/zmtp.ts";
@@ -27,6 +27,7 @@ export interface StockParts {
   publishes: StockPublishes;
   relay: boolean;
   beatMs: number;
+  stockTops: object | undefined;
 }
 
 export async function joinStockMaster(context: Context, client: RequestClient, parts: StockParts): Promise<Upstream> {

@@ -2,7 +2,7 @@
 import type { MasterAddress, UplinkSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
 import { sleep } from "../../io/timing.ts";
-import { messageOf } from "../../observe/log.ts";
+import { messageOf } from "../../observe/message.ts";
 import type { Store } from "../../store/store.ts";
 import { Fields, kindOf } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
@@ -16,7 +16,7 @@ import { Outbox } from "./outbox.ts";
 import type { RequestClient } from "./request-client.ts";
 import { StockPublishes } from "./stock-publishes.ts";
 import { syndicMarker } from "./stock-requests.ts";
-import { joinStockMaster } from "./stock-upstream.ts";
+import { joinStockMaster, type StockParts } from "./stock-upstream.ts";
 
 const RETRY_MS_MIN = 100;
 const RETRY_MS_MAX = 5000;
@@ -28,6 +28,9 @@ export interface UplinkParts {
   heartbeatSeconds: number;
   receive: JobReceiver;
   connected(upstream: string): void;
+  /** A relay reports to a Brine master with these, and humours a stock one with those. */
+  tree?: object;
+  stockTops?: StockParts["stockTops"];
 }
 
 export interface UplinkStatus {
@@ -136,6 +139,7 @@ export class Uplink {
       publishes,
       relay,
       beatMs: offer.heartbeat_ms,
+      stockTops: this.parts.stockTops,
     });
     this.status.state = "stock";
     return upstream;

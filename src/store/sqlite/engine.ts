@@ -1,10 +1,11 @@
 import type { Database } from "bun:sqlite";
 import type { EventOutcome, NewEvent, StoreOptions, StoreReads, StoreWrites } from "../store.ts";
-import { follow, publishesAfter, returnsOf } from "./job-reads.ts";
+import { follow, forecastsOf, jobsBefore, publishesAfter, returnsOf, unreturned } from "./job-reads.ts";
 import { JobWrites } from "./job-writes.ts";
 import { Ledger } from "./ledger.ts";
 import { Outboxes } from "./outboxes.ts";
 import { Pruner } from "./pruner.ts";
+import { recordCalls } from "./records.ts";
 import { prepareDatabase } from "./schema.ts";
 
 /** The store's calls on an open database. They block, so in a daemon this lives on a thread of its own. */
@@ -23,6 +24,7 @@ export class Engine {
     const outboxes = new Outboxes(ledger, options);
     const jobs = new JobWrites(ledger, outboxes);
     const pruner = new Pruner(ledger, outboxes, options);
+    const { putRecords, removeRecords, records, recordsAfter } = recordCalls(ledger);
     this.ledger = ledger;
     this.outboxes = outboxes;
     this.jobs = jobs;
@@ -42,6 +44,8 @@ export class Engine {
       setValue(name, value) {
         ledger.run("INSERT OR REPLACE INTO named_values VALUES (?, ?)", name, value);
       },
+      putRecords,
+      removeRecords,
       prune() {
         jobs.forget();
         return pruner.step();
@@ -57,6 +61,11 @@ export class Engine {
         ledger.row<{ load: Buffer | null }>("SELECT load FROM jobs WHERE jid = ?", jid)?.load ?? undefined,
       follow: (jid, cursor, limits) => follow(ledger, jid, cursor, limits),
       returnsOf: (jid, after, limits) => (options.keepDelivered ? returnsOf(ledger, jid, after, limits) : []),
+      forecastsOf: (jid) => forecastsOf(ledger, jid),
+      unreturned: (jid, minions) => unreturned(ledger, jid, minions),
+      jobsBefore: (seq, limits) => jobsBefore(ledger, seq, limits),
+      records,
+      recordsAfter,
       usage: () => ({ bytes: ledger.measure(), bytesMax: options.bytesMax, outboxes: outboxes.usage() }),
     };
 

@@ -1,5 +1,5 @@
 import type { Context } from "../../flow/context.ts";
-import { messageOf } from "../../observe/log.ts";
+import { messageOf } from "../../observe/message.ts";
 import { StoreError, type StoreOptions, type StoreReads, type StoreWrites } from "../store.ts";
 import {
   type Attempt,

@@ -1,4 +1,4 @@
-import type { PageLimits, Progress, Publish, StoredReturn } from "../store.ts";
+import type { PageLimits, Progress, Publish, StoredJob, StoredReturn } from "../store.ts";
 import { type Ledger, pageEnd } from "./ledger.ts";
 
 /** Rows of any job that one page may look at, so that following a job never holds up a commit for long. */
@@ -14,7 +14,7 @@ export function publishesAfter(ledger: Ledger, after: number, aliveAt: number, l
   const seq = aliveAt > 0 ? Math.max(after, beforeFirstAlive(ledger, aliveAt)) : after;
   const alive = "p.seq > ? AND +p.deadline > ? AND p.load IS NOT NULL";
   const sizes = ledger.rows<{ seq: number; bytes: number }>(
-    `SELECT seq, length(load) AS bytes FROM publishes p WHERE ${alive} ORDER BY seq LIMIT ?`,
+    `SELECT seq, length(load) + ifnull(length(plan), 0) AS bytes FROM publishes p WHERE ${alive} ORDER BY seq LIMIT ?`,
     seq,
     aliveAt,
     limits.items,
@@ -22,7 +22,7 @@ export function publishesAfter(ledger: Ledger, after: number, aliveAt: number, l
   const last = pageEnd(sizes, limits);
   if (!last) return [];
   return ledger.rows<Publish>(
-    `SELECT p.seq, jid, p.load, p.deadline FROM publishes p JOIN jobs ON jobs.seq = job
+    `SELECT p.seq, jid, p.load, p.deadline, plan FROM publishes p JOIN jobs ON jobs.seq = job
      WHERE ${alive} AND p.seq <= ? ORDER BY p.seq`,
     seq,
     aliveAt,
@@ -75,4 +75,25 @@ export function returnsOf(ledger: Ledger, jid: string, afterMinion: string, limi
   );
   const last = pageEnd(sizes, limits)?.minion ?? afterMinion;
   return ledger.rows(`SELECT minion, body ${mine} AND minion <= ? ORDER BY minion`, jid, afterMinion, last);
+}
+
+export function forecastsOf(ledger: Ledger, jid: string): Buffer[] {
+  const sql = "SELECT body FROM forecasts WHERE job = (SELECT seq FROM jobs WHERE jid = ?) ORDER BY seq";
+  return ledger.rows<{ body: Buffer }>(sql, jid).map(({ body }) => body);
+}
+
+export function unreturned(ledger: Ledger, jid: string, minions: string[]): string[] {
+  const sql = `SELECT value FROM json_each(?2) WHERE NOT EXISTS
+    (SELECT 1 FROM returns WHERE job = (SELECT seq FROM jobs WHERE jid = ?1) AND minion = value)`;
+  return ledger.rows<{ value: string }>(sql, jid, JSON.stringify(minions)).map(({ value }) => value);
+}
+
+export function jobsBefore(ledger: Ledger, seq: number, limits: PageLimits): StoredJob[] {
+  const sizes = ledger.rows<{ seq: number; bytes: number }>(
+    "SELECT seq, ifnull(length(load), 0) AS bytes FROM jobs WHERE seq < ? ORDER BY seq DESC LIMIT ?",
+    seq,
+    limits.items,
+  );
+  const last = pageEnd(sizes, limits)?.seq ?? seq;
+  return ledger.rows("SELECT seq, jid, load FROM jobs WHERE seq < ? AND seq >= ? ORDER BY seq DESC", seq, last);
 }

@@ -42,7 +42,8 @@ export class JobWrites {
 
     const taken = ledger.row("SELECT 1 FROM jobs WHERE jid = ? AND identity IS NOT NULL", publish.jid);
     const jid = known ?? (taken ? publish.alias : publish.jid);
-    const job = this.find(jid) ?? this.create(jid, publish.identity, publish.load, upstream === undefined);
+    const unasked = upstream === undefined && !publish.local;
+    const job = this.find(jid) ?? this.create(jid, publish.identity, publish.load, unasked);
     this.touch(job);
     this.supplyLoad(job, publish.load);
     ledger.bytes += 2 * publish.load.length;
@@ -56,8 +57,9 @@ export class JobWrites {
     if (upstream !== undefined) this.routeAsked(job, upstream, publish.jid);
 
     const place = [ledger.nextSeq(), job.seq, publish.target];
-    const sql = "INSERT OR IGNORE INTO publishes VALUES (?, ?, ?, ?, ?)";
-    if (ledger.run(sql, ...place, deadline, publish.load) === 0) return { outcome: "repeat", jid };
+    const sql = "INSERT OR IGNORE INTO publishes VALUES (?, ?, ?, ?, ?, ?)";
+    if (ledger.run(sql, ...place, deadline, publish.load, publish.plan ?? null) === 0)
+      return { outcome: "repeat", jid };
     if (publish.forecast) this.insertForecast(job, publish.forecast);
     return { outcome: "new", jid };
   }

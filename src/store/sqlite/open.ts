@@ -52,6 +52,8 @@ export async function openSqliteStore(
     bindUpstream: watchers.after(calls.write("bindUpstream"), () => ["outbox"]),
     advance: calls.write("advance"),
     setValue: calls.write("setValue"),
+    putRecords: calls.write("putRecords"),
+    removeRecords: calls.write("removeRecords"),
     prune: calls.write("prune"),
     cursor: calls.read("cursor"),
     value: calls.read("value"),
@@ -61,6 +63,11 @@ export async function openSqliteStore(
     jobLoad: calls.read("jobLoad"),
     follow: calls.read("follow"),
     returnsOf: calls.read("returnsOf"),
+    forecastsOf: calls.read("forecastsOf"),
+    unreturned: calls.read("unreturned"),
+    jobsBefore: calls.read("jobsBefore"),
+    records: calls.read("records"),
+    recordsAfter: calls.read("recordsAfter"),
     usage: calls.read("usage"),
   };
 }

@@ -47,6 +47,12 @@ const MIGRATIONS = [
   CREATE INDEX outbox_by_lane ON outbox (upstream, lane);
   CREATE INDEX outbox_by_job ON outbox (job) WHERE job IS NOT NULL;
   `,
+  `
+  -- Whom a publish is for. Null, from format 1, means everyone.
+  ALTER TABLE publishes ADD COLUMN plan BLOB;
+
+  CREATE TABLE records (kind TEXT NOT NULL, name TEXT NOT NULL, value BLOB NOT NULL, UNIQUE (kind, name));
+  `,
 ];
 
 export function pragma(database: Database, name: string): number {

@@ -1,5 +1,5 @@
 import type { Database } from "bun:sqlite";
-import { messageOf } from "../../observe/log.ts";
+import { messageOf } from "../../observe/message.ts";
 import { type Attempt, type Call, decode, encode, type Replies, type Request } from "./calls.ts";
 import { Engine } from "./engine.ts";
 

@@ -3,7 +3,7 @@ import { Caller } from "../../../src/control/caller.ts";
 import { ControlClient } from "../../../src/control/socket/client.ts";
 import type { Answers, Request } from "../../../src/control/socket/protocol.ts";
 import { NO_ROOM } from "../../../src/jobs/from-above.ts";
-import { messageOf } from "../../../src/observe/log.ts";
+import { messageOf } from "../../../src/observe/message.ts";
 import type { StoredReturn } from "../../../src/store/store.ts";
 import { pack } from "../../../src/wire/msgpack.ts";
 import type { Daemon } from "../daemon.ts";
@@ -51,7 +51,9 @@ export async function exec({ world, evidence, topology }: Fleet, master: Daemon,
     printed.push(entry.minion);
     checkBody(evidence, entry, `the caller on ${master.name}`, job);
   };
-  const caller = new Caller(io, SETTINGS, "operator", () => evidence.count("path: a caller waited for its master"));
+  const caller = new Caller(io, SETTINGS, "operator", {
+    away: () => evidence.count("path: a caller waited for its master"),
+  });
   const arg = [job.command, { __kwarg__: true, env: { INPUT: "x".repeat(job.inputBytes) } }];
   const tgt_type = Array.isArray(target) ? "list" : "glob";
   try {
@@ -60,7 +62,8 @@ export async function exec({ world, evidence, topology }: Fleet, master: Daemon,
     if (jid === null) return printed;
     job.jid = jid;
     evidence.count("work: jobs published");
-    if (order.waits) await caller.wait(jid, print);
+    const wait = caller.wait(jid);
+    while (order.waits && !wait.done) (await wait.next()).returns.forEach(print);
   } catch (error) {
     const cause = messageOf(error);
     log.info({ cause }, `gave ${job.command} up`);

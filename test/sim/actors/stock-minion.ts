@@ -3,7 +3,7 @@
  * one, it keeps nothing on disk, runs whatever it is sent, and gives a return up after three tries.
  */
 import type { MinionSettings } from "../../../src/config/settings.ts";
-import { targetOf } from "../../../src/fleet/targets.ts";
+import { targetOf } from "../../../src/fleet/targets/target.ts";
 import { type Context, openContext } from "../../../src/flow/context.ts";
 import { sleep } from "../../../src/io/timing.ts";
 import { Identity } from "../../../src/link/up/identity.ts";
@@ -68,7 +68,7 @@ class StockMinion {
   }
 
   private async run(jid: string, job: Fields): Promise<void> {
-    if (job.text("fun") !== "cmd.run" || !targetOf(job)?.matches(this.id)) return;
+    if (job.text("fun") !== "cmd.run" || !targetOf(job).matchesId?.(this.id)) return;
     const [command] = job.value("arg") as [string];
     const { signal } = new AbortController();
     const request = { shell: "sh", command, cwd: "/", env: {}, outputBytesMax: Number.POSITIVE_INFINITY, signal };

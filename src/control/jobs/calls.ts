@@ -1,0 +1,13 @@
+import type { Principal } from "../../jobs/access/principal.ts";
+import { Fields } from "../../wire/fields.ts";
+import { serve } from "../../wire/procedure.ts";
+import type { Call } from "../call.ts";
+import type { Core } from "../core.ts";
+import { EXPLAIN, SURVEY } from "./procedures.ts";
+
+export function jobCalls({ access, surveyor, source }: Core): Call[] {
+  const survey = serve(SURVEY, async ({ load }, caller: Principal) => {
+    return surveyor.survey(await access.admit(caller, new Fields(load, "a job")));
+  });
+  return [{ ...survey, openTo: "anyone" }, serve(EXPLAIN, ({ jid, relay }) => source.explain(jid, relay))];
+}

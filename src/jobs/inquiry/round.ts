@@ -1,0 +1,175 @@
+/** One look at the minions that are late with a job. All that it needs to know is in the store. */
+import type { Presence } from "../../fleet/presence/presence.ts";
+import type { Context } from "../../flow/context.ts";
+import { sleep } from "../../io/timing.ts";
+import { type Absence, decodeForecast, encodeForecast, type ForecastParts } from "../../link/forecast.ts";
+import type { Store } from "../../store/store.ts";
+import type { Fields } from "../../wire/fields.ts";
+import { pack } from "../../wire/msgpack.ts";
+import { absence, isTentative } from "../absence.ts";
+import type { Results } from "../results.ts";
+import { withoutRequest } from "../stock-returns.ts";
+import { type Claim, Tally } from "../tally.ts";
+import type { Probes } from "./probes.ts";
+
+/** A job that is not found may be about to start, or its return may be on its way. */
+const SECOND_LOOK_MS = 1500;
+
+export interface RoundParts {
+  store: Store;
+  results: Results;
+  presence: Presence;
+  probes: Probes;
+  /** This master's name in forecasts. */
+  watcher: string;
+}
+
+export interface Pace {
+  /** Until the next round, and for the answers to a probe. */
+  pauseMs: number;
+  gatherMs: number;
+}
+
+export interface Findings {
+  /** Whether anyone is still waited for. */
+  open: boolean;
+  /** Those that were given up for now, and may have a result when they are back. */
+  missing: string[];
+}
+
+export class Round {
+  private claims = new Map<string, Claim>();
+  private check: Buffer | undefined;
+
+  constructor(
+    private readonly context: Context,
+    private readonly parts: RoundParts,
+    private readonly jid: string,
+    private readonly pace: Pace,
+  ) {}
+
+  /** Asks only those that may or may not match. This is for the start, since nothing but their answer ends their wait. */
+  async resolveDoubts(): Promise<Findings> {
+    await this.load();
+    const doubted = this.ids(({ match, absence: why }) => match !== "expected" && !why);
+    const verdicts = await this.askIfMatching(doubted);
+    const silent = doubted.filter((id) => !verdicts.has(id));
+    await this.tell({
+      confirmed: doubted.filter((id) => verdicts.get(id) === true),
+      dismissed: doubted.filter((id) => !(verdicts.get(id) ?? this.claims.get(id)?.match === "untold")),
+      absent: this.check ? this.absences(silent.filter((id) => this.claims.get(id)?.match === "untold")) : [],
+    });
+    return this.findings();
+  }
+
+  /** `back` are minions that were given up, and have connected since. */
+  async askLate(back: ReadonlySet<string>): Promise<Findings> {
+    await this.load();
+    const late = this.ids(({ absence: why }, id) => !why || (isTentative(why) && back.has(id)));
+    const ended = await this.askIfRunning(late);
+    if (ended.length > 0) await sleep(this.context.io.clock, SECOND_LOOK_MS, this.context.life.stopped);
+    await this.recover(await this.askIfRunning(await this.unreturned(ended)));
+    return this.findings();
+  }
+
+  private async load(): Promise<void> {
+    const { store, watcher } = this.parts;
+    const tally = new Tally();
+    for (const body of await store.forecastsOf(this.jid)) {
+      const forecast = decodeForecast(body);
+      if (forecast.watcher !== watcher) continue;
+      tally.addForecast(forecast);
+      this.check ??= forecast.check;
+    }
+    const unreturned = await this.unreturned([...tally.claims.keys()]);
+    this.claims = new Map(unreturned.flatMap((id) => tally.claims.get(id)?.map((claim) => [id, claim] as const) ?? []));
+  }
+
+  private async findings(): Promise<Findings> {
+    if (this.claims.size > 0) await this.load();
+    return {
+      open: this.ids((claim) => !claim.absence).length > 0,
+      missing: this.ids(({ absence: why }) => why !== undefined && isTentative(why)),
+    };
+  }
+
+  /** Gives those that say no. */
+  private async askIfRunning(minions: string[]): Promise<string[]> {
+    if (minions.length === 0) return [];
+    // Peers that are on their way back to a master that has just started are not given up.
+    const { warming } = this.parts.presence;
+    const answers = await this.ask(minions, pack({ fun: "saltutil.find_job", arg: [this.jid] }));
+    const isRunning = (id: string): boolean => answers.get(id)?.fields("return")?.has("jid") ?? false;
+    const isNews = (id: string): boolean => !this.claims.get(id)?.running || this.claims.get(id)?.absence !== undefined;
+    const silent = warming ? [] : await this.unreturned(minions.filter((id) => !answers.has(id)));
+    const isUnlikely = (id: string): boolean => this.claims.get(id)?.match === "unlikely";
+    await this.tell({
+      running: minions.filter((id) => isRunning(id) && isNews(id)),
+      dismissed: silent.filter(isUnlikely),
+      absent: this.absences(silent.filter((id) => !isUnlikely(id))),
+    });
+    return minions.filter((id) => answers.has(id) && !isRunning(id));
+  }
+
+  /** For those that are not running the job, and have not returned. */
+  private async recover(minions: string[]): Promise<void> {
+    if (minions.length === 0) return;
+    const { jid } = this;
+    const [answers, verdicts] = await Promise.all([
+      this.ask(minions, pack({ fun: "saltutil.find_cached_job", arg: [jid] })),
+      this.askIfMatching(minions.filter((id) => !this.claims.get(id)?.running)),
+    ]);
+    const found = [...answers].flatMap(([minion, answer]) => {
+      const cached = answer.fields("return");
+      return cached?.has("return") && cached.text("jid") === jid ? [{ jid, minion, body: withoutRequest(cached) }] : [];
+    });
+    if (found.length > 0) await this.parts.results.addReturns(found);
+
+    const dismissed: string[] = [];
+    const absent: [string, Absence][] = [];
+    // One that gave no answer may still have the result, and is asked again.
+    for (const id of await this.unreturned([...answers.keys()])) {
+      const claim = this.claims.get(id);
+      if (!(verdicts.get(id) ?? claim?.match === "expected")) dismissed.push(id);
+      else absent.push([id, absence(claim?.unseen ? "missed" : "lost")]);
+    }
+    await this.tell({ dismissed, absent });
+  }
+
+  /** Holds only clear answers. */
+  private async askIfMatching(minions: string[]): Promise<Map<string, boolean>> {
+    const answers = this.check ? await this.ask(minions, this.check) : new Map<string, Fields>();
+    const clear = answers.entries().filter(([, answer]) => answer.kind("return") === "bool");
+    return new Map(clear.map(([id, answer]) => [id, answer.value("return") === true]));
+  }
+
+  private absences(minions: string[]): [string, Absence][] {
+    return minions.map((id) => {
+      const { state, since } = this.parts.presence.ofMinion(id);
+      if (state === "down") return [id, absence("disconnected", { since })];
+      return [id, absence(state === "up" ? "silent" : "unknown")];
+    });
+  }
+
+  private async tell(news: Partial<ForecastParts>): Promise<void> {
+    const { io, life } = this.context;
+    const { watcher, results } = this.parts;
+    // A probe that a stop cut short proves nothing.
+    if (life.stopping) throw new Error("the daemon is stopping");
+    const lease_ms = Math.max(this.pace.pauseMs, SECOND_LOOK_MS) + this.pace.gatherMs;
+    const notice = { relay: watcher, watcher, notice: true, lease_ms, at: io.clock.steady() };
+    await results.addForecasts([{ jid: this.jid, body: encodeForecast({ ...news, ...notice }) }]);
+  }
+
+  private ask(minions: string[], call: Buffer): Promise<Map<string, Fields>> {
+    return this.parts.probes.ask(minions, call, this.pace.gatherMs);
+  }
+
+  private async unreturned(minions: string[]): Promise<string[]> {
+    return minions.length > 0 ? this.parts.store.unreturned(this.jid, minions) : [];
+  }
+
+  private ids(which: (claim: Claim, id: string) => boolean): string[] {
+    return [...this.claims].filter(([id, claim]) => which(claim, id)).map(([id]) => id);
+  }
+}
