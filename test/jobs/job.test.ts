@@ -33,9 +33,11 @@ test("what each hop sets is left out, and unknown fields and the first master_id
   expect(unpack(publish({}, JID, { master_id: "relay" }).load)).toEqual({ ...kept, master_id: "relay" });
 });
 
+test("a caller's rules stay with the job", () => {
+  expect(unpack(publish({ auth_list: ["test.*"] }).load)).toMatchObject({ auth_list: ["test.*"] });
+});
+
 test.each([
-  [{ auth_list: ["test.*"] }, JID, "auth_list"],
-  [{ auth_list: { web: ["test.*"] } }, JID, "auth_list"],
   [{ fun: 5 }, JID, '"fun"'],
   [{ fun: [{ toString: 1 }] }, JID, '"fun"'],
   [{ arg: "true" }, JID, '"arg"'],

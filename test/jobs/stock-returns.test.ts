@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import { minionReturn, syndicReturns } from "../../src/jobs/stock-returns.ts";
 import { Fields } from "../../src/wire/fields.ts";
 import { pack, unpack } from "../../src/wire/msgpack.ts";
+import { PeerError } from "../../src/wire/peer-error.ts";
 
 const request = (values: object) => new Fields(pack(values), "a request");
 const RESULT = { fun: "test.ping", fun_args: [], return: true, retcode: 0, novel: [1] };
@@ -33,9 +34,15 @@ test("a resource id cannot pass for another minion", () => {
 
 test("the bad parts of a syndic's batch cost only themselves", () => {
   const skipped: string[] = [];
-  const returns = { "../etc": { return: 0 }, web: { return: 1, id: "db" }, old: "bare" };
+  const returns = { "../etc": { return: 0 }, web: { return: 1, id: "db" }, old: "bare", foreign: 2 };
   const entry = { jid: "7", fun: "f", out: "txt", load: { tgt: "*", jid: "7", Minions: ["web"] }, return: returns };
-  const read = syndicReturns(request({ load: [5, { jid: "a/b", return: {} }, entry] }), (cause) => skipped.push(cause));
+  const read = syndicReturns(
+    request({ load: [5, { jid: "a/b", return: {} }, entry] }),
+    (cause) => skipped.push(cause),
+    (id) => {
+      if (id === "foreign") throw new PeerError("not its own");
+    },
+  );
   expect(read.map(({ minion, body, load }) => [minion, unpack(body), load && unpack(load)])).toEqual([
     ["web", { return: 1, fun: "f", out: "txt" }, { tgt: "*" }],
     ["old", { return: "bare", fun: "f", out: "txt" }, undefined],
@@ -44,10 +51,15 @@ test("the bad parts of a syndic's batch cost only themselves", () => {
     "a syndic's entry is not a map",
     '"a/b" is not a valid jid',
     '"../etc" is not a valid minion id',
+    "not its own",
   ]);
 });
 
 test("a request that is itself the one entry is read too", () => {
-  const read = syndicReturns(request({ jid: "7", load: {}, return: { web: { return: 1 } } }), () => {});
+  const read = syndicReturns(
+    request({ jid: "7", load: {}, return: { web: { return: 1 } } }),
+    () => {},
+    () => {},
+  );
   expect(read).toMatchObject([{ jid: "7", minion: "web" }]);
 });

@@ -5,6 +5,7 @@ import { limitCases } from "./contract/limits.ts";
 import { logCases } from "./contract/log.ts";
 import { outboxCases } from "./contract/outbox.ts";
 import { pruningCases } from "./contract/pruning.ts";
+import { recordCases } from "./contract/records.ts";
 import { returnCases } from "./contract/returns.ts";
 import { upstreamCases } from "./contract/upstreams.ts";
 import { type NewDatabase, Site } from "./site.ts";
@@ -17,6 +18,7 @@ export function storeContract(newDatabase: NewDatabase): void {
   describe("returns", () => returnCases(newSite));
   describe("the outbox", () => outboxCases(newSite));
   describe("upstreams", () => upstreamCases(newSite));
+  describe("records", () => recordCases(newSite));
   describe("limits", () => limitCases(newSite));
   describe("pruning", () => pruningCases(newSite));
 }

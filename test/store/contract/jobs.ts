@@ -12,7 +12,7 @@ export function jobCases(newSite: NewSite): void {
     expect(await store.addPublish(job("1"))).toEqual({ outcome: "repeat", jid: "1" });
     const seq = await store.lastPublish();
     expect(await store.publishesAfter(0, 0, ALL)).toEqual([
-      { seq, jid: "1", load: bytes("load of 1"), deadline: START_MS + 5000 },
+      { seq, jid: "1", load: bytes("load of 1"), deadline: START_MS + 5000, plan: null },
     ]);
     expect(await store.publishesAfter(seq, 0, ALL)).toEqual([]);
     expect([await store.jobLoad("1"), await store.jobLoad("2")]).toEqual([bytes("load of 1"), undefined]);
@@ -74,6 +74,30 @@ export function jobCases(newSite: NewSite): void {
     expect(jids(page)).toBe("a b c");
     expect(jids(await store.publishesAfter(page[0]?.seq ?? 0, 0, { ...ALL, bytes: 150 }))).toBe("b c");
     expect(jids(await store.publishesAfter(0, 0, { ...ALL, bytes: 1 }))).toBe("a");
+  });
+
+  test("no upstream hears of a local job", async () => {
+    const store = await newSite().open();
+    await Promise.all([store.addPublish(job("quiet", { local: true })), store.addPublish(job("told"))]);
+    await store.addReturns([answer("quiet", "web"), answer("told", "web")]);
+    expect(await owed(store)).toEqual(["web did told"]);
+  });
+
+  test("a job's forecasts, and who has not returned, can be read without its returns", async () => {
+    const store = await newSite().open();
+    await Promise.all([store.addPublish(job("1", { forecast: bytes("first") })), store.addPublish(job("2"))]);
+    await store.addForecasts([{ jid: "1", body: bytes("second") }]);
+    await store.addReturns([answer("1", "web"), answer("2", "db"), answer("1", "7")]);
+    expect(await store.forecastsOf("1")).toEqual([bytes("first"), bytes("second")]);
+    expect(await store.unreturned("1", ["web", "db", "7", "07", 'ü"'])).toEqual(["db", "07", 'ü"']);
+  });
+
+  test("jobs are listed a page at a time, the newest first", async () => {
+    const store = await newSite().open();
+    for (const jid of ["a", "b", "c"]) await store.addPublish(job(jid));
+    const page = await store.jobsBefore(Number.MAX_SAFE_INTEGER, { ...ALL, items: 2 });
+    expect(page).toMatchObject([{ jid: "c", load: bytes("load of c") }, { jid: "b" }]);
+    expect(jids(await store.jobsBefore(page[1]?.seq ?? 0, ALL))).toBe("a");
   });
 
   test("a forecast is kept once, and goes only to an upstream that asked", async () => {
