@@ -21,7 +21,7 @@ test("nested output sorts keys and indents by four", () => {
 });
 
 test("a failure has its id in red", () => {
-  expect(printed(pack({ web: "no" }), { "force-color": true }, true)).toBe(
+  expect(printed(pack({ web: "no" }), { "force-color": true }, { failed: true })).toBe(
     "\x1b[0;31mweb\x1b[0;0m:\n    \x1b[0;32mno\x1b[0;0m",
   );
 });

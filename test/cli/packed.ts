@@ -1,5 +1,6 @@
 /** Packed values that `pack` cannot make. */
 import { createPrinter, type OutputFlags } from "../../src/cli/output/printer.ts";
+import { defaultOutput, type OutputSettings } from "../../src/config/output.ts";
 import { mapHead, pack } from "../../src/wire/msgpack.ts";
 
 export function float(value: number): Buffer {
@@ -14,9 +15,29 @@ const extension = (type: number, body: Buffer): Buffer => Buffer.concat([Buffer.
 export const datetime = (stamp: string): Buffer => extension(78, Buffer.from(stamp));
 export const constant = (name: string): Buffer => extension(79, pack([name, null]));
 
-export function printed(packed: Buffer, flags: Partial<OutputFlags> = {}, failed = false): string {
+const NO_FLAGS: OutputFlags = {
+  out: undefined,
+  "out-indent": undefined,
+  "out-file": undefined,
+  "out-file-append": false,
+  "no-color": true,
+  "force-color": false,
+  "state-output": undefined,
+  "state-verbose": undefined,
+};
+
+export interface Printing {
+  failed?: boolean;
+  out?: string | undefined;
+  settings?: Partial<OutputSettings>;
+  arg?: Buffer;
+}
+
+export function printed(packed: Buffer, flags: Partial<OutputFlags> = {}, printing: Printing = {}): string {
+  const { failed, out, settings, ...options } = printing;
   const lines: string[] = [];
-  const defaults = { out: undefined, "out-indent": "4", "no-color": true, "force-color": false };
-  createPrinter({ ...defaults, ...flags }, (text) => lines.push(text))(packed, { failed });
+  const write = (text: string): void => void lines.push(text);
+  const print = createPrinter({ ...NO_FLAGS, ...flags }, { ...defaultOutput(), ...settings }, { ...options, write });
+  print(packed, { failed, out });
   return lines.join("\n");
 }

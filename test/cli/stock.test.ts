@@ -54,7 +54,7 @@ for (const release of RELEASES) {
 
     test("nested output is the same", async () => {
       const same = fc.asyncProperty(packedValue, fc.boolean(), fc.boolean(), async (packed, color, failed) => {
-        expect(printed(packed, { "force-color": color }, failed)).toBe(
+        expect(printed(packed, { "force-color": color }, { failed })).toBe(
           await salt.call("nested", packed, color, failed),
         );
       });

@@ -1,32 +1,43 @@
+import { openSync, writeFileSync } from "node:fs";
 import type { ArgsDef } from "citty";
+import { defaultOutput, OUTPUTTERS, type OutputSettings, STATE_OUTPUTS } from "../../config/output.ts";
+import { messageOf } from "../../observe/message.ts";
 import { type Flags, UsageError } from "../command.ts";
 import { colored, type Paint, plain } from "./colors.ts";
 import { renderJson } from "./json.ts";
-import { renderNested } from "./nested.ts";
+import { render } from "./outputters.ts";
 import { printable } from "./printable.ts";
 import { decodeValue } from "./value.ts";
 
+// biome-ignore format: a table
 export const outputFlags = {
-  out: { type: "enum", options: ["nested", "json"], alias: "output", description: "The output format" },
-  "out-indent": {
-    type: "string",
-    alias: "output-indent",
-    valueHint: "spaces",
-    default: "4",
-    description: "How far JSON is indented; -1 for one line",
-  },
+  out: { type: "enum", options: [...OUTPUTTERS], alias: "output", description: "The output format" },
+  "out-indent": { type: "string", alias: "output-indent", valueHint: "spaces", description: "How far JSON and YAML are indented; -1 for one line" },
+  "out-file": { type: "string", alias: "output-file", valueHint: "file", description: "Write the output to this file" },
+  "out-file-append": { type: "boolean", alias: "output-file-append", description: "Keep what that file holds" },
   "no-color": { type: "boolean", alias: "no-colour", description: "Never use colour" },
   "force-color": { type: "boolean", alias: "force-colour", description: "Use colour even when not on a terminal" },
+  "state-output": { type: "enum", options: [...STATE_OUTPUTS], alias: "state_output", description: "How much is shown of each state" },
+  "state-verbose": { type: "string", alias: "state_verbose", valueHint: "True|False", description: "Whether to show states that succeeded without changes" },
 } as const satisfies ArgsDef;
 
 export type OutputFlags = Flags<typeof outputFlags>;
 
-/** Prints one packed value. A `failed` one has its keys in red. */
-export type Printer = (packed: Buffer, options?: { failed?: boolean }) => void;
+export interface Printer {
+  /** Prints one packed value. `out` is its own outputter, which `--out` overrides; "no_return" is for an absence. */
+  (packed: Buffer, options?: { failed?: boolean | undefined; out?: string | undefined }): void;
+  /** The outputter that `--out` or the config asks for. */
+  readonly chosen: OutputSettings["output"];
+  readonly paint: Paint;
+  /** Prints finished text where values go. */
+  text(text: string): void;
+}
 
-export function paintFor(flags: OutputFlags): Paint {
-  const wanted = process.stdout.isTTY && !flags["no-color"] && !process.env.NO_COLOR;
-  return wanted || flags["force-color"] ? colored : plain;
+export interface PrinterOptions {
+  /** The job's packed arguments, in which `--state-output=filter` looks for `exclude` and `terse`. */
+  arg?: Buffer;
+  /** Stands in for standard output. */
+  write?(text: string): void;
 }
 
 export function printLine(text: string): void {
@@ -37,15 +48,54 @@ export function printError(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
-export function createPrinter(flags: OutputFlags, print = printLine): Printer {
-  const indent = flags["out-indent"];
-  if (!/^-?\d{1,3}$/.test(indent)) throw new UsageError(`--out-indent takes a number of spaces, not "${indent}"`);
-  const paint = paintFor(flags);
-  return (packed, { failed = false } = {}) => {
-    const value = decodeValue(packed);
-    const text = flags.out === "json" ? renderJson(value, Number(indent)) : renderNested(value, paint, failed);
-    if (text) print(text);
+export function paintFor(flags: OutputFlags, { color }: Pick<OutputSettings, "color"> = {}): Paint {
+  const wanted = color ?? (process.stdout.isTTY && flags["out-file"] === undefined && !process.env.NO_COLOR);
+  return (wanted && !flags["no-color"]) || flags["force-color"] ? colored : plain;
+}
+
+/** `settings` are the master's. Call it before doing anything: it checks the flags, and empties `--out-file`. */
+export function createPrinter(
+  flags: OutputFlags,
+  settings: OutputSettings = defaultOutput(),
+  { arg, write = printLine }: PrinterOptions = {},
+): Printer {
+  const style = {
+    ...settings,
+    output: flags.out ?? settings.output,
+    output_indent: indentIn(flags["out-indent"]) ?? settings.output_indent,
+    state_output: flags["state-output"] ?? settings.state_output,
+    state_verbose: verbosityIn(flags["state-verbose"]) ?? settings.state_verbose,
+    paint: paintFor(flags, settings),
+    arg,
   };
+  const file = flags["out-file"];
+  const text = file === undefined ? write : fileWriter(file, flags["out-file-append"]);
+  const print = (packed: Buffer, { failed = false, out }: Parameters<Printer>[1] = {}): void => {
+    const rendered = render(decodeValue(packed), out, { ...style, failed });
+    if (rendered) text(rendered);
+  };
+  return Object.assign(print, { chosen: style.output, paint: style.paint, text });
+}
+
+function indentIn(text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (/^-?\d{1,3}$/.test(text)) return Number(text);
+  throw new UsageError(`--out-indent takes a number of spaces, not "${text}"`);
+}
+
+function verbosityIn(text: string | undefined): boolean | undefined {
+  if (text === undefined) return undefined;
+  if (/^(true|false)$/i.test(text)) return text.toLowerCase() === "true";
+  throw new UsageError(`--state-verbose takes True or False, not "${text}"`);
+}
+
+function fileWriter(path: string, append: boolean): (text: string) => void {
+  try {
+    const file = openSync(path, append ? "a" : "w");
+    return (text) => writeFileSync(file, `${text}\n`);
+  } catch (error) {
+    throw new UsageError(`--out-file cannot be written: ${messageOf(error)}`);
+  }
 }
 
 /** Without a line end. */
