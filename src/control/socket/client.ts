@@ -2,12 +2,13 @@
 import { Connection, type ConnectionOwner } from "../../flow/connection.ts";
 import type { Io } from "../../io/io.ts";
 import { sleep } from "../../io/timing.ts";
+import type { Credentials } from "../../jobs/access/credentials.ts";
 import { messageOf } from "../../observe/message.ts";
 import { takeWithLength, withLength } from "../../wire/frames.ts";
 import { pack, unpack } from "../../wire/msgpack.ts";
 import { checked, type Procedure } from "../../wire/procedure.ts";
 import type { Calling } from "../call.ts";
-import { type Answers, CONTROL_VERSION, controlSocket, type Reply, type Request } from "./protocol.ts";
+import { type Answers, controlSocket, type Reply, type Request, versionFor } from "./protocol.ts";
 
 const RETRY_MS = 200;
 const AWAY_MS_MAX = 300_000;
@@ -27,6 +28,11 @@ export interface ClientEvents {
   back?(): void;
 }
 
+export interface ClientOptions extends ClientEvents {
+  /** Without them, the master goes by the command's Unix user. */
+  credentials?: Credentials | undefined;
+}
+
 export class ControlClient implements Calling {
   private connection: Connection | undefined;
   private closed = false;
@@ -34,7 +40,7 @@ export class ControlClient implements Calling {
   constructor(
     private readonly io: Pick<Io, "clock" | "network">,
     private readonly sockDir: string,
-    private readonly events: ClientEvents = {},
+    private readonly options: ClientOptions = {},
   ) {}
 
   /** The request is made anew for each try, so that it can say how much time is left. */
@@ -44,13 +50,13 @@ export class ControlClient implements Calling {
     while (!this.closed) {
       const reply = await this.exchange(request).catch((error): Reply => this.explain(error));
       if ("answer" in reply) {
-        if (awaySince !== undefined) this.events.back?.();
+        if (awaySince !== undefined) this.options.back?.();
         return reply.answer as Answers[Command];
       }
       if (!reply.passing || clock.steady() > (awaySince ?? Number.POSITIVE_INFINITY) + AWAY_MS_MAX) {
         throw new Error(reply.error);
       }
-      if (awaySince === undefined && !this.closed) this.events.away?.(reply.error);
+      if (awaySince === undefined && !this.closed) this.options.away?.(reply.error);
       awaySince ??= clock.steady();
       await sleep(clock, RETRY_MS);
     }
@@ -83,7 +89,9 @@ export class ControlClient implements Calling {
       closed: (reason) => reply.reject(new Error(reason)),
     };
     if (!connection.open) throw new Error(connection.closeReason);
-    connection.send(withLength(pack({ version: CONTROL_VERSION, ...request() })));
+    const { credentials } = this.options;
+    const asked = request();
+    connection.send(withLength(pack({ version: versionFor(asked, credentials), credentials, ...asked })));
     return reply.promise.finally(clock.after(REPLY_MS_MAX, () => connection.close("it does not answer")));
   }
 

@@ -4,11 +4,16 @@
  */
 import { join } from "node:path";
 import { z } from "zod";
+import type { Credentials } from "../../jobs/access/credentials.ts";
 import { Terms } from "../../link/terms.ts";
 import type { Progress, StoredReturn } from "../../store/store.ts";
 
-/** Version 2 added `call`. */
+/** Version 2 added `call` and `credentials`. */
 export const CONTROL_VERSION = 2;
+
+/** The oldest that will do, so that plain jobs still run between an upgrade and the master's restart. */
+export const versionFor = ({ cmd }: Request, credentials: Credentials | undefined): number =>
+  cmd === "call" || credentials ? 2 : 1;
 
 export const controlSocket = (sockDir: string): string => join(sockDir, "brine.ipc");
 
