@@ -1,4 +1,5 @@
 /** What outsiders saw during a run. The actors write it, and the judge reads it. Times are the world's. */
+import type { Tally } from "../../src/jobs/tally.ts";
 import type { Lifetime } from "./lifetime.ts";
 
 export const PROMISES = {
@@ -7,6 +8,7 @@ export const PROMISES = {
   bounded: "promise 3, memory and disk are bounded",
   counted: "promise 4, nothing is dropped in silence",
   healing: "promise 5, links heal",
+  known: "promise 6, the top knows its fleet",
   revoked: "a deleted minion reads no later job",
   stopping: "promise 8, stopping is clean",
   sound: "Brine meets no fault of its own",
@@ -33,6 +35,10 @@ export interface Job {
   deadlineMs: number;
   /** Once the master has said that it took the job. */
   jid?: string;
+  /** Whether it is kept for peers that are away. */
+  kept: boolean;
+  /** What its caller had been told when its wait ended. */
+  told?: { atMs: number; tally: Tally };
 }
 
 export interface Execution {

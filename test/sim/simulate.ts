@@ -14,6 +14,7 @@ import { judgeEvents } from "./judge/events.ts";
 import { judgeExecutions, judgeKeptJobs } from "./judge/jobs.ts";
 import { HEALING_MS, linksDown } from "./judge/links.ts";
 import { judgeLogs } from "./judge/logs.ts";
+import { judgeOutcomes } from "./judge/outcomes.ts";
 import { judgeLookup, judgeReturns, undelivered } from "./judge/returns.ts";
 import { drawPlan, type Plan } from "./plan.ts";
 import { minionSettings } from "./settings.ts";
@@ -103,6 +104,7 @@ class Simulation {
     judgeReturns(fleet, disks);
     judgeExecutions(fleet, mishaps);
     judgeKeptJobs(fleet, mishaps, healedByMs);
+    judgeOutcomes(fleet, mishaps);
     judgeEvents(fleet, disks, mishaps);
     await world.finish(Promise.all(evidence.jobs.values().map((job) => judgeLookup(fleet, disks, job))));
     await this.comeToRest();
@@ -144,12 +146,22 @@ class Simulation {
   /** Only a full store may refuse the job, and only for a while. */
   private async askEveryone(): Promise<void> {
     const { world, evidence, fleet } = this;
-    const order = { target: "*", runMs: 1, inputBytes: 0, outputBytes: 0, withinSeconds: 5, waits: true };
+    const order = { target: "*", runMs: 1, inputBytes: 0, outputBytes: 0, withinSeconds: 5, kept: false, waits: true };
     for (const top of fleet.masters.filter(({ name }) => roleOf(name) === "top")) {
       const untilMs = world.nowMs + this.makingRoomMs;
       for (;;) {
+        const askedAtMs = world.nowMs;
         const answered = await world.finish(exec(fleet, top, order));
         const silent = minionsUnder(fleet.topology, top.name).filter((minion) => !answered.includes(minion));
+        const tookMs = world.nowMs - askedAtMs;
+        if (
+          silent.length === 0 &&
+          tookMs >= order.withinSeconds * 1000 &&
+          !this.plan.stockTop &&
+          !fleet.hasSmallStore
+        ) {
+          evidence.breach("known", `with every minion up, ${top.name} waited ${Math.round(tookMs)} ms`);
+        }
         if (silent.length === 0) break;
         if (world.nowMs >= untilMs)
           return evidence.breach("healing", `[${silent}] did not answer ${top.name} at the end`);

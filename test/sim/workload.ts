@@ -53,12 +53,14 @@ export function scheduleWork(fleet: Fleet, prng: Prng): Moment[] {
 }
 
 function drawOrder(prng: Prng, minions: string[], bytesMax: number): Order {
+  const withinSeconds = prng.pick([2, 5, 5, 20, 120]);
   return {
     target: prng.chance(0.6) ? prng.pick(["*", "*", "minion*", "*1"]) : minions.filter(() => prng.chance(0.6)),
     runMs: prng.chance(0.02) ? 60_000 : prng.skewed(prng.chance(0.7) ? [1, 500] : [500, 15_000]),
     inputBytes: 0,
     outputBytes: Math.floor(prng.skewed([0, bytesMax])),
-    withinSeconds: prng.pick([2, 5, 5, 20, 120]),
-    waits: prng.chance(0.4),
+    withinSeconds,
+    kept: withinSeconds > 20 || prng.chance(0.3),
+    waits: prng.chance(0.6),
   };
 }

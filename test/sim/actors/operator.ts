@@ -23,6 +23,8 @@ export interface Order {
   inputBytes: number;
   outputBytes: number;
   withinSeconds: number;
+  /** True is `--ttl`, and false `-t`. */
+  kept: boolean;
   /** False is `--async`. */
   waits: boolean;
 }
@@ -39,6 +41,7 @@ export async function exec({ world, evidence, topology }: Fleet, master: Daemon,
     runMs: order.runMs,
     inputBytes: order.inputBytes,
     outputBytes: order.outputBytes,
+    kept: order.kept,
     askedAtMs: world.nowMs,
     deadlineMs: world.nowMs + withinSeconds * 1000,
   };
@@ -51,19 +54,23 @@ export async function exec({ world, evidence, topology }: Fleet, master: Daemon,
     printed.push(entry.minion);
     checkBody(evidence, entry, `the caller on ${master.name}`, job);
   };
-  const caller = new Caller(io, SETTINGS, "operator", {
+  const caller = new Caller(io, order.kept ? SETTINGS : { ...SETTINGS, timeout: withinSeconds }, "operator", {
     away: () => evidence.count("path: a caller waited for its master"),
   });
   const arg = [job.command, { __kwarg__: true, env: { INPUT: "x".repeat(job.inputBytes) } }];
   const tgt_type = Array.isArray(target) ? "list" : "glob";
   try {
-    const jid = await caller.publish(pack({ fun: "cmd.run", arg, tgt: target, tgt_type }), withinSeconds);
+    const jid = await caller.publish(
+      pack({ fun: "cmd.run", arg, tgt: target, tgt_type }),
+      order.kept ? withinSeconds : undefined,
+    );
     log.info({ jid }, `published ${job.command}`);
     if (jid === null) return printed;
     job.jid = jid;
     evidence.count("work: jobs published");
     const wait = caller.wait(jid);
     while (order.waits && !wait.done) (await wait.next()).returns.forEach(print);
+    if (wait.done) job.told = { atMs: world.nowMs, tally: wait.tally };
   } catch (error) {
     const cause = messageOf(error);
     log.info({ cause }, `gave ${job.command} up`);

@@ -1,6 +1,6 @@
 /**
  * A minion that speaks only Salt's own protocol, so that each acknowledgement can be seen from outside. Like a stock
- * one, it keeps nothing on disk, runs whatever it is sent, and gives a return up after three tries.
+ * one, it runs whatever it is sent, gives a return up after three tries, and holds a request connection while idle.
  */
 import type { MinionSettings } from "../../../src/config/settings.ts";
 import { targetOf } from "../../../src/fleet/targets/target.ts";
@@ -33,6 +33,8 @@ export async function runStockMinion(world: World, evidence: Evidence, { uplink,
 class StockMinion {
   private readonly id: string;
   private readonly publishes: StockPublishes;
+  /** By jid: null while it runs, and then its return, as with `cache_jobs`. */
+  private readonly jobs = new Map<string, object | null>();
 
   constructor(
     private readonly context: Context,
@@ -64,16 +66,28 @@ class StockMinion {
     };
     const address = { host: session.address.host, port: publishPort };
     const subscribed = await context.connections.connect(address, (to) => new Subscription(context, to, options));
-    await subscribed.ended;
+    try {
+      const idle = await session.connect();
+      const started = { cmd: "_minion_event", tag: `salt/minion/${this.id}/start`, data: "started" };
+      subscribed.ended.then((reason) => idle.connection.close(reason));
+      await session.ask(idle, new Fields(pack(started), "an event"), RETURN_MS);
+      await Promise.race([subscribed.ended, idle.ended]);
+    } finally {
+      subscribed.connection.close("the minion is starting over");
+    }
   }
 
   private async run(jid: string, job: Fields): Promise<void> {
-    if (job.text("fun") !== "cmd.run" || !targetOf(job).matchesId?.(this.id)) return;
+    if (!targetOf(job).matchesId?.(this.id)) return;
     const [command] = job.value("arg") as [string];
+    const fun = job.text("fun");
+    if (fun !== "cmd.run") return this.answerQuestion(jid, fun, command);
+    this.jobs.set(jid, null);
     const { signal } = new AbortController();
     const request = { shell: "sh", command, cwd: "/", env: {}, outputBytesMax: Number.POSITIVE_INFINITY, signal };
     const { output } = await this.context.io.processes.shell(request);
     const load = { cmd: "_return", jid, fun: "cmd.run", fun_args: [command], return: output.toString(), retcode: 0 };
+    this.jobs.set(jid, load);
 
     let acknowledged = false;
     for (let tries = 0; tries < TRIES && !acknowledged; tries++) {
@@ -82,6 +96,12 @@ class StockMinion {
     }
     this.evidence.count(`path: a stock minion's return was ${acknowledged ? "acknowledged" : "given up"}`);
     Object.assign(this.evidence.executions.get(returnName(command, this.id)) ?? {}, { acknowledged });
+  }
+
+  private async answerQuestion(jid: string, fun: string | undefined, about: string): Promise<void> {
+    const known = this.jobs.get(about);
+    const answer = fun === "saltutil.find_job" ? (known === null ? { jid: about } : {}) : (known ?? true);
+    await this.send(new Fields(pack({ cmd: "_return", jid, fun, return: answer }), "a return")).catch(() => {});
   }
 
   private async send(load: Fields): Promise<true> {

@@ -36,7 +36,8 @@ export function judgeKeptJobs(fleet: Fleet, mishaps: Mishaps, healedByMs: number
   const { evidence, topology } = fleet;
   // A host takes no jobs from before it first met its master.
   for (const job of fleet.plan.coldStart ? [] : evidence.jobs.values()) {
-    if (job.jid === undefined || job.asker === fleet.plan.stockTop || job.askedAtMs >= healedByMs) continue;
+    if (!job.kept || job.jid === undefined || job.asker === fleet.plan.stockTop || job.askedAtMs >= healedByMs)
+      continue;
     for (const minion of job.minions.filter((name) => roleOf(name) === "minion")) {
       if (job.deadlineMs - clockErrorMs(fleet, mishaps, { job, minion }, 1) < healedByMs + 10_000) continue;
       evidence.count("judged: jobs kept for a minion");
