@@ -5,7 +5,6 @@ import type { Context } from "../flow/context.ts";
 import type { Downlink } from "../link/down/downlink.ts";
 import type { Store } from "../store/store.ts";
 import type { Keys } from "./keys.ts";
-import type { Relays } from "./relays.ts";
 
 /** `salt-key` leaves this in `cachedir` to ask for a new shared key. */
 const DROPFILE = ".dfn";
@@ -16,13 +15,12 @@ const CHECK_MS = 2000;
 export async function watchRevocations(
   { io, life, log }: Context,
   { cachedir, rotate_aes_key }: Pick<MasterSettings, "cachedir" | "rotate_aes_key">,
-  { store, keys, relays, downlink }: { store: Store; keys: Keys; relays: Relays; downlink: Downlink },
+  { store, keys, downlink }: { store: Store; keys: Keys; downlink: Downlink },
 ): Promise<void> {
   const { rotation } = downlink;
   keys.onRevoked((id) => {
     log.info({ id }, "a key is no longer accepted");
     downlink.expel(id);
-    relays.forgetMinion(id);
     if (rotate_aes_key) void rotation.request();
   });
 
