@@ -155,6 +155,8 @@ export interface Usage {
     bytes: number;
     bytesMax: number;
     items: Record<Lane | "aside", number>;
+    /** The age of the oldest item that waits its turn. */
+    lagMs: number;
   }[];
 }
 

@@ -207,7 +207,16 @@ export class Outboxes {
       bytes: this.totalsOf(id).bytes,
       bytesMax: this.options.outboxBytesMax,
       items: this.totalsOf(id).items,
+      lagMs: Math.max(...LANES.map((lane) => this.ageOfFirst(id, lane))),
     }));
+  }
+
+  /** An item from format 1 has no age. */
+  private ageOfFirst(upstream: number, lane: Lane): number {
+    const { ledger } = this;
+    const sql = "SELECT added FROM outbox WHERE upstream = ? AND lane = ? ORDER BY seq LIMIT 1";
+    const added = ledger.row<{ added: number | null }>(sql, upstream, LANE_NUMBERS[lane])?.added;
+    return Math.max(0, ledger.now - (added ?? ledger.now));
   }
 
   /** Items get new numbers, because the upstream's cursor may already be past their old ones. */
@@ -236,7 +245,15 @@ export class Outboxes {
   ): void {
     const bytes = size + ROW_BYTES;
     const place = [this.ledger.nextSeq(), upstream, LANE_NUMBERS[lane]];
-    this.ledger.run("INSERT INTO outbox VALUES (?, ?, ?, ?, 0, ?, ?, ?)", ...place, bytes, job, ret, body);
+    this.ledger.run(
+      "INSERT INTO outbox VALUES (?, ?, ?, ?, 0, ?, ?, ?, ?)",
+      ...place,
+      bytes,
+      job,
+      ret,
+      body,
+      this.ledger.now,
+    );
     this.count(upstream, lane, 1, bytes);
   }
 

@@ -50,6 +50,7 @@ const MIGRATIONS = [
   `
   -- Whom a publish is for. Null, from format 1, means everyone.
   ALTER TABLE publishes ADD COLUMN plan BLOB;
+  ALTER TABLE outbox ADD COLUMN added INTEGER;
 
   CREATE TABLE records (kind TEXT NOT NULL, name TEXT NOT NULL, value BLOB NOT NULL, UNIQUE (kind, name));
   `,

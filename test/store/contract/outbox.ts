@@ -124,4 +124,19 @@ export function outboxCases(newSite: NewSite): void {
     ).toEqual(["stored", "stored", "stored", "duplicate"]);
     expect([await owed(store, "events"), await owed(store, "events", "other")]).toEqual([["all"], ["all", "one"]]);
   });
+
+  test("an outbox lags by the age of the oldest item that it owes", async () => {
+    const site = newSite();
+    const store = await site.open();
+    const lag = async () => (await store.usage()).outboxes[0]?.lagMs;
+    await store.addEvents([{ body: bytes("event") }]);
+    site.nowMs += 200;
+    await store.addReturns([answer("1", "web")]);
+    site.nowMs += 300;
+    expect(await lag()).toBe(500);
+    await deliver(store, "events");
+    expect(await lag()).toBe(300);
+    await deliver(store);
+    expect(await lag()).toBe(0);
+  });
 }
