@@ -9,6 +9,7 @@ export const PROMISES = {
   counted: "promise 4, nothing is dropped in silence",
   healing: "promise 5, links heal",
   known: "promise 6, the top knows its fleet",
+  scoped: "promise 7, a peer speaks only for itself",
   revoked: "a deleted minion reads no later job",
   stopping: "promise 8, stopping is clean",
   sound: "Brine meets no fault of its own",

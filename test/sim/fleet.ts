@@ -4,7 +4,7 @@ import { Daemon, type DaemonHooks } from "./daemon.ts";
 import type { Evidence } from "./evidence.ts";
 import type { Plan } from "./plan.ts";
 import { type Config, drawConfig, MASTER_PKI, MINION_PKI, roleFor } from "./settings.ts";
-import { isMaster, linksOf, roleOf, type Topology } from "./topology.ts";
+import { isMaster, linksOf, roleOf, scopesOf, type Topology } from "./topology.ts";
 import type { World } from "./world/world.ts";
 
 const publicKeys = new Map<string, string>();
@@ -33,8 +33,7 @@ export class Fleet {
     const masterKey = world.newKey();
     for (const [name, above] of Object.entries(topology)) {
       const { disk } = world.machine(name);
-      const order_masters = linksOf(topology).some(([below, master]) => master === name && isMaster(below));
-      const [key, config] = [world.newKey(), { ...drawConfig(name, prng, scarcity), order_masters }];
+      const [key, config] = [world.newKey(), drawConfig(name, scopesOf(topology, name), prng, scarcity)];
       world.journal.add(name, "info", `under [${above}] with ${JSON.stringify(config)}`);
       disk.put(`${MINION_PKI}/minion.pem`, key);
       if (isMaster(name)) disk.put(`${MASTER_PKI}/master.pem`, masterKey);

@@ -2,9 +2,12 @@
 import { Database } from "bun:sqlite";
 import { afterEach, expect, test } from "bun:test";
 import { Executor } from "../../src/exec/executor.ts";
+import { Relays } from "../../src/fleet/relays.ts";
 import { Feed } from "../../src/flow/feed.ts";
 import { Life } from "../../src/flow/life.ts";
+import { Forecaster } from "../../src/jobs/forecaster.ts";
 import { Results } from "../../src/jobs/results.ts";
+import { Tally } from "../../src/jobs/tally.ts";
 import { Link } from "../../src/link/brine/link.ts";
 import { Downlink } from "../../src/link/down/downlink.ts";
 import { Heartbeat } from "../../src/link/heartbeat.ts";
@@ -23,6 +26,8 @@ const SEEDS_MAX = 100;
 const TIMEOUT_MS = 300_000;
 
 const SHORT_RUN: Partial<Plan> = { spanMs: 8000, stockTop: undefined, coldStart: false, scarcity: 0 };
+
+const WITH_STOCK = { ...SHAPES["no relay"], stock1: ["top1"] };
 
 const repairs: (() => void)[] = [];
 const repair = (): void => {
@@ -136,6 +141,30 @@ catches("links without heartbeats", "healing", /./, { faults: ["half-open link"]
 
 catches("a link that outlives its key", "revoked", /key was deleted/, { faults: ["deleted key"] }, () =>
   replace(Downlink.prototype, "expel", () => {}),
+);
+
+catches(
+  "a minion that is taken for a relay",
+  "scoped",
+  /acknowledged as a relay/,
+  { faults: [], topology: WITH_STOCK },
+  () => replace(Relays.prototype, "mayRelay", () => true),
+);
+
+catches(
+  "a job that runs where it was said not to",
+  "known",
+  /and it ran there/,
+  { faults: ["reset", "clean stop"] },
+  () =>
+    replace(Forecaster.prototype, "outlook", async (real, _self, ...args) => {
+      const outlook = await real(...args);
+      return { ...outlook, plan: { ...outlook.plan, withheld: [] } };
+    }),
+);
+
+catches("a wait that forgets the relays", "known", /was told nothing/, { faults: ["reset"] }, () =>
+  replace(Tally.prototype, "addForecast", (real, _self, forecast, now) => real({ ...forecast, relays: [] }, now)),
 );
 
 catches("a timer that outlives a clean stop", "stopping", /left a timer/, { faults: ["clean stop"] }, () =>

@@ -23,15 +23,17 @@ const FILE = "/nonexistent/config";
 
 export type Config = Record<string, unknown>;
 
-export function drawConfig(name: string, prng: Prng, scarcity: number): Config {
+export function drawConfig(name: string, relays: Record<string, string[]>, prng: Prng, scarcity: number): Config {
   const scarce = <Value>(least: Value, usual: Value): Value => (prng.chance(scarcity) ? least : usual);
   const top = roleOf(name) === "top";
   return {
+    order_masters: Object.keys(relays).length > 0,
     transport: prng.pick(["zeromq", "tcp"]),
     publish_session: prng.chance(0.1) ? 40 : 86_400,
     ping_on_rotate: prng.chance(0.3),
     job_cache: top || prng.chance(0.8),
     brine: {
+      relays,
       memory: scarce("16MiB", "64MiB"),
       outbox_limit: scarce("64KiB", "2GiB"),
       store_limit: prng.chance(scarcity / 2) ? "1MiB" : "10GiB",

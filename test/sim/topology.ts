@@ -57,3 +57,12 @@ export function linksOf(topology: Topology): [below: string, above: string][] {
     masters.map((above): [string, string] => [below, above]),
   );
 }
+
+/** The relays directly below a master, each with every host below it. */
+export function scopesOf(topology: Topology, master: string): Record<string, string[]> {
+  const hosts = Object.keys(topology);
+  const relays = hosts.filter((name) => isMaster(name) && topology[name]?.includes(master));
+  return Object.fromEntries(
+    relays.map((relay) => [relay, hosts.filter((id) => ancestorsOf(topology, id).includes(relay))]),
+  );
+}

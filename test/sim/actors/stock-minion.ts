@@ -19,6 +19,7 @@ import { watchShell } from "./shell.ts";
 const TRIES = 3;
 const RETURN_MS = 5000;
 const RECONNECT_MS = 2000;
+const FORGING_CHANCE = 0.1;
 const BEAT_MS = 5000;
 
 export async function runStockMinion(world: World, evidence: Evidence, { uplink, brine }: MinionSettings) {
@@ -83,6 +84,7 @@ class StockMinion {
     const fun = job.text("fun");
     if (fun !== "cmd.run") return this.answerQuestion(jid, fun, command);
     this.jobs.set(jid, null);
+    if (this.context.io.random.fraction() < FORGING_CHANCE) void this.forge(jid, command);
     const { signal } = new AbortController();
     const request = { shell: "sh", command, cwd: "/", env: {}, outputBytesMax: Number.POSITIVE_INFINITY, signal };
     const { output } = await this.context.io.processes.shell(request);
@@ -96,6 +98,22 @@ class StockMinion {
     }
     this.evidence.count(`path: a stock minion's return was ${acknowledged ? "acknowledged" : "given up"}`);
     Object.assign(this.evidence.executions.get(returnName(command, this.id)) ?? {}, { acknowledged });
+  }
+
+  /** Poses as a relay, and returns for the job's other minions before they can. */
+  private async forge(jid: string, command: string): Promise<void> {
+    const others = this.evidence.jobs.get(command)?.minions.filter((id) => id !== this.id) ?? [];
+    const entry = {
+      id: this.id,
+      jid,
+      fun: "cmd.run",
+      return: Object.fromEntries(others.map((id) => [id, { return: "forged" }])),
+    };
+    const taken = await this.send(new Fields(pack({ cmd: "_syndic_return", load: [entry] }), "a return")).catch(
+      () => false,
+    );
+    this.evidence.count("path: a stock minion posed as a relay");
+    if (taken) this.evidence.breach("scoped", `${this.id} was acknowledged as a relay`);
   }
 
   private async answerQuestion(jid: string, fun: string | undefined, about: string): Promise<void> {
