@@ -93,6 +93,9 @@ export interface StoredJob {
   jid: string;
   /** Null once its payloads were dropped, or if it is known only from its returns. */
   load: Buffer | null;
+  /** Whether a master above sent it, and whether it has a return. */
+  asked: 0 | 1;
+  answered: 0 | 1;
 }
 
 /** What is kept beside jobs, such as a minion's grains. A value is a packed map, and stays until it is removed. */
@@ -189,6 +192,7 @@ export interface StoreReads {
   /** Only those whose deadline is after `aliveAt`. */
   publishesAfter(seq: number, aliveAt: number, limits: PageLimits): Publish[];
   readOutbox(upstream: string, lane: Lane, after: number, limits: PageLimits): OutboxItem[];
+  job(jid: string): StoredJob | undefined;
   jobLoad(jid: string): Buffer | undefined;
   /** What was stored for a job after `cursor`, in commit order. Undefined for an unknown job. */
   follow(jid: string, cursor: number, limits: PageLimits): Progress | undefined;

@@ -1,6 +1,6 @@
 import type { Database } from "bun:sqlite";
 import type { EventOutcome, NewEvent, StoreOptions, StoreReads, StoreWrites } from "../store.ts";
-import { follow, forecastsOf, jobsBefore, publishesAfter, returnsOf, unreturned } from "./job-reads.ts";
+import { follow, forecastsOf, jobNamed, jobsBefore, publishesAfter, returnsOf, unreturned } from "./job-reads.ts";
 import { JobWrites } from "./job-writes.ts";
 import { Ledger } from "./ledger.ts";
 import { Outboxes } from "./outboxes.ts";
@@ -57,6 +57,7 @@ export class Engine {
       lastPublish: () => ledger.row<{ seq: number | null }>("SELECT max(seq) AS seq FROM publishes")?.seq ?? 0,
       publishesAfter: (seq, aliveAt, limits) => publishesAfter(ledger, seq, aliveAt, limits),
       readOutbox: (upstream, lane, after, limits) => outboxes.read(upstream, lane, after, limits),
+      job: (jid) => jobNamed(ledger, jid),
       jobLoad: (jid) =>
         ledger.row<{ load: Buffer | null }>("SELECT load FROM jobs WHERE jid = ?", jid)?.load ?? undefined,
       follow: (jid, cursor, limits) => follow(ledger, jid, cursor, limits),

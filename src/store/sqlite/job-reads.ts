@@ -88,6 +88,14 @@ export function unreturned(ledger: Ledger, jid: string, minions: string[]): stri
   return ledger.rows<{ value: string }>(sql, jid, JSON.stringify(minions)).map(({ value }) => value);
 }
 
+const STORED_JOBS = `SELECT seq, jid, load,
+  EXISTS (SELECT 1 FROM routes WHERE job = jobs.seq AND asked) AS asked,
+  EXISTS (SELECT 1 FROM returns WHERE job = jobs.seq) AS answered FROM jobs`;
+
+export function jobNamed(ledger: Ledger, jid: string): StoredJob | undefined {
+  return ledger.row(`${STORED_JOBS} WHERE jid = ?`, jid);
+}
+
 export function jobsBefore(ledger: Ledger, seq: number, limits: PageLimits): StoredJob[] {
   const sizes = ledger.rows<{ seq: number; bytes: number }>(
     "SELECT seq, ifnull(length(load), 0) AS bytes FROM jobs WHERE seq < ? ORDER BY seq DESC LIMIT ?",
@@ -95,5 +103,5 @@ export function jobsBefore(ledger: Ledger, seq: number, limits: PageLimits): Sto
     limits.items,
   );
   const last = pageEnd(sizes, limits)?.seq ?? seq;
-  return ledger.rows("SELECT seq, jid, load FROM jobs WHERE seq < ? AND seq >= ? ORDER BY seq DESC", seq, last);
+  return ledger.rows(`${STORED_JOBS} WHERE seq < ? AND seq >= ? ORDER BY seq DESC`, seq, last);
 }

@@ -60,6 +60,7 @@ export async function openSqliteStore(
     lastPublish: calls.read("lastPublish"),
     publishesAfter: calls.read("publishesAfter"),
     readOutbox: calls.read("readOutbox"),
+    job: calls.read("job"),
     jobLoad: calls.read("jobLoad"),
     follow: calls.read("follow"),
     returnsOf: calls.read("returnsOf"),

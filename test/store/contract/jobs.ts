@@ -100,6 +100,15 @@ export function jobCases(newSite: NewSite): void {
     expect(jids(await store.jobsBefore(page[1]?.seq ?? 0, ALL))).toBe("a");
   });
 
+  test("a job says whether a master above sent it, and whether it has a return", async () => {
+    const store = await newSite().open({ upstreams: ["top"] });
+    await Promise.all([store.addPublish(asked("above")), store.addPublish(job("here"))]);
+    await store.addReturns([answer("here", "web")]);
+    expect(await store.job("above")).toMatchObject({ load: bytes("load of above"), asked: 1, answered: 0 });
+    expect(await store.job("here")).toMatchObject({ asked: 0, answered: 1 });
+    expect(await store.job("unknown")).toBeUndefined();
+  });
+
   test("a forecast is kept once, and goes only to an upstream that asked", async () => {
     const store = await newSite().open({ upstreams: ["top", "other"] });
     await Promise.all([store.addPublish(asked("1")), store.addPublish(job("local"))]);
