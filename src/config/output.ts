@@ -22,6 +22,9 @@ const SETTINGS = {
   output_indent: is.number("a number", (spaces) => Number.isInteger(spaces) && Math.abs(spaces) < 1000).optional(),
   /** Unset means colour on a terminal. */
   color: is.flag.optional(),
+  cli_summary: is.flag.default(false),
+  show_jid: is.flag.default(false),
+  show_timeout: is.flag.default(true),
   strip_colors: is.flag.default(true),
   state_output: is.oneOf(...STATE_OUTPUTS).default("full"),
   state_verbose: is.flag.default(true),

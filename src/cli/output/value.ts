@@ -1,7 +1,7 @@
 /** A packed value as Salt's Python sees it. `unpack` would lose what shows in output: 1.0, key types, key order. */
 import { isUtf8 } from "node:buffer";
 import { countValues, EXT_DATETIME, newHead, readHead } from "../../wire/scan.ts";
-import { bytesRepr, datetimeRepr, floatRepr } from "./python.ts";
+import { byCodePoint, bytesRepr, datetimeRepr, floatRepr } from "./python.ts";
 
 /** Something that JSON has no form for, known only by the way Python spells it. */
 export class Opaque {
@@ -67,4 +67,23 @@ export function spell(value: Value): string {
   if (typeof value === "number") return floatRepr(value);
   if (typeof value !== "object") return String(value);
   return value instanceof Opaque ? value.repr : `(${[...value].map(spell).join(", ")})`;
+}
+
+const isNumeric = (key: Value): key is boolean | bigint | number =>
+  typeof key === "boolean" || typeof key === "bigint" || typeof key === "number";
+
+/** Keys sort as numbers if all are numbers, and otherwise as text. */
+export function sortedEntries(map: Map<Value, Value>): [key: Value, value: Value][] {
+  const entries = [...map];
+  if (map.keys().every(isNumeric)) {
+    return entries.sort(
+      ([left], [right]) => Number(Number(left) > Number(right)) - Number(Number(left) < Number(right)),
+    );
+  }
+  return entries.sort(([left], [right]) => byCodePoint(spell(left), spell(right)));
+}
+
+export function withSortedKeys(value: Value): Value {
+  if (Array.isArray(value)) return value.map(withSortedKeys);
+  return value instanceof Map ? new Map(sortedEntries(value).map(([key, item]) => [key, withSortedKeys(item)])) : value;
 }

@@ -8,6 +8,7 @@ import type { Calling } from "../call.ts";
 export interface RunnerClient extends Calling {
   readonly clock: Clock;
   readonly timers: Timers;
+  status(): Promise<Record<string, unknown>>;
   /** Says, beside the result, what is missing from it. */
   warn(text: string): void;
   /** Hands over the master's events from now on, until `take` says that it has had enough. */

@@ -1,0 +1,59 @@
+/** Grains and pillar stay with the master that a minion signs in to, which is asked for them a page at a time. */
+import { z } from "zod";
+import type { MasterSettings } from "../../../config/settings.ts";
+import { expandNodegroups, targetOf } from "../../../fleet/targets/target.ts";
+import type { LowerRelay } from "../../../fleet/tree/subtree.ts";
+import type { Context } from "../../../flow/context.ts";
+import { candidatesOf } from "../../../jobs/branches.ts";
+import { Fields } from "../../../wire/fields.ts";
+import { procedure, serve } from "../../../wire/procedure.ts";
+import type { Call } from "../../call.ts";
+import type { Core } from "../../core.ts";
+import { CACHED, Cached, OWNERS } from "../procedures.ts";
+import { askEach, forRunners, lowerRelays, mayTell, ownMinions, ownPath, tryAsking } from "./below.ts";
+
+const ids = z.array(z.string());
+const Kind = z.enum(["grains", "pillar"]);
+
+const MATCHING_HERE = procedure("cache.matching", z.object({ target: z.instanceof(Buffer), path: ids }), ids);
+const CACHED_HERE = procedure("cache.page", z.object({ kind: Kind, minions: ids }), Cached);
+
+export function cacheCalls(_context: Context, core: Core, { nodegroups }: MasterSettings): Call[] {
+  const { questions, matcher, keys, data } = core;
+
+  async function matchingHere({ target, path }: { target: Buffer; path: string[] }): Promise<string[]> {
+    await keys.refresh();
+    const { sure, likely } = await matcher.withData(targetOf(new Fields(target, "a target")), ownMinions(core, path));
+    return [...sure, ...likely];
+  }
+  questions.answer(serve(MATCHING_HERE, matchingHere));
+  questions.answer(
+    serve(CACHED_HERE, async ({ kind, minions }) => {
+      for await (const page of data.read(kind, minions)) if (page.length > 0) return page;
+      return [];
+    }),
+  );
+
+  const owners = serve(OWNERS, async (asked) => {
+    const job = expandNodegroups(new Fields(asked.target, "a target"), nodegroups);
+    const [target, parsed, here] = [job.packed, targetOf(job), ownPath(core)];
+    const own = { path: [], minions: await matchingHere({ target, path: here }) };
+    const concerned: LowerRelay[] = [];
+    for (const relay of lowerRelays(core)) {
+      if (!relay.current || (await matcher.canMatch(parsed, candidatesOf(relay, here)))) concerned.push(relay);
+    }
+    const argsFor = ({ path }: LowerRelay) => ({ target, path: [...here, ...path] });
+    const { answers, unasked } = await askEach(core, concerned, MATCHING_HERE, argsFor);
+    const lower = answers.map(([path, all]) => ({ path, minions: all.filter((id) => mayTell(core, path, id)) }));
+    // Of two owners the last counts, and so a relay cannot speak for a minion of this master's.
+    return { owners: [...lower, own], unasked };
+  });
+
+  const pages = Kind.options.map((kind) => {
+    const page = serve(CACHED[kind], async ({ path, minions }) => {
+      return (await tryAsking(core, path, CACHED_HERE, { kind, minions })) ?? null;
+    });
+    return forRunners([`cache.${kind}`], page);
+  });
+  return [forRunners(["cache.grains", "cache.pillar"], owners), ...pages];
+}

@@ -1,0 +1,103 @@
+/** What runners ask of their master. Each covers the whole tree. */
+import { z } from "zod";
+import { Explanation } from "../../jobs/job-source.ts";
+import { Absence } from "../../link/forecast.ts";
+import { procedure } from "../../wire/procedure.ts";
+
+const bytes = z.instanceof(Buffer);
+const ids = z.array(z.string());
+const jid = z.string();
+/** The relays on the way to a master. It is empty for the one that is asked. */
+const path = z.array(z.string());
+/** Relays that could not be asked, so that the answer may lack something. */
+const unasked = ids;
+
+export const JobRecord = z.object({
+  /** The job as it was published, packed: `fun`, `arg`, `tgt`, `tgt_type`, `user` and so on. */
+  load: bytes,
+  /** Those that were expected to answer, in order. Others may have, such as a stock relay's. */
+  minions: ids,
+  /** Those of them that have not, and why. */
+  absent: z.array(z.tuple([z.string(), Absence])),
+  /** Relays behind which more may have matched. */
+  unreachable: ids,
+});
+export type JobRecord = z.infer<typeof JobRecord>;
+
+/** `holder` is a relay that has returns which have not arrived here. Pass it on to `RETURNS`. */
+export const JOB = procedure(
+  "jobs.record",
+  z.object({ jid }),
+  z.object({ job: JobRecord.nullable(), holder: path, unasked }),
+);
+
+/** In order of minion id. An empty page is the last. A body is a packed map: `return`, `retcode`, `out` and so on. */
+export const Returns = z.array(z.object({ minion: z.string(), body: bytes }));
+
+export const RETURNS = procedure(
+  "jobs.returns",
+  z.object({ jid, after: z.string(), holder: path.optional() }),
+  Returns,
+);
+
+export const ListedJobs = z.array(z.object({ jid, load: bytes }));
+export type ListedJobs = z.infer<typeof ListedJobs>;
+
+/** This master's jobs, the newest first. Ask again with `next` as `before`, until it is null. */
+export const JOBS = procedure(
+  "jobs.page",
+  z.object({ before: z.number().nullish() }),
+  z.object({ jobs: ListedJobs, next: z.number().nullable() }),
+);
+
+/** Jobs that began on a relay, and are not known here because nothing has returned yet. */
+export const JOBS_BELOW = procedure("jobs.below", z.object({}), z.object({ jobs: ListedJobs, unasked }));
+
+export const PRESENT = procedure(
+  "fleet.present",
+  z.object({}),
+  z.object({ present: ids, /** Of these there is no telling. */ unknown: ids, unasked }),
+);
+
+/** A packed `tgt` and `tgt_type`. */
+const target = bytes;
+
+/** The minions that match by their ids or cached data, with the master that owns them. */
+export const OWNERS = procedure(
+  "fleet.owners",
+  z.object({ target }),
+  z.object({ owners: z.array(z.object({ path, minions: ids })), unasked }),
+);
+
+/** The packed maps of the first few `minions` that have one. It is empty if none has. */
+export const Cached = z.array(z.tuple([z.string(), bytes]));
+
+const cached = (kind: string) => procedure(`cache.${kind}`, z.object({ path, minions: ids }), Cached.nullable());
+
+/** Null means that the relay could not be asked. */
+export const CACHED = { grains: cached("grains"), pillar: cached("pillar") };
+
+const seconds = z.number().min(0).max(86_400);
+const Progress = z.object({ returns: Returns, forecasts: z.array(bytes), cursor: z.number(), more: z.boolean() });
+
+/** The master runs these jobs in its own right, so whoever may use the runner needs no right to publish. */
+const canvass = (fun: string) => ({
+  fun,
+  /** `unannounced` are known minions that match, behind relays that may not say so. The jid is null if none can match. */
+  start: procedure(
+    `canvass.${fun}.start`,
+    z.object({ target, timeout: seconds, gather_job_timeout: seconds }),
+    z.object({ jid: jid.nullable(), unannounced: ids }),
+  ),
+  follow: procedure(
+    `canvass.${fun}.follow`,
+    z.object({ jid, cursor: z.number(), wait_ms: z.number().max(30_000) }),
+    z.object({ progress: Progress.nullable(), /** Whether the master has just started. */ warming: z.boolean() }),
+  ),
+  explain: procedure(`canvass.${fun}.explain`, z.object({ jid, relay: z.string() }), Explanation),
+});
+export type Canvass = ReturnType<typeof canvass>;
+
+export const PING = canvass("test.ping");
+export const VERSION = canvass("test.version");
+export const RUNNING = canvass("saltutil.running");
