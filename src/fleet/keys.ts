@@ -2,35 +2,42 @@
 import { join } from "node:path";
 import type { MasterSettings } from "../config/settings.ts";
 import type { Context } from "../flow/context.ts";
+import type { Pump } from "../flow/pump.ts";
 import type { KeyAuthority, Verdict } from "../link/down/key-authority.ts";
+import { messageOf } from "../observe/message.ts";
 import type { Fields } from "../wire/fields.ts";
 import { isValidId } from "../wire/names.ts";
 import { cleanPem } from "../wire/public-key.ts";
+import { fingerOf } from "./finger.ts";
+import { FolderChanges, RESCAN_MS } from "./folder-changes.ts";
 import { KEY_FOLDERS, type KeyState, keyFolder, listKeys } from "./key-folders.ts";
 import type { KeyPolicy } from "./key-policy.ts";
 
-/** Watching can miss a change. */
-const RESCAN_MS = 2000;
-/** File times are coarse, so a second change this soon after the first may leave the folder's time as it was. */
-const SAME_TIME_MS = 20;
+const READS_AT_ONCE = 4;
 
 type KeySettings = Pick<MasterSettings, "pki_dir">;
 
 export class Keys implements KeyAuthority {
   private readonly revocationWatchers: ((id: string) => void)[] = [];
+  private readonly watchers: ((id: string) => void)[] = [];
   /** Equal for equal sets of ids. */
   private digest = 0n;
-  /** With a hash of the key, once it has been read. */
-  private readonly accepted = new Map<string, bigint | undefined>();
+  /** With a quick hash of the key and its finger, once it has been read. */
+  private readonly accepted = new Map<string, { hash: bigint; finger: string } | undefined>();
   private readonly turns = new Map<string, Promise<unknown>>();
   private readonly changed = new Set<string>();
-  private scannedTime: number | undefined;
+  private readonly folder: FolderChanges;
+  private readonly rereading: Pump;
+  private firstReading: Promise<unknown> | undefined;
 
   private constructor(
     private readonly context: Context,
     private readonly settings: KeySettings,
     private readonly policy: KeyPolicy,
-  ) {}
+  ) {
+    this.folder = new FolderChanges(context.io, keyFolder(settings.pki_dir, "accepted"));
+    this.rereading = context.life.pump("reading changed keys", () => this.rereadChanged().then(() => false));
+  }
 
   static async open(context: Context, settings: KeySettings, policy: KeyPolicy): Promise<Keys> {
     const { io, life } = context;
@@ -39,10 +46,9 @@ export class Keys implements KeyAuthority {
       await io.files.makeDirectory(keyFolder(settings.pki_dir, state), 0o750);
     }
     await keys.refresh();
-    const rereading = life.pump("reading changed keys", () => keys.rereadChanged().then(() => false));
     const unwatch = io.files.watch(keyFolder(settings.pki_dir, "accepted"), (name) => {
       for (const id of name === undefined ? keys.ids() : [name]) if (isValidId(id)) keys.changed.add(id);
-      rereading.wake();
+      keys.rereading.wake();
     });
     life.whenStopped(unwatch);
     const rescanning = life.pump("listing the accepted keys", () => keys.refresh().then(() => false));
@@ -53,6 +59,11 @@ export class Keys implements KeyAuthority {
   /** Calls `revoked` whenever an id's key is no longer accepted. */
   onRevoked(revoked: (id: string) => void): void {
     this.revocationWatchers.push(revoked);
+  }
+
+  /** Calls `changed` when an id's key is accepted, read for the first time, replaced or no longer accepted. */
+  watch(changed: (id: string) => void): void {
+    this.watchers.push(changed);
   }
 
   get count(): number {
@@ -68,7 +79,26 @@ export class Keys implements KeyAuthority {
   }
 
   holds(id: string, pem: string): boolean {
-    return this.accepted.get(id) === hashOf(pem);
+    return this.accepted.get(id)?.hash === hashOf(pem);
+  }
+
+  /** Undefined until the key has been read. */
+  fingerOf(id: string): string | undefined {
+    return this.accepted.get(id)?.finger;
+  }
+
+  /** Reads every key that has not been read, and from now on each new one. Otherwise a key is read at its sign-in. */
+  async readAll(): Promise<void> {
+    const { life, warnings } = this.context;
+    const ids = this.ids();
+    const readOn = async (): Promise<void> => {
+      for (const id of ids) {
+        if (life.stopping || this.accepted.get(id)) continue;
+        await this.acceptedKey(id).catch((error) => warnings.add("cannot read a key", { cause: messageOf(error) }));
+      }
+    };
+    this.firstReading ??= Promise.all(Array.from({ length: READS_AT_ONCE }, readOn));
+    await this.firstReading;
   }
 
   acceptedKey(id: string): Promise<string | undefined> {
@@ -88,33 +118,26 @@ export class Keys implements KeyAuthority {
 
       await this.file(verdict, id, pem);
       if (pending) await files.remove(this.pathOf("pending", id));
-      if (verdict === "accepted") this.admit(id, hashOf(pem));
+      if (verdict === "accepted") this.admit(id, pem);
       return verdict;
     });
   }
 
   /** Changes with the accepted keys. The folder's time tells even of one that came and went. */
   async fingerprint(): Promise<string> {
-    const time = await this.folderTime();
+    const time = await this.folder.time();
     await this.refresh();
     return `${this.digest}/${time}`;
   }
 
   /** Once this resolves, every key that was added or removed before the call has been noticed. */
-  async refresh(): Promise<void> {
-    const { clock, files } = this.context.io;
-    const time = await this.folderTime();
-    if (time !== undefined && time === this.scannedTime) return;
-    const settled = time !== undefined && Math.abs(clock.now() - time) > SAME_TIME_MS;
-    const listed = new Set(await listKeys(files, this.settings.pki_dir, "accepted"));
-    for (const id of listed) if (!this.accepted.has(id)) this.admit(id, undefined);
-    // The list may be older than a key that was just accepted, so each absence is checked.
-    for (const id of this.ids()) if (!listed.has(id)) await this.acceptedKey(id);
-    this.scannedTime = settled ? time : undefined;
-  }
-
-  private async folderTime(): Promise<number | undefined> {
-    return (await this.context.io.files.stat(keyFolder(this.settings.pki_dir, "accepted")))?.mtimeMs;
+  refresh(): Promise<void> {
+    return this.folder.ifChanged(async () => {
+      const listed = new Set(await listKeys(this.context.io.files, this.settings.pki_dir, "accepted"));
+      for (const id of listed) if (!this.accepted.has(id)) this.admit(id, undefined);
+      // The list may be older than a key that was just accepted, so each absence is checked.
+      for (const id of this.ids()) if (!listed.has(id)) await this.acceptedKey(id);
+    });
   }
 
   private async rereadChanged(): Promise<void> {
@@ -126,19 +149,25 @@ export class Keys implements KeyAuthority {
 
   private async readAccepted(id: string): Promise<string | undefined> {
     const pem = await this.read("accepted", id);
-    const known = this.accepted.get(id);
+    const known = this.accepted.get(id)?.hash;
     const replaced = pem !== undefined && known !== undefined && known !== hashOf(pem);
     if ((pem === undefined || replaced) && this.accepted.delete(id)) {
       this.digest ^= hashOf(id);
       for (const revoked of this.revocationWatchers) revoked(id);
+      for (const changed of this.watchers) changed(id);
     }
-    if (pem !== undefined) this.admit(id, hashOf(pem));
+    if (pem !== undefined) this.admit(id, pem);
     return pem;
   }
 
-  private admit(id: string, hash: bigint | undefined): void {
+  private admit(id: string, pem: string | undefined): void {
+    if (pem !== undefined && this.holds(id, pem)) return;
     if (!this.accepted.has(id)) this.digest ^= hashOf(id);
-    this.accepted.set(id, hash);
+    this.accepted.set(id, pem === undefined ? undefined : { hash: hashOf(pem), finger: fingerOf(pem) });
+    for (const changed of this.watchers) changed(id);
+    if (pem !== undefined || !this.firstReading) return;
+    this.changed.add(id);
+    this.rereading.wake();
   }
 
   private async read(state: KeyState, id: string): Promise<string | undefined> {

@@ -4,6 +4,7 @@ import { Executor } from "../exec/executor.ts";
 import { jobsFromAbove } from "../jobs/from-above.ts";
 import { startEvents } from "../jobs/start-events.ts";
 import { startUplinks } from "../link/up/uplink.ts";
+import { pack } from "../wire/msgpack.ts";
 import type { Role } from "./daemon.ts";
 
 export function minionRole(settings: MinionSettings, grains: Record<string, unknown>): Role {
@@ -18,6 +19,7 @@ export function minionRole(settings: MinionSettings, grains: Record<string, unkn
       await startUplinks(context, uplink, {
         store,
         relay: false,
+        grains: pack(grains),
         heartbeatSeconds: brine.heartbeat_seconds,
         receive: jobsFromAbove(context, (job) => executor.take(job)),
         connected: startEvents(context, store, uplink, "minion"),

@@ -1,8 +1,14 @@
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
+import { serve } from "../../wire/procedure.ts";
 import type { Call } from "../call.ts";
 import type { Core } from "../core.ts";
+import { minionsPage } from "./minions.ts";
+import { MINIONS } from "./minions-call.ts";
 
-export function treeCalls(_context: Context, _settings: MasterSettings, _core: Core): Call[] {
-  return [];
+const RUNNERS = ["manage.present", "manage.status", "manage.up", "manage.down", "manage.versions"];
+
+export function treeCalls({ io }: Context, _settings: MasterSettings, core: Core): Call[] {
+  const minions = serve(MINIONS, ({ page }) => minionsPage(io.clock, core.subtree, page));
+  return [{ ...minions, openTo: { runners: RUNNERS } }];
 }

@@ -1,75 +1,158 @@
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
+import type { Link } from "../../link/brine/link.ts";
 import type { BrinePeer, Membership } from "../../link/down/brine-peers.ts";
 import type { Store } from "../../store/store.ts";
-import type { KeyState } from "../key-folders.ts";
-import type { Keys } from "../keys.ts";
-import type { Presence, Whereabouts } from "../presence/presence.ts";
-import type { Relays } from "../relays.ts";
+import { Branch, type BranchParts } from "./branch.ts";
+import { Chores } from "./chores.ts";
+import { Conflicts } from "./conflicts.ts";
+import { splitName } from "./entry.ts";
+import { type LowerKey, type LowerRelay, MappedRelay } from "./lower-relay.ts";
+import { MapRecords, relayOf } from "./map-records.ts";
+import { OwnLevel, type OwnParts } from "./own-level.ts";
+import { takeReports } from "./report-intake.ts";
+import { Reporter } from "./reporter.ts";
 
-export interface LowerKey {
-  id: string;
-  state: KeyState;
-  /** SHA-256, as `brine key -f` shows it. */
-  finger: string;
-}
+export type { LowerKey, LowerRelay };
 
-/** A relay at any depth, with the minions that sign in to it. */
-export interface LowerRelay {
-  /** The relays on the way from here, and then this one. */
-  readonly path: readonly string[];
-  /** False for a stock relay or an older Brine, whose minions are known only from what it has sent. */
-  readonly reports: boolean;
-  /** Whether it reports, every link on the way is up, and what they had to tell has arrived. */
-  readonly current: boolean;
-  /** As the master above it last said. */
-  readonly link: Whereabouts;
-  /** Its accepted minions. A relay is among them only if a minion shares its id. */
-  has(id: string): boolean;
-  ids(): Iterable<string>;
-  /** As it last said. */
-  whereaboutsOf(id: string): Whereabouts;
-  /** In every state, relays' too. */
-  keys(): Iterable<LowerKey>;
-}
+const TIDY_MS = 3_600_000;
 
-export interface SubtreeParts {
+export interface SubtreeParts extends OwnParts {
   store: Store;
-  keys: Keys;
-  relays: Relays;
-  presence: Presence;
   /** Undefined for a master that has none above it. */
   relayId: string | undefined;
 }
 
-/** Who is below this master's relays. */
+/** Who is below this master's relays. A relay tells each master above it of that, and of its own keys and peers. */
 export class Subtree {
-  private constructor(private readonly parts: SubtreeParts) {}
+  readonly own: OwnLevel;
+  readonly conflicts: Conflicts;
+  private readonly byRelay = new Map<string, Branch>();
+  private readonly reporters = new Set<Reporter>();
+  private readonly records: MapRecords;
+  private readonly branchParts: BranchParts;
 
-  static async open(_context: Context, _settings: MasterSettings, parts: SubtreeParts): Promise<Subtree> {
-    return new Subtree(parts);
+  private constructor(
+    private readonly context: Context,
+    { pki_dir }: Pick<MasterSettings, "pki_dir">,
+    private readonly parts: SubtreeParts,
+  ) {
+    this.own = new OwnLevel(context, pki_dir, parts, this.byRelay, (id) => this.report(id));
+    this.conflicts = new Conflicts(context, parts.keys, this.byRelay);
+    this.records = new MapRecords(context, parts.store, this.byRelay);
+    this.branchParts = {
+      context,
+      chores: new Chores(context),
+      relayId: parts.relayId,
+      speaksFor: (relay, id) => parts.relays.speaksFor(relay, id),
+      changed: (name) => this.changed(name),
+    };
+  }
+
+  static async open(context: Context, settings: Pick<MasterSettings, "pki_dir">, parts: SubtreeParts) {
+    const subtree = new Subtree(context, settings, parts);
+    await subtree.start();
+    return subtree;
   }
 
   /** For each accepted relay directly below: that relay first, and then those below it. */
-  branches(): Map<string, [LowerRelay, ...LowerRelay[]]> {
-    const { relays, presence } = this.parts;
-    const opaque = (id: string): LowerRelay => ({
-      path: [id],
-      reports: false,
-      current: false,
-      link: presence.ofRelay(id),
-      has: () => false,
-      ids: () => [],
-      whereaboutsOf: () => ({ state: "unknown", since: undefined, cause: undefined }),
-      keys: () => [],
-    });
-    return new Map([...relays.accepted("brine"), ...relays.accepted("stock")].map((id) => [id, [opaque(id)]]));
+  branches(): Map<string, [MappedRelay, ...MappedRelay[]]> {
+    this.followRelays();
+    const view = (branch: Branch) => new MappedRelay(branch, [branch.relay], this.own.factsOf(branch)).withLower();
+    return new Map(this.byRelay.entries().map(([relay, branch]) => [relay, view(branch)]));
   }
 
   /** A relay has announced these minions or returned for them. It matters only for one that does not report. */
-  sawBehind(_relay: string, _ids: Iterable<string>): void {}
+  sawBehind(relay: string, ids: Iterable<string>): void {
+    if (!this.byRelay.has(relay)) this.followRelays();
+    this.byRelay.get(relay)?.learn(ids);
+  }
 
-  joined(_peer: BrinePeer): Membership {
-    return { left() {} };
+  joined(peer: BrinePeer): Membership {
+    if (!peer.relay) return { left() {} };
+    this.followRelays();
+    const branch = this.byRelay.get(peer.id);
+    if (!branch) return { left() {} };
+    branch.joined(peer);
+    const stop = peer.link.hasTreeLanes ? takeReports(this.context, peer, branch) : undefined;
+    return {
+      left() {
+        stop?.();
+        branch.left(peer);
+      },
+    };
+  }
+
+  joinedMaster(link: Link): () => void {
+    const { own, byRelay } = this;
+    const reporter = new Reporter(this.context, link, {
+      ready: () => this.parts.keys.readAll(),
+      unlisted: () => own.unlisted,
+      entry: (name) => (name.includes("/") ? byRelay.get(relayOf(name))?.listing.allowed(name) : own.entryOf(name)),
+      *names() {
+        yield* own.listed();
+        for (const { listing } of byRelay.values()) yield* listing.names();
+      },
+    });
+    this.reporters.add(reporter);
+    return () => {
+      reporter.stop();
+      this.reporters.delete(reporter);
+    };
+  }
+
+  private async start(): Promise<void> {
+    const { keys, relays, presence } = this.parts;
+    await this.records.load(
+      (relay) => this.branchOf(relay),
+      (name) => this.conflicts.changed(splitName(name)[1]),
+    );
+    this.followRelays();
+    const standingChanged = (id: string): void => {
+      if (relays.has(id) || this.byRelay.has(id)) this.followRelays();
+      for (const branch of this.byRelay.values()) branch.rejudge(id);
+      this.changed(id);
+    };
+    keys.watch(standingChanged);
+    relays.watch(standingChanged);
+    presence.watch((id) => this.report(id));
+    const tidy = (): void => {
+      for (const branch of this.byRelay.values()) this.branchParts.chores.add(branch.tidy());
+    };
+    this.context.life.every(TIDY_MS, tidy);
+    tidy();
+  }
+
+  /** Gives each accepted relay a branch, and drops the others. */
+  private followRelays(): void {
+    const accepted = new Set<string>();
+    for (const software of ["brine", "stock"] as const) {
+      for (const relay of this.parts.relays.accepted(software)) {
+        const known = this.byRelay.has(relay);
+        this.branchOf(relay).runs(software);
+        if (!known) this.changed(relay);
+        accepted.add(relay);
+      }
+    }
+    for (const [relay, branch] of this.byRelay) {
+      if (accepted.has(relay)) continue;
+      this.byRelay.delete(relay);
+      branch.drop();
+      this.changed(relay);
+    }
+  }
+
+  private branchOf(relay: string): Branch {
+    return this.byRelay.getOrInsertComputed(relay, () => new Branch(this.branchParts, relay));
+  }
+
+  private changed(name: string): void {
+    this.records.changed(name);
+    this.conflicts.changed(splitName(name)[1]);
+    this.report(name);
+  }
+
+  private report(name: string | undefined): void {
+    for (const reporter of this.reporters) reporter.changed(name);
   }
 }

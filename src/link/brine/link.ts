@@ -3,6 +3,7 @@
  * its own, in bytes, which comes back when the peer has committed them. Messages travel in chunks, so a large one
  * holds up only its lane. Acknowledgements and heartbeats need no credit.
  */
+import { version as release } from "../../../package.json";
 import type { Connection, Protocol } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Turn } from "../../flow/turns.ts";
@@ -12,7 +13,20 @@ import { PeerError } from "../../wire/peer-error.ts";
 import { Heartbeat } from "../heartbeat.ts";
 import { type FrameCipher, TAG_BYTES } from "./frame-cipher.ts";
 import { CHUNK_BYTES, CREDIT_MAX, IncomingLane, OutgoingLane, UNASKED_BYTES_MAX } from "./lanes.ts";
-import { Ack, Ask, Beat, type Greeting, LINK_LANES, LINK_VERSION, type LinkLane, parse, Resume } from "./messages.ts";
+import {
+  Ack,
+  Ask,
+  Beat,
+  type Greeting,
+  isTreeLane,
+  LINK_LANES,
+  LINK_VERSION,
+  type LinkLane,
+  parse,
+  Resume,
+  type StoredLane,
+  type TreeLane,
+} from "./messages.ts";
 
 /** A frame's first byte. The second is its lane. */
 const FRAME = { chunk: 0, lastChunk: 1, ack: 2, beat: 3, resume: 4, ask: 5, grant: 6 } as const;
@@ -29,10 +43,16 @@ const DRIFT = 0.0002;
 export interface LinkEvents {
   resumed?(after: number): void;
   /** The link counts the message's memory until it is acknowledged. */
-  message(lane: LinkLane, message: Buffer): void;
+  message(lane: StoredLane, message: Buffer): void;
   /** The peer has committed the lane's oldest `messages`. */
-  acknowledged(lane: LinkLane, messages: number, refused: number[]): void;
+  acknowledged(lane: StoredLane, messages: number, refused: number[]): void;
   closed(reason: string): void;
+}
+
+/** Whoever uses a tree lane at this end: to receive, or to send. */
+export interface LaneUser {
+  message?(message: Buffer): void;
+  acknowledged?(): void;
 }
 
 /** A message that is ready, and what its owner must note if it goes. */
@@ -51,6 +71,7 @@ function creditToGive({ links }: Context): number {
 export function greeting(context: Context, store: string, heartbeatSeconds: number): Omit<Greeting, "relay"> {
   return {
     version: LINK_VERSION,
+    release,
     store,
     nonce: context.io.random.bytes(16).toString("hex"),
     heartbeat_ms: Math.max(10, heartbeatSeconds * 1000),
@@ -62,11 +83,16 @@ export function greeting(context: Context, store: string, heartbeatSeconds: numb
 export class Link implements Protocol {
   /** The largest item that both ends have room for. */
   readonly itemBytesMax: number;
+  /** The newest that both ends speak. */
+  readonly version: number;
+  /** The version of Brine at the other end, if it says. */
+  readonly peerRelease: string | undefined;
   private credit: number;
   private readonly beatMs: number;
   private readonly heartbeat: Heartbeat;
   private readonly outgoing = new Map<LinkLane, OutgoingLane>();
   private readonly incoming = new Map<LinkLane, IncomingLane>();
+  private readonly users = new Map<TreeLane, LaneUser>();
   private readonly awaitedTurns = new Set<Turn>();
   /** The peer's clock is at least this far ahead of ours. */
   private peerClockLead = Number.NEGATIVE_INFINITY;
@@ -78,6 +104,8 @@ export class Link implements Protocol {
     greetings: { ours: Greeting; theirs: Greeting },
     private readonly events: LinkEvents,
   ) {
+    this.version = Math.min(greetings.ours.version, greetings.theirs.version);
+    this.peerRelease = greetings.theirs.release;
     this.credit = greetings.theirs.credit;
     this.itemBytesMax = Math.min(greetings.ours.item_bytes, greetings.theirs.item_bytes);
     this.beatMs = Math.min(greetings.ours.heartbeat_ms, greetings.theirs.heartbeat_ms);
@@ -89,6 +117,10 @@ export class Link implements Protocol {
       }
     });
     connection.protocol = this;
+  }
+
+  get hasTreeLanes(): boolean {
+    return this.version >= 2;
   }
 
   /** Whether everything sent has been committed, and everything received acknowledged. */
@@ -108,9 +140,14 @@ export class Link implements Protocol {
     this.sendFrame(FRAME.resume, "jobs", pack({ after, clock: this.context.io.clock.steady() }));
   }
 
+  /** A message on a tree lane that nobody receives from closes the link. */
+  use(lane: TreeLane, user: LaneUser): void {
+    this.users.set(lane, user);
+  }
+
   /** While there is any credit, one message of any allowed size may be sent. */
-  hasCredit(lane: LinkLane): boolean {
-    return this.connection.open && this.outgoingLane(lane).inFlightBytes < this.credit;
+  hasCredit(lane: LinkLane, afterBytes = 0): boolean {
+    return this.connection.open && this.outgoingLane(lane).inFlightBytes + afterBytes < this.credit;
   }
 
   /** Sends a message that is small, if there is credit. Says whether it did. */
@@ -183,12 +220,13 @@ export class Link implements Protocol {
   private receive(type: number | undefined, lane: LinkLane, payload: Buffer): void {
     if (type === FRAME.chunk || type === FRAME.lastChunk) {
       const message = this.incomingLane(lane).add(payload, type === FRAME.lastChunk);
-      if (message) this.events.message(lane, message);
+      if (message) this.deliver(lane, message);
     } else if (type === FRAME.ack) {
       const { messages, refused, credit } = parse(Ack, payload, "an acknowledgement");
       this.outgoingLane(lane).acknowledged(messages);
       this.credit = credit;
-      this.events.acknowledged(lane, messages, refused);
+      if (isTreeLane(lane)) this.users.get(lane)?.acknowledged?.();
+      else this.events.acknowledged(lane, messages, refused);
     } else if (type === FRAME.ask) {
       this.grantInTurn(lane, parse(Ask, payload, "a request for a turn").bytes);
     } else if (type === FRAME.grant) {
@@ -201,6 +239,16 @@ export class Link implements Protocol {
       this.notePeerClock(clock);
       this.events.resumed?.(after);
     }
+  }
+
+  private deliver(lane: LinkLane, message: Buffer): void {
+    if (!isTreeLane(lane)) {
+      this.events.message(lane, message);
+      return;
+    }
+    const user = this.users.get(lane);
+    if (!user?.message) throw new PeerError(`the peer may not send on the ${lane} lane`);
+    user.message(message);
   }
 
   private grantInTurn(lane: LinkLane, bytes: number): void {

@@ -5,11 +5,18 @@ import { checked } from "../../wire/procedure.ts";
 import { Terms } from "../terms.ts";
 
 /** Each side names the newest version it speaks, and the link uses the lower. */
-export const LINK_VERSION = 1;
+export const LINK_VERSION = 2;
 
-/** In the order of their numbers on the wire. Jobs go down, and the rest go up. */
-export const LINK_LANES = ["jobs", "control", "returns", "backlog", "events"] as const;
+/** Version 2 added these, between a master and a relay. What they carry is in no outbox. */
+const TREE_LANES = ["map", "questions", "answers"] as const;
+export type TreeLane = (typeof TREE_LANES)[number];
+
+/** In the order of their numbers on the wire. Jobs and questions go down, and the rest go up. */
+export const LINK_LANES = ["jobs", "control", "returns", "backlog", "events", ...TREE_LANES] as const;
 export type LinkLane = (typeof LINK_LANES)[number];
+export type StoredLane = Exclude<LinkLane, TreeLane>;
+
+export const isTreeLane = (lane: LinkLane): lane is TreeLane => TREE_LANES.includes(lane as TreeLane);
 
 const count = z.number().nonnegative();
 const bytes = z.instanceof(Buffer);
@@ -17,6 +24,8 @@ const token = z.string().regex(/^[0-9a-f]{32}$/);
 
 const greeting = {
   version: z.int().min(1),
+  /** Brine's own version. A peer at version 1 gives none. */
+  release: z.string().max(64).optional(),
   store: token,
   nonce: token,
   heartbeat_ms: z.number().min(10),
@@ -33,6 +42,9 @@ export type Offer = z.infer<typeof Offer>;
 /** The sealed reply. A stock master answers nil instead. */
 export const Welcome = z.object({ ...greeting, last_publish: count });
 export type Welcome = z.infer<typeof Welcome>;
+
+/** From version 2, in place of a welcome. */
+export const Refusal = z.object({ refusal: z.string().max(1000) });
 
 export type Greeting = Offer | Welcome;
 

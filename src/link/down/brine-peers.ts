@@ -11,6 +11,8 @@ import { Offer, parse, type UpwardItem, UpwardItems, type Welcome } from "../bri
 import type { KeyAuthority } from "./key-authority.ts";
 import type { Opened } from "./sessions.ts";
 
+const NOT_APPROVED = "its key is not approved as a relay";
+
 export interface BrinePeer {
   readonly id: string;
   /** The id of its store, to which its sequence numbers belong. */
@@ -57,7 +59,10 @@ export class BrinePeers {
     const { context, handlers } = this;
     const { store, keys, heartbeatSeconds } = this.parts;
     const offer = parse(Offer, load.needRaw("brine"), "a Brine peer's offer");
-    if (offer.relay && !handlers.mayRelay(session.id)) return connection.close("its key is not approved as a relay");
+    if (offer.relay && !handlers.mayRelay(session.id)) {
+      // Version 1 would take the refusal for a malformed welcome.
+      return offer.version < 2 ? connection.close(NOT_APPROVED) : reply(pack({ refusal: NOT_APPROVED }));
+    }
     const last_publish = await store.lastPublish();
     const welcome: Welcome = { ...greeting(context, store.id, heartbeatSeconds), last_publish };
     reply(pack(welcome));
@@ -80,6 +85,7 @@ export class BrinePeers {
         resumed: (after) => {
           if (member) throw new PeerError("a link cannot be resumed twice");
           if (!keys.holds(session.id, session.pem)) return connection.close("its key was removed");
+          if (offer.relay && !handlers.mayRelay(session.id)) return connection.close(NOT_APPROVED);
           this.peers.get(name)?.link.connection.close("the peer has connected again");
           this.peers.set(name, peer);
           member = handlers.joined(peer, after);
@@ -112,7 +118,7 @@ export class BrinePeers {
       id: session.id,
       store: offer.store,
       relay: offer.relay,
-      version: Math.min(offer.version, welcome.version),
+      version: link.version,
       link,
     };
   }

@@ -33,7 +33,7 @@ interface LaneSender {
 
 export class BrineUpstream implements Upstream {
   readonly ended: Promise<string>;
-  private readonly link: Link;
+  readonly link: Link;
   private readonly lanes = new Map<Lane, LaneSender>();
 
   constructor(

@@ -42,10 +42,13 @@ export class MasterSession {
     readonly address: MasterAddress,
   ) {}
 
-  connect(): Promise<RequestClient> {
+  connect(replyBytesMax?: number): Promise<RequestClient> {
     const { context } = this;
     const { transport } = this.identity.settings;
-    return context.connections.connect(this.address, (connection) => new RequestClient(context, connection, transport));
+    return context.connections.connect(
+      this.address,
+      (connection) => new RequestClient(context, connection, transport, replyBytesMax),
+    );
   }
 
   /** Callers that overlap share one sign-in. */
@@ -58,21 +61,40 @@ export class MasterSession {
 
   /** Resolves to the packed reply, and the key that sealed it. If the master has another key by now, it signs in. */
   async ask(client: RequestClient, load: Fields, timeoutMs: number): Promise<{ reply: Buffer; session: Cipher }> {
-    const { clock, random } = this.context.io;
-    const { id, encryption_algorithm: enc_algo, signing_algorithm: sig_algo } = this.identity.settings;
     for (const stale of [false, true]) {
-      const { session } = (stale ? undefined : this.credentials) ?? (await this.signIn());
-      const nonce = random.bytes(16).toString("hex");
-      const proof = { id, nonce, ts: Math.floor(clock.now() / 1000), tok: this.identity.token };
-      const packedProof = Object.fromEntries(Object.entries(proof).map(([key, value]) => [key, pack(value)]));
-      const sealed = session.seal(load.rewrite([], packedProof));
-      const envelope = pack({ enc: "aes", load: sealed, version: PROTOCOL_VERSION, id, enc_algo, sig_algo });
+      const { answer, session, nonce } = await this.send(client, load, timeoutMs, stale);
       // Anything unsealed, even nil, could have come from anyone.
-      const answer = bytesOf(await client.ask(envelope, timeoutMs));
-      const reply = answer && session.open(answer, nonce);
+      const sealed = bytesOf(answer);
+      const reply = sealed && session.open(sealed, nonce);
       if (reply) return { reply, session };
     }
     throw new Unreadable("the master refuses a request even after a new sign-in");
+  }
+
+  /** The pillar comes under a key of its own. It is not opened, since nothing here reads one. */
+  async askForPillar(load: Fields, timeoutMs: number): Promise<void> {
+    const client = await this.connect(this.context.budget.messageBytesMax);
+    try {
+      for (const stale of [false, true]) {
+        const { answer } = await this.send(client, load, timeoutMs, stale);
+        if (kindOf(answer) === "map" && new Fields(answer, "a pillar").has("key")) return;
+      }
+      throw new Unreadable("the master gives no pillar even after a new sign-in");
+    } finally {
+      client.connection.close("the request for pillar is over");
+    }
+  }
+
+  private async send(client: RequestClient, load: Fields, timeoutMs: number, signInFirst: boolean) {
+    const { clock, random } = this.context.io;
+    const { id, encryption_algorithm: enc_algo, signing_algorithm: sig_algo } = this.identity.settings;
+    const { session } = (signInFirst ? undefined : this.credentials) ?? (await this.signIn());
+    const nonce = random.bytes(16).toString("hex");
+    const proof = { id, nonce, ts: Math.floor(clock.now() / 1000), tok: this.identity.token };
+    const packedProof = Object.fromEntries(Object.entries(proof).map(([key, value]) => [key, pack(value)]));
+    const sealed = session.seal(load.rewrite([], packedProof));
+    const envelope = pack({ enc: "aes", load: sealed, version: PROTOCOL_VERSION, id, enc_algo, sig_algo });
+    return { answer: await client.ask(envelope, timeoutMs), session, nonce };
   }
 
   /** No `token` is sent: the signature over our nonce proves the master's key, and costs it one operation less. */

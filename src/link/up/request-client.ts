@@ -3,7 +3,7 @@ import type { Context } from "../../flow/context.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { type Codec, openCodec, type Route, requestRoute, type Transport } from "../../wire/transport.ts";
 
-/** Nothing that an uplink asks for has a large reply. */
+/** Only a pillar is larger. */
 const REPLY_BYTES_MAX = 64 * 1024;
 
 interface Asking {
@@ -27,8 +27,9 @@ export class RequestClient implements Protocol {
     private readonly context: Context,
     readonly connection: Connection,
     readonly transport: Transport,
+    replyBytesMax = REPLY_BYTES_MAX,
   ) {
-    this.codec = openCodec(transport, "REQ", connection.inbox, REPLY_BYTES_MAX, (bytes) => connection.send(bytes));
+    this.codec = openCodec(transport, "REQ", connection.inbox, replyBytesMax, (bytes) => connection.send(bytes));
     connection.protocol = this;
   }
 

@@ -6,9 +6,10 @@ import { messageOf } from "../../observe/message.ts";
 import type { Store } from "../../store/store.ts";
 import { Fields, kindOf } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
-import { greeting } from "../brine/link.ts";
-import { parse, Welcome } from "../brine/messages.ts";
+import { greeting, type Link } from "../brine/link.ts";
+import { parse, Refusal, Welcome } from "../brine/messages.ts";
 import { BrineUpstream, type Handshake, jobsCursor } from "./brine-upstream.ts";
+import { GrainsSender } from "./grains-sender.ts";
 import { Identity } from "./identity.ts";
 import type { JobReceiver, Upstream } from "./job-receiver.ts";
 import { HANDSHAKE_MS_MAX, MasterSession, NotAccepted } from "./master-session.ts";
@@ -21,6 +22,12 @@ import { joinStockMaster, type StockParts } from "./stock-upstream.ts";
 const RETRY_MS_MIN = 100;
 const RETRY_MS_MAX = 5000;
 
+/** A part of a relay that deals with a Brine master on the tree lanes. */
+export interface TreePart {
+  /** Gives what to call when the link has ended. */
+  joinedMaster(link: Link): () => void;
+}
+
 export interface UplinkParts {
   store: Store;
   /** Whether this host speaks for others. */
@@ -29,8 +36,10 @@ export interface UplinkParts {
   receive: JobReceiver;
   connected(upstream: string): void;
   /** A relay reports to a Brine master with these, and humours a stock one with those. */
-  tree?: object;
+  tree?: { subtree: TreePart; questions: TreePart };
   stockTops?: StockParts["stockTops"];
+  /** A minion's, packed. */
+  grains?: Buffer;
 }
 
 export interface UplinkStatus {
@@ -51,6 +60,7 @@ export class Uplink {
   private readonly session: MasterSession;
   private readonly outbox: Outbox;
   private readonly publishes: StockPublishes;
+  private readonly grains: GrainsSender | undefined;
   private readonly stopped = new AbortController();
   private upstream: Upstream | undefined;
   private lastMasterWasBrine = false;
@@ -67,6 +77,7 @@ export class Uplink {
     this.session = new MasterSession(context, identity, address);
     this.outbox = new Outbox(context, parts.store, address.name);
     this.publishes = new StockPublishes(context, this.session, parts.receive);
+    this.grains = parts.grains && new GrainsSender(context, this.session, parts.grains, this.stopped.signal);
     context.life.whenStopping(() => this.stopped.abort());
     context.life.drainUntil(() => this.upstream?.idle ?? true);
     void this.stayConnected();
@@ -129,10 +140,14 @@ export class Uplink {
     const expectedBrine = this.lastMasterWasBrine;
     this.lastMasterWasBrine = kindOf(answer.reply) === "map";
     if (this.lastMasterWasBrine) {
+      if (new Fields(answer.reply, "a master's welcome").has("refusal")) {
+        throw new Error(`the master refuses this relay: ${parse(Refusal, answer.reply, "a refusal").refusal}`);
+      }
       const welcome = parse(Welcome, answer.reply, "a master's welcome");
       return this.joinBrineMaster(client, { connection: client.connection, session: answer.session, offer, welcome });
     }
     if (expectedBrine) await session.signIn();
+    await this.grains?.sendTo("stock");
     const upstream = await joinStockMaster(context, client, {
       session,
       outbox,
@@ -146,14 +161,16 @@ export class Uplink {
   }
 
   private async joinBrineMaster(client: RequestClient, handshake: Handshake): Promise<Upstream> {
-    const { store, receive } = this.parts;
-    const { connection, welcome } = handshake;
+    const { store, receive, tree } = this.parts;
+    const { connection, offer, welcome } = handshake;
     // The master's heartbeats may begin, and are no longer Salt's framing.
     connection.pause();
     const number = await this.outbox.bind(welcome.store);
     // A store that has never met this master cannot know which earlier jobs have run here, so it takes none.
     const known = await store.cursor(jobsCursor(welcome));
     if (known === undefined) await store.advance(jobsCursor(welcome), welcome.last_publish);
+    // The master closes a link that is silent for four heartbeats.
+    await this.grains?.sendTo(welcome.store, 2 * Math.min(offer.heartbeat_ms, welcome.heartbeat_ms));
 
     const twin = this.bound.get(number);
     if (twin) {
@@ -165,6 +182,9 @@ export class Uplink {
     const upstream = new BrineUpstream(this.context, this.outbox, handshake, known ?? welcome.last_publish, receive);
     this.bound.set(number, upstream);
     void upstream.ended.then(() => this.bound.delete(number));
+    for (const part of tree && upstream.link.hasTreeLanes ? [tree.questions, tree.subtree] : []) {
+      void upstream.ended.then(part.joinedMaster(upstream.link));
+    }
     connection.resume();
     this.status.state = "brine";
     return upstream;

@@ -1,0 +1,191 @@
+/** What is known behind one relay that signs in here. */
+import type { Context } from "../../flow/context.ts";
+import type { BrinePeer } from "../../link/down/brine-peers.ts";
+import { PATH_LENGTH_MAX } from "../../link/upward.ts";
+import { checkId, isValidId } from "../../wire/names.ts";
+import type { Chores } from "./chores.ts";
+import { type Entry, type Profile, type RelayFacts, type Report, reportsItself, splitName } from "./entry.ts";
+import { BRANCH_ENTRIES_MAX, BRANCH_RELAYS_MAX, Listing } from "./listing.ts";
+
+const DAY_MS = 86_400_000;
+const UNSEEN_DAYS_MAX = 30;
+
+export interface BranchParts {
+  context: Context;
+  chores: Chores;
+  /** This master's own id, if it is a relay. */
+  relayId: string | undefined;
+  speaksFor(relay: string, id: string): boolean;
+  /** With the name of an entry, or with the relay's id when its facts have changed. */
+  changed(name: string): void;
+}
+
+export class Branch {
+  listing: Listing;
+  profile: Profile = { unlisted: 0 };
+  stock = false;
+  /** Two hosts may share a relay's id and key. Only the last to connect is listened to, and neither is relied on. */
+  readonly peers: Pick<BrinePeer, "link">[] = [];
+  private snapshot: Listing | undefined;
+  private heard = false;
+  private behind = true;
+  private unannounced = 0;
+  private announced: unknown;
+
+  constructor(
+    private readonly parts: BranchParts,
+    readonly relay: string,
+  ) {
+    this.listing = this.newListing();
+  }
+
+  get facts(): Omit<RelayFacts, "link"> {
+    const { stock, heard, listing } = this;
+    const settled = heard && !this.behind && this.unannounced === 0 && !listing.cut && this.peers.length === 1;
+    return { ...this.profile, stock, heard, settled, cut: listing.cut };
+  }
+
+  joined(peer: Pick<BrinePeer, "link">): void {
+    this.peers.push(peer);
+    this.startOver({ ...this.profile, protocol: peer.link.version, release: peer.link.peerRelease });
+  }
+
+  left(peer: Pick<BrinePeer, "link">): void {
+    const listenedTo = peer === this.peers.at(-1);
+    this.peers.splice(this.peers.indexOf(peer), 1);
+    if (listenedTo) {
+      this.startOver(this.profile);
+      this.peers.at(-1)?.link.connection.close("another host with its id has left, so it must report anew");
+    }
+    this.announceFacts();
+  }
+
+  runs(software: "brine" | "stock"): void {
+    if (this.stock === (software === "stock")) return;
+    this.stock = !this.stock;
+    if (this.stock && this.peers.length === 0) this.startOver({ unlisted: 0 });
+    this.announceFacts();
+  }
+
+  /** Throws a `PeerError` for a name that is malformed. */
+  apply({ begins, ends, unlisted, entries }: Report): void {
+    if (begins) this.snapshot = this.newListing();
+    for (const [below, entry] of entries) {
+      if (!this.keeps([this.relay, ...below.split("/").map(checkId)].slice(0, -1))) continue;
+      this.put(`${this.relay}/${below}`, entry ?? undefined);
+    }
+    this.profile = { ...this.profile, unlisted };
+    if (ends && this.snapshot) {
+      this.heard = true;
+      this.replace(this.snapshot);
+    }
+  }
+
+  /** Whether there is more that the relay has to tell, or that has not been applied. */
+  lags(behind: boolean): void {
+    this.behind = behind;
+    this.announceFacts();
+  }
+
+  /** A cycle of relays would otherwise add a level each time round. */
+  keeps(path: readonly string[]): boolean {
+    const { relayId } = this.parts;
+    return path.length <= PATH_LENGTH_MAX && path.every((id, depth) => id !== relayId && path.indexOf(id) === depth);
+  }
+
+  learn(ids: Iterable<string>): void {
+    if (reportsItself(this.profile)) return;
+    const seen = this.today();
+    for (const id of ids) {
+      if (this.listing.places.get(this.relay)?.entries.get(id)?.seen === seen) continue;
+      if (!isValidId(id) || !this.parts.speaksFor(this.relay, id)) continue;
+      this.put(`${this.relay}/${id}`, { minion: { state: "unknown" }, seen });
+    }
+  }
+
+  rejudge(id: string): void {
+    this.snapshot?.rejudge(id);
+    for (const name of this.listing.rejudge(id)) this.parts.changed(name);
+  }
+
+  /** Behind a relay that does not report, ids age. Of what it reported before, only the minions' ids stay. */
+  *tidy(): Generator<void> {
+    for (const name of this.listing.names()) {
+      if (reportsItself(this.profile)) return;
+      const { seen, minion } = this.listing.get(name) ?? {};
+      if (seen === undefined || seen < this.today() - UNSEEN_DAYS_MAX || splitName(name)[0] !== this.relay) {
+        this.put(name, undefined);
+        if (minion && seen === undefined) this.learn([splitName(name)[1]]);
+      }
+      yield;
+    }
+  }
+
+  /** The relay's key or approval is gone. */
+  drop(): void {
+    for (const { link } of [...this.peers]) link.connection.close("its key is no longer a relay's");
+    this.replace(this.newListing());
+  }
+
+  private startOver(profile: Profile): void {
+    this.profile = reportsItself(profile) ? profile : { ...profile, unlisted: 0 };
+    this.snapshot = undefined;
+    this.heard = false;
+    this.parts.chores.add(this.tidy());
+    this.lags(true);
+  }
+
+  private put(name: string, entry: Entry | undefined): void {
+    const { context, changed, speaksFor } = this.parts;
+    const { relay } = this;
+    const old = this.listing.get(name);
+    const same = Bun.deepEquals(old, entry);
+    // An equal entry is shared with the old state, so that a snapshot costs little and changes are told by identity.
+    const listing = this.snapshot ?? this.listing;
+    const wasCut = listing.cut;
+    if (listing.put(name, same ? old : entry) && !this.snapshot) changed(name);
+    if (listing.cut && !wasCut) {
+      const limits = { relay, ids: BRANCH_ENTRIES_MAX, relays: BRANCH_RELAYS_MAX };
+      context.warnings.add("a relay has more behind it than the map holds", limits);
+      this.announceFacts();
+    }
+    const [, id] = splitName(name);
+    if (entry?.minion && !old?.minion && !speaksFor(relay, id)) {
+      context.warnings.add("ignored minions that a relay reports and may not speak for; see brine.relays", {
+        relay,
+        id,
+      });
+    }
+  }
+
+  private replace(listing: Listing): void {
+    const old = this.listing;
+    this.listing = listing;
+    this.snapshot = undefined;
+    this.unannounced++;
+    this.parts.chores.add(this.announceDifferences(old, listing));
+  }
+
+  private *announceDifferences(old: Listing, fresh: Listing): Generator<void> {
+    const { changed } = this.parts;
+    for (const name of fresh.names()) yield fresh.get(name) === old.get(name) ? undefined : changed(name);
+    for (const name of old.names()) yield fresh.get(name) ? undefined : changed(name);
+    this.unannounced--;
+    this.announceFacts();
+  }
+
+  private announceFacts(): void {
+    const { facts } = this;
+    if (Bun.deepEquals(facts, this.announced)) return;
+    this.announced = facts;
+    this.parts.changed(this.relay);
+  }
+
+  private newListing(): Listing {
+    return new Listing((id) => this.parts.speaksFor(this.relay, id));
+  }
+
+  private today(): number {
+    return Math.floor(this.parts.context.io.clock.now() / DAY_MS);
+  }
+}

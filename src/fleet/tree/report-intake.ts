@@ -1,0 +1,42 @@
+import type { Context } from "../../flow/context.ts";
+import { parse } from "../../link/brine/messages.ts";
+import type { BrinePeer } from "../../link/down/brine-peers.ts";
+import type { Branch } from "./branch.ts";
+import { nextTurn } from "./chores.ts";
+import { Report } from "./entry.ts";
+
+/** Applies a relay's reports, one each turn. The link counts those that wait. Gives what to call when it has ended. */
+export function takeReports({ io, life }: Context, peer: Pick<BrinePeer, "link">, branch: Branch): () => void {
+  const { link } = peer;
+  const waiting: Buffer[] = [];
+  const listenedTo = (): boolean => branch.peers.at(-1) === peer;
+
+  function take(message: Buffer): void {
+    if (listenedTo()) {
+      const report = parse(Report, message, "a relay's report");
+      branch.apply(report);
+      branch.lags(report.more || waiting.length > 0);
+    }
+    link.acknowledge("map", 1, []);
+  }
+
+  const pump = life.passingPump("reading a relay's report", async () => {
+    const message = waiting.shift();
+    if (!message) return false;
+    try {
+      take(message);
+    } catch (error) {
+      link.connection.fail(error);
+    }
+    await nextTurn(io.clock);
+    return true;
+  });
+  link.use("map", {
+    message(message) {
+      waiting.push(message);
+      pump.wake();
+      if (waiting.length > 0 && listenedTo()) branch.lags(true);
+    },
+  });
+  return () => pump.stop();
+}
