@@ -5,11 +5,16 @@ import { KEYWORDS_MARK, packArgument, splitKeyword } from "./argument-text.ts";
 
 export interface CallContext {
   processes: Processes;
+  id: string;
   grains: Record<string, unknown>;
   outputBytesMax: number;
   /** Aborts when the job is to end early. */
   signal: AbortSignal;
   runningJob(jid: string): Record<string, unknown> | undefined;
+  /** The other jobs that are running. */
+  runningJobs(): Record<string, unknown>[];
+  /** The return of a job that has ended, or why there is none. */
+  cachedReturn(jid: string): Promise<Record<string, unknown> | string>;
 }
 
 /** The fields of a return that the function decides. */

@@ -1,5 +1,4 @@
 /** Runs a minion's jobs. A job is on disk before it starts, and one from an earlier run is never started again. */
-import { targetOf } from "../fleet/targets/target.ts";
 import { ENTRY_BYTES } from "../flow/budget.ts";
 import type { Context } from "../flow/context.ts";
 import { sleep } from "../io/timing.ts";
@@ -8,19 +7,14 @@ import { messageOf } from "../observe/message.ts";
 import { isFullPage, type Publish, type Store } from "../store/store.ts";
 import { formatStamp } from "../wire/events.ts";
 import { Fields } from "../wire/fields.ts";
-import { pack, packMap } from "../wire/msgpack.ts";
-import { PeerError } from "../wire/peer-error.ts";
+import { pack, packMap, unpack } from "../wire/msgpack.ts";
 import { type CallContext, callFunction, failure, type Outcome } from "./functions.ts";
+import { isTargeted, type Minion } from "./match.ts";
 
 const PAGE = { items: 100, bytes: 1024 * 1024 };
 const RETRY_MS = 500;
 /** A return carries these from its job. */
 const ECHOED = { fun: "fun", fun_args: "arg", user: "user", master_id: "master_id", metadata: "metadata" };
-
-export interface Minion {
-  id: string;
-  grains: Record<string, unknown>;
-}
 
 export class Executor {
   private readonly running = new Map<string, Fields>();
@@ -45,9 +39,7 @@ export class Executor {
 
   /** Says whether there was room. A job for others needs none. */
   async take(job: Job): Promise<boolean> {
-    const { matchesId } = targetOf(job.load);
-    if (!matchesId) throw new PeerError("this minion matches only glob and list targets");
-    if (!matchesId(this.minion.id)) return true;
+    if (!isTargeted(job.load, this.minion)) return true;
     // However often it comes, and with whatever targets, it is one job here.
     return (await this.store.addPublish({ ...toPublish(job), target: "" })).outcome !== "full";
   }
@@ -76,7 +68,7 @@ export class Executor {
     hold(load.length + ENTRY_BYTES);
     this.running.set(jid, job);
 
-    const body = await this.call(job)
+    const body = await this.call(jid, job)
       .then((outcome) => this.returnOf(job, outcome))
       .catch((error) => this.failureOf(job, messageOf(error)));
     hold(body.length);
@@ -101,13 +93,18 @@ export class Executor {
   }
 
   /** For a list of functions, each field of the outcome is a map by function. */
-  private async call(job: Fields): Promise<Outcome | Record<"return" | "retcode" | "success", object>> {
+  private async call(ownJid: string, job: Fields): Promise<Outcome | Record<"return" | "retcode" | "success", object>> {
     const context: CallContext = {
       processes: this.context.io.processes,
-      grains: this.minion.grains,
+      ...this.minion,
       outputBytesMax: this.context.budget.messageBytesMax >> 1,
       signal: this.stopping.signal,
-      runningJob: (jid) => this.describe(jid),
+      runningJob: (jid) => {
+        const running = this.running.get(jid);
+        return running && this.describe(jid, running);
+      },
+      runningJobs: () => [...this.running].filter(([jid]) => jid !== ownJid).map((each) => this.describe(...each)),
+      cachedReturn: (jid) => this.cachedReturn(jid),
     };
     const [fun, args] = [job.value("fun"), job.value("arg") as unknown[]];
     if (!Array.isArray(fun)) return callFunction(String(fun), args, context);
@@ -120,12 +117,15 @@ export class Executor {
     return { return: byFunction("return"), retcode: byFunction("retcode"), success: byFunction("success") };
   }
 
-  private describe(jid: string): Record<string, unknown> | undefined {
-    const job = this.running.get(jid);
+  private describe(jid: string, job: Fields): Record<string, unknown> {
     const fields = ["fun", "arg", "tgt", "tgt_type", "user", "ret"];
-    return (
-      job && { jid, pid: this.minion.grains.pid, ...Object.fromEntries(fields.map((key) => [key, job.value(key)])) }
-    );
+    return { jid, pid: this.minion.grains.pid, ...Object.fromEntries(fields.map((key) => [key, job.value(key)])) };
+  }
+
+  private async cachedReturn(jid: string): Promise<Record<string, unknown> | string> {
+    const [kept] = await this.store.returnsOf(jid, "", PAGE);
+    if (!kept) return `No result of job ${jid} is kept on this minion; cache_jobs must be on for that`;
+    return { ...(unpack(kept.body) as object), jid, id: this.minion.id };
   }
 
   private async save(jid: string, body: Buffer): Promise<boolean> {

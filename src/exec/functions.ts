@@ -1,4 +1,5 @@
 /** The functions that a minion has built in. */
+import { version } from "../../package.json";
 import { messageOf } from "../observe/message.ts";
 import {
   ArgumentError,
@@ -10,18 +11,30 @@ import {
   outcome,
 } from "./call.ts";
 import { cmdRun } from "./cmd-run.ts";
+import { matchFunctions } from "./match.ts";
 
 export type { CallContext, Outcome };
 
 const FUNCTIONS = new Map<string, MinionFunction>([
   ["test.ping", { run: () => outcome(true) }],
+  // Salt's `manage.versions` fails on a version that it cannot parse, and passes over a prefix.
+  ["test.version", { run: () => outcome(`brine-${version}`) }],
   ["test.echo", { required: ["text"], run: ({ text }) => outcome(text) }],
   ["cmd.run", cmdRun],
   ["grains.items", { run: (_args, { grains }) => ({ ...outcome(grains), out: "nested" }) }],
+  ["saltutil.running", { run: (_args, context) => outcome(context.runningJobs()) }],
   [
     "saltutil.find_job",
-    { required: ["jid"], run: ({ jid }, context) => outcome(context.runningJob(asText(jid, "jid")) ?? {}) },
+    {
+      required: ["jid"],
+      run: ({ jid }, context) => outcome(context.runningJob(asText(jid, "jid")) ?? {}),
+    },
   ],
+  [
+    "saltutil.find_cached_job",
+    { required: ["jid"], run: async ({ jid }, context) => outcome(await context.cachedReturn(asText(jid, "jid"))) },
+  ],
+  ...matchFunctions,
 ]);
 
 /** The text is no result of the function, so the caller must not give it to that function's outputter. */

@@ -12,6 +12,9 @@ const context: CallContext = {
   signal: new AbortController().signal,
   outputBytesMax: 32 * 1024 * 1024,
   runningJob: (jid) => (jid === "7" ? { jid, fun: "cmd.run" } : undefined),
+  id: "web",
+  runningJobs: () => [],
+  cachedReturn: async () => "none is kept",
 };
 
 const call = (name: string, ...args: unknown[]) => callFunction(name, args, context);

@@ -46,7 +46,10 @@ await describeWithSalt("beside a stock minion", [RELEASE], () => {
       grains: {},
       outputBytesMax: 1e6,
       signal: new AbortController().signal,
+      id: "web",
       runningJob: () => undefined,
+      runningJobs: () => [],
+      cachedReturn: async () => "",
     };
     const { return: value, retcode, success, out } = await onStock(job);
     const ours: unknown = await callFunction(name, unpack(parseJobArguments(words)) as unknown[], context);

@@ -79,7 +79,7 @@ class StockMinion {
   }
 
   private async run(jid: string, job: Fields): Promise<void> {
-    if (!targetOf(job).matchesId?.(this.id)) return;
+    if (!targetOf(job).judge(this.id, [])) return;
     const [command] = job.value("arg") as [string];
     const fun = job.text("fun");
     if (fun !== "cmd.run") return this.answerQuestion(jid, fun, command);

@@ -1,0 +1,53 @@
+/** Rewrites the term `B@GLOB`, everything behind a relay, for those who do not know it. */
+import { compileGlob } from "../../wire/glob.ts";
+import type { RelayTerm } from "./compound.ts";
+import { hasSpace } from "./words.ts";
+
+/** Minions that get a job in Salt's terms from this master: its own, or those known behind a stock relay. */
+export interface KnownBehind {
+  /** The relays on the way to them, the highest first. */
+  path: readonly string[];
+  ids: Iterable<string>;
+}
+
+const NOBODY = ["(", "not", "*", ")"];
+
+/**
+ * One broadcast reaches all of `known`, and others behind a stock relay of whom nothing is known. Those must run a job
+ * only if they match wherever they are, so each term becomes a list of ids that errs against them.
+ */
+export function withoutRelayTerms(
+  words: string[],
+  terms: RelayTerm[],
+  path: readonly string[],
+  known: () => KnownBehind[],
+): string[] {
+  let groups: { path: readonly string[]; ids: string[] }[] | undefined;
+  const rewritten = words.map((word) => [word]);
+  for (const { index, pattern, negated } of terms) {
+    const matches = compileGlob(pattern);
+    if (path.some(matches)) {
+      rewritten[index] = ["*"];
+      continue;
+    }
+    groups ??= known().map((group) => ({ path: group.path, ids: [...group.ids] }));
+    const { behind = [], elsewhere = [] } = Object.groupBy(groups, (group) =>
+      group.path.some(matches) ? "behind" : "elsewhere",
+    );
+    const inside = behind.flatMap(({ ids }) => ids);
+    if (behind.length === 0) rewritten[index] = NOBODY;
+    else if (!negated) rewritten[index] = naming(inside);
+    else rewritten[index] = ["(", "not", ...naming(elsewhere.flatMap(({ ids }) => ids)), "or", ...naming(inside), ")"];
+  }
+  return rewritten.flat();
+}
+
+/** A list cannot hold an id with a comma, nor a word one with a space, so those go in a regular expression. */
+function naming(ids: string[]): string[] {
+  const { plain, odd } = Object.groupBy(ids, (id) => (hasSpace(id) || id.includes(",") ? "odd" : "plain"));
+  const listed = plain ? [`L@${plain.join(",")}`] : NOBODY;
+  return odd ? ["(", ...listed, "or", `E@(?:${odd.map(spelledOut).join("|")})\\Z`, ")"] : listed;
+}
+
+const spelledOut = (id: string): string =>
+  id.replace(/\W/gu, (character) => `\\U${character.codePointAt(0)?.toString(16).padStart(8, "0")}`);
