@@ -50,6 +50,7 @@ const SETTINGS = {
   syndic_wait: is.seconds.default(5),
   job_cache: is.flag.default(true),
   minion_data_cache: is.flag.default(true),
+  minion_data_cache_events: is.flag.default(true),
   presence_events: is.flag.default(false),
   loop_interval: is.count.default(60),
   publish_session: is.seconds.default(86_400),

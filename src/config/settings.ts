@@ -79,6 +79,7 @@ export interface MasterSettings extends StateSettings, AccessSettings, KeySettin
   keep_jobs_seconds: number;
   job_cache: boolean;
   minion_data_cache: boolean;
+  minion_data_cache_events: boolean;
   presence_events: boolean;
   loop_interval: number;
   /** 0 never rotates the session key by age. */

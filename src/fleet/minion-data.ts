@@ -27,7 +27,7 @@ const WRITE_WAIT_MS = 1000;
 const PAGE = { items: 1000, bytes: 1024 * 1024 };
 const IMPORTS_AT_ONCE = 32;
 
-type Settings = Pick<MasterSettings, "cachedir" | "minion_data_cache">;
+type Settings = Pick<MasterSettings, "cachedir" | "minion_data_cache" | "minion_data_cache_events">;
 
 interface Parts {
   store: Store;
@@ -69,6 +69,7 @@ export class MinionData {
       this.revoked.delete(id);
       const writing = this.write(id, { grains, pillar: new Fields(pillar, "pillar") });
       await within(io.clock, WRITE_WAIT_MS, "answer from the store", writing);
+      if (!this.settings.minion_data_cache_events) return;
       this.parts.bus.fire(`minion/refresh/${id}`, pack({ "Minion data cache refresh": id }));
     } catch (error) {
       warnings.add("could not store a minion's grains", { id, cause: messageOf(error) });

@@ -60,10 +60,11 @@ export class Forecaster {
     const routing = await route(this.parts, target, terms, target.ids !== undefined && missing.length === 0);
 
     const opaque = branches.flatMap((branch) => (branch[0].reports ? [] : branch));
+    const known = () => [{ path, ids: own.ids() }, ...opaque.map((relay) => knownBehind(relay, path))];
     const matches = await matcher.withData(target, own);
     const { saltTarget, denied } = rulesOf(job)
       ? await this.restrict(job, target, matches, opaque, path)
-      : { saltTarget: target.inSaltTerms(path, () => opaque.map((relay) => knownBehind(relay, path))), denied: [] };
+      : { saltTarget: target.inSaltTerms(path, known), denied: [] };
     const packedTarget = saltTarget ? pack(saltTarget) : null;
 
     const { away, unlikely, ...expected } = this.expect(matches, terms);

@@ -1,5 +1,6 @@
 /** Puts a job in the log, with whom it is for and whom this master expects to answer. Those who deliver it follow the log. */
 import type { MasterSettings } from "../config/settings.ts";
+import { checkTarget } from "../fleet/targets/target.ts";
 import type { Bus } from "../flow/bus.ts";
 import { encodeForecast, type Forecast } from "../link/forecast.ts";
 import type { Store } from "../store/store.ts";
@@ -32,6 +33,7 @@ export class Publisher {
   async publish(job: Job): Promise<Published> {
     const { store, bus, forecaster, inquiries, relayId } = this.parts;
     const load = forecaster.expand(job.load);
+    if (job.upstream === undefined) checkTarget(load);
     const publish = toPublish({ ...job, load }, { master_id: this.settings.master_id });
     const terms = { ...job.terms, path: [...(job.terms?.path ?? []), ...(relayId === undefined ? [] : [relayId])] };
     const { plan, missing, ...outlook } = await forecaster.outlook(load, terms);

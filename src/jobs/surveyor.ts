@@ -1,6 +1,6 @@
 /** Asks the tree whom a job would reach, without running it. Each relay answers with the forecast that it would make. */
 import { z } from "zod";
-import { targetOf } from "../fleet/targets/target.ts";
+import { checkTarget, targetOf } from "../fleet/targets/target.ts";
 import { type Questions, Unreachable } from "../fleet/tree/questions.ts";
 import { type Absence, decodeForecast, encodeForecast, type Forecast, type ForecastParts } from "../link/forecast.ts";
 import { Fields } from "../wire/fields.ts";
@@ -42,7 +42,9 @@ export class Surveyor {
 
   /** The job needs only its target, unless it has an `auth_list`. Throws a `PeerError` for a target that is malformed. */
   async survey(job: Fields): Promise<Survey> {
-    const forecasts = (await this.forecasts(this.parts.forecaster.expand(job), [])).map(decodeForecast);
+    const expanded = this.parts.forecaster.expand(job);
+    checkTarget(expanded);
+    const forecasts = (await this.forecasts(expanded, [])).map(decodeForecast);
     const all = (pick: (forecast: Forecast) => string[]): Set<string> => new Set(forecasts.flatMap(pick));
     const absentFor = (...reasons: string[]) =>
       all(({ absent }) => absent.flatMap(([id, { reason }]) => (reasons.includes(reason) ? [id] : [])));
