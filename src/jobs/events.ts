@@ -1,5 +1,6 @@
 /** Plain events: onto this master's bus, and into the outbox if the rules pass them on. */
 import type { BrineSettings } from "../config/settings.ts";
+import type { Relays } from "../fleet/relays.ts";
 import { ENTRY_BYTES } from "../flow/budget.ts";
 import type { Bus } from "../flow/bus.ts";
 import type { Context } from "../flow/context.ts";
@@ -7,7 +8,7 @@ import { RateLimit } from "../flow/rate-limit.ts";
 import { encodeForwarded, type ForwardedEvent, PATH_LENGTH_MAX, prefixOf } from "../link/upward.ts";
 import { type NewEvent, type Numbered, type Store, StoreError } from "../store/store.ts";
 import type { SaltEvent } from "../wire/events.ts";
-import { forwardingRule, isReserved, splitTag } from "./tags.ts";
+import { forwardingRule, isReserved, speakersOf, splitTag } from "./tags.ts";
 
 /** A stock relay forgets an event's path, so only a pause can stop one that circles through it. */
 const CYCLE_PAUSE_MS = 60_000;
@@ -19,6 +20,7 @@ const THIS_HOST = "";
 export interface EventParts {
   store: Store;
   bus: Bus;
+  relays: Pick<Relays, "speaksFor">;
   /** Undefined for a master that has none above it. */
   relayId: string | undefined;
 }
@@ -77,15 +79,24 @@ export class Events {
     for (const [index, event] of admitted.entries()) if (outcomes[index] !== "duplicate") this.fire(event);
   }
 
-  private admits({ tag, path }: ForwardedEvent, sender: string): boolean {
+  private admits({ tag, data, path }: ForwardedEvent, sender: string): boolean {
     const { warnings } = this.context;
     const { relayId } = this.parts;
     const { relays, bare } = splitTag(tag);
-    if (isReserved(bare, path.length > 0 ? "relay" : "minion")) {
+    if (isReserved(bare, path.length > 0 ? "relay" : "minion") || (relays.length > 0 && path.length === 0)) {
       warnings.add("refused events with tags that only a master may use", { id: sender, tag });
       return false;
     }
-    if (relayId === undefined || path.length === 0) return true;
+    if (path.length === 0) return true;
+    const minion = speakersOf(bare, data).find((id) => !this.parts.relays.speaksFor(sender, id));
+    if (minion !== undefined) {
+      warnings.add("refused events of a minion that their relay may not speak for; see brine.relays", {
+        id: sender,
+        minion,
+      });
+      return false;
+    }
+    if (relayId === undefined) return true;
     const passed = [...path, ...relays, ...(bare === `salt/syndic/${relayId}/start` ? [relayId] : [])];
     if (!passed.includes(relayId) && path.length < PATH_LENGTH_MAX) return true;
     this.cycleSeenAt = this.context.io.clock.steady();

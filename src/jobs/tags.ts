@@ -1,5 +1,6 @@
 /** Which event tags a peer may use, and which a relay passes on. */
 import type { BrineSettings } from "../config/settings.ts";
+import { Fields } from "../wire/fields.ts";
 import { compileGlobs } from "../wire/glob.ts";
 
 /** Callers and reactors act on these, so no event from below may look like one. */
@@ -7,6 +8,7 @@ const MASTERS_OWN =
   /^(salt\/job\/[^/]*\/(new|publish|return|ret\/)|salt\/(key|run|cloud|cluster|wheel|batch)(\/|$)|brine\/|\d{20}(_\w+)?$)/;
 /** A relay may pass on its own, but no minion may make them up. */
 const RELAYS_OWN = /^(salt\/auth|key|salt\/presence\/.*)$/;
+const MINIONS_OWN = /^salt\/(?:minion|beacon)\/([^/]+)\//;
 const RELAY_PREFIX = /^syndic\/([^/]+)\//;
 
 /** Sign-ins and cache refreshes, which grow with the fleet and mean nothing higher up. */
@@ -30,6 +32,13 @@ export function splitTag(tag: string): { relays: string[]; bare: string } {
     bare = bare.slice(prefix[0].length);
   }
   return { relays, bare };
+}
+
+/** The minions that an event claims to be from: by its tag, and by the id that a master leaves in a minion's event. */
+export function speakersOf(bare: string, data: Buffer): string[] {
+  const fields = new Fields(data, "an event's data");
+  const ids = [MINIONS_OWN.exec(bare)?.[1], fields.text("cmd") === "_minion_event" ? fields.text("id") : undefined];
+  return ids.filter((id) => id !== undefined);
 }
 
 export function isReserved(bare: string, from: "minion" | "relay"): boolean {
