@@ -2,6 +2,7 @@ import type { Keys } from "../fleet/keys.ts";
 import type { MinionData } from "../fleet/minion-data.ts";
 import type { Presence } from "../fleet/presence/presence.ts";
 import type { Relays } from "../fleet/relays.ts";
+import type { Sparing } from "../fleet/sparing.ts";
 import type { Matcher } from "../fleet/targets/matcher.ts";
 import type { Questions } from "../fleet/tree/questions.ts";
 import type { Subtree } from "../fleet/tree/subtree.ts";
@@ -20,6 +21,7 @@ export interface Core {
   bus: Bus;
   events: Events;
   keys: Keys;
+  sparing: Sparing;
   relays: Relays;
   presence: Presence;
   data: MinionData;

@@ -3,7 +3,11 @@ import { join } from "node:path";
 import type { Files } from "../io/io.ts";
 import { isValidId } from "../wire/names.ts";
 
-export type KeyState = "accepted" | "pending" | "rejected" | "denied";
+export const KEY_STATES = ["accepted", "pending", "rejected", "denied"] as const;
+export type KeyState = (typeof KEY_STATES)[number];
+
+/** `salt-key` leaves this in `cachedir` to ask for a new shared key. */
+export const DROPFILE = ".dfn";
 
 export const KEY_FOLDERS: Readonly<Record<KeyState, string>> = {
   accepted: "minions",

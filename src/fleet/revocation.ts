@@ -4,10 +4,10 @@ import type { MasterSettings } from "../config/settings.ts";
 import type { Context } from "../flow/context.ts";
 import type { Downlink } from "../link/down/downlink.ts";
 import type { Store } from "../store/store.ts";
+import { DROPFILE } from "./key-folders.ts";
 import type { Keys } from "./keys.ts";
+import type { Sparing } from "./sparing.ts";
 
-/** `salt-key` leaves this in `cachedir` to ask for a new shared key. */
-const DROPFILE = ".dfn";
 /** Stands for the keys that may know the shared key. */
 const STORED_AS = "accepted keys";
 const CHECK_MS = 2000;
@@ -15,13 +15,13 @@ const CHECK_MS = 2000;
 export async function watchRevocations(
   { io, life, log }: Context,
   { cachedir, rotate_aes_key }: Pick<MasterSettings, "cachedir" | "rotate_aes_key">,
-  { store, keys, downlink }: { store: Store; keys: Keys; downlink: Downlink },
+  { store, keys, sparing, downlink }: { store: Store; keys: Keys; sparing: Sparing; downlink: Downlink },
 ): Promise<void> {
   const { rotation } = downlink;
   keys.onRevoked((id) => {
     log.info({ id }, "a key is no longer accepted");
     downlink.expel(id);
-    if (rotate_aes_key) void rotation.request();
+    if (rotate_aes_key && !sparing.of(id).sharedKey) void rotation.request();
   });
 
   const dropfile = join(cachedir, DROPFILE);

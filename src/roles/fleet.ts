@@ -5,6 +5,7 @@ import { Keys } from "../fleet/keys.ts";
 import { MinionData } from "../fleet/minion-data.ts";
 import { Presence } from "../fleet/presence/presence.ts";
 import { Relays } from "../fleet/relays.ts";
+import { Sparing } from "../fleet/sparing.ts";
 import { Matcher } from "../fleet/targets/matcher.ts";
 import { Questions } from "../fleet/tree/questions.ts";
 import { Subtree } from "../fleet/tree/subtree.ts";
@@ -15,7 +16,7 @@ import type { Store } from "../store/store.ts";
 export async function wireFleet(context: Context, store: Store, settings: MasterSettings, relayId: string | undefined) {
   const bus = new Bus(context, settings.max_event_size);
   const keys = await Keys.open(context, settings, keyPolicy(context, settings));
-  const base = { store, bus, keys, relayId };
+  const base = { store, bus, keys, sparing: new Sparing(), relayId };
   const relays = await Relays.open(context, settings, base);
   const data = await MinionData.open(context, settings, base);
   const presence = await Presence.open(context, settings, { ...base, relays });

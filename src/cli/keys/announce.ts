@@ -1,19 +1,19 @@
 /** Tells a master on this host, Brine or stock, that keys have changed. It need not be running. */
-import { chown } from "node:fs/promises";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { readWithIncludes } from "../../config/includes.ts";
 import { readId } from "../../config/minion-id.ts";
 import { Reader } from "../../config/reader.ts";
+import type { KeyAct } from "../../control/keys/procedures.ts";
+import { DROPFILE } from "../../fleet/key-folders.ts";
 import { clock } from "../../io/clock.ts";
 import { files } from "../../io/files.ts";
 import { encodeEvent, formatStamp } from "../../wire/events.ts";
 import { withLength } from "../../wire/frames.ts";
 import { pack } from "../../wire/msgpack.ts";
+import { handOver } from "./owner.ts";
 
 const EVENTS_WAIT_MS = 5_000;
-
-export type KeyAct = "accept" | "reject" | "delete";
 
 export function fireKeyEvents(sockDir: string, act: KeyAct, ids: string[]): Promise<void> {
   const _stamp = formatStamp(clock.now());
@@ -33,18 +33,12 @@ export function fireKeyEvents(sockDir: string, act: KeyAct, ids: string[]): Prom
 
 /** The dropfile asks for a new shared key, so that a minion whose key is gone can read no more jobs. */
 export async function requestNewSharedKey(cachedir: string, configDir: string): Promise<void> {
-  const folder = await files.stat(cachedir);
   // A master that has never run has handed out no key.
-  if (!folder) return;
-  const path = join(cachedir, ".dfn");
+  if (!(await files.stat(cachedir))) return;
+  const path = join(cachedir, DROPFILE);
   await files.write(path, masterId(configDir), { mode: 0o400 });
   // Stock Salt insists on that mode, so the file must belong to the master's user.
-  if (process.geteuid?.() === 0) await chown(path, folder.uid, folder.gid).catch(unlessTaken);
-}
-
-/** A running master removes the file as soon as it sees it. */
-function unlessTaken(error: NodeJS.ErrnoException): void {
-  if (error.code !== "ENOENT") throw error;
+  await handOver(path, cachedir);
 }
 
 /** From 3007 on, a stock master heeds the dropfile only if it holds that master's id. */
