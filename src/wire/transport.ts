@@ -20,6 +20,8 @@ export interface Codec {
   readonly transport: Transport;
   /** Whether messages may be sent yet. */
   readonly ready: boolean;
+  /** What a ZeroMQ peer calls its socket. */
+  readonly identity?: string | undefined;
   next(): Message | undefined;
   encode(route: Route, body: Uint8Array): Buffer;
 }
@@ -38,6 +40,9 @@ class ZeromqCodec implements Codec {
 
   get ready(): boolean {
     return this.decoder.ready;
+  }
+  get identity(): string | undefined {
+    return this.decoder.identity;
   }
   next(): Message | undefined {
     const route = this.decoder.next();

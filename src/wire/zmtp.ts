@@ -55,6 +55,8 @@ export function zmtpMessage(parts: readonly Uint8Array[]): Buffer {
 export const ZMTP_PING = command("PING", Buffer.alloc(2));
 
 export class ZmtpDecoder {
+  /** The name that the peer has given its socket, if any. It proves nothing. */
+  identity: string | undefined;
   private stage: "greeting" | "handshake" | "traffic" = "greeting";
   /** The frames of the message so far, as offsets into the inbox, which keeps their bytes until it is whole. */
   private parts: [start: number, end: number][] = [];
@@ -119,10 +121,11 @@ export class ZmtpDecoder {
     const data = body.subarray(dataAt);
     if (name === "ERROR") throw new PeerError(`the peer reports a ZMTP error: ${data.toString("latin1", 1)}`);
     if (this.stage === "handshake") {
-      const peerType = name === "READY" ? socketTypeIn(data) : undefined;
+      const peerType = name === "READY" ? propertyIn(data, "socket-type", 16) : undefined;
       if (!PEER_TYPES[this.type].includes(peerType ?? "")) {
         throw new PeerError(`a ZeroMQ ${peerType ?? "untyped"} socket cannot talk to a ${this.type}; check the port`);
       }
+      this.identity = propertyIn(data, "identity", 255);
       this.stage = "traffic";
     } else if (name === "PING") {
       this.send(command("PONG", data.subarray(2, 18)));
@@ -130,14 +133,13 @@ export class ZmtpDecoder {
   }
 }
 
-function socketTypeIn(properties: Buffer): string | undefined {
+function propertyIn(properties: Buffer, wanted: string, bytesMax: number): string | undefined {
   for (let at = 0; at < properties.length; ) {
     const valueAt = at + 1 + properties.readUInt8(at) + 4;
     if (valueAt > properties.length) break;
     const end = valueAt + properties.readUInt32BE(valueAt - 4);
     const name = properties.toString("latin1", at + 1, valueAt - 4);
-    if (name.toLowerCase() === "socket-type")
-      return properties.toString("latin1", valueAt, Math.min(end, valueAt + 16));
+    if (name.toLowerCase() === wanted) return properties.toString("utf8", valueAt, Math.min(end, valueAt + bytesMax));
     at = end;
   }
   return undefined;

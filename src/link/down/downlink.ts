@@ -6,12 +6,15 @@ import { Fields } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { type KeyPair, signingHash } from "../../wire/public-key.ts";
 import { loadKeyPair } from "../key-pair.ts";
+import type { Attendance } from "./attendance.ts";
 import { BrinePeers, type PeerHandlers } from "./brine-peers.ts";
 import type { KeyAuthority, Verdict } from "./key-authority.ts";
+import { Pings } from "./pings.ts";
 import { RequestConnection } from "./request-connection.ts";
 import { Rotation } from "./rotation.ts";
 import { type Commands, Router } from "./router.ts";
 import { Secrets } from "./secrets.ts";
+import type { SenderParts } from "./sender.ts";
 import { Sessions } from "./sessions.ts";
 import { SignIns } from "./sign-ins.ts";
 import { type Audience, Subscribers } from "./subscribers.ts";
@@ -21,26 +24,34 @@ export interface DownlinkHooks extends PeerHandlers {
   rotated(): void;
 }
 
+export interface DownlinkParts {
+  store: Store;
+  keys: KeyAuthority;
+  presence: { readonly attendance: Attendance };
+}
+
 export class Downlink {
   readonly rotation: Rotation;
   readonly peers: BrinePeers;
   readonly subscribers: Subscribers;
   private readonly sessions: Sessions;
   private readonly signIns: SignIns;
+  private readonly watching: SenderParts;
 
   private constructor(
     private readonly context: Context,
     private readonly settings: MasterSettings,
     private readonly keyPair: KeyPair,
     private readonly secrets: Secrets,
-    { store, keys }: { store: Store; keys: KeyAuthority },
+    { store, keys, presence: { attendance } }: DownlinkParts,
     hooks: DownlinkHooks,
   ) {
     const { publish_port: publishPort, publish_session, brine } = settings;
+    this.watching = { attendance, pings: new Pings(context, brine.heartbeat_seconds) };
     this.sessions = new Sessions(keys, secrets);
-    this.signIns = new SignIns(context, { keyPair, keys, secrets, publishPort, judged: hooks.judged });
+    this.signIns = new SignIns(context, { keyPair, keys, secrets, attendance, publishPort, judged: hooks.judged });
     this.peers = new BrinePeers(context, { store, keys, heartbeatSeconds: brine.heartbeat_seconds }, hooks);
-    this.subscribers = new Subscribers(context, (sealed) => this.identify(sealed));
+    this.subscribers = new Subscribers(context, { ...this.watching, identify: (sealed) => this.identify(sealed) });
     this.rotation = new Rotation(context, secrets, this.signIns, (sessionsToo) => {
       if (sessionsToo) this.sessions.forgetAll();
       context.log.info("the shared key has changed");
@@ -55,7 +66,7 @@ export class Downlink {
   static async open(
     context: Context,
     settings: MasterSettings,
-    parts: { store: Store; keys: KeyAuthority },
+    parts: DownlinkParts,
     hooks: DownlinkHooks,
   ): Promise<Downlink> {
     const keyPair = await loadKeyPair(context.io, settings, "master");
@@ -71,7 +82,7 @@ export class Downlink {
       this.subscribers.accept(connection);
     });
     context.listen({ host: settings.interface, port: settings.ret_port }, (connection) => {
-      connection.protocol = new RequestConnection(context, connection, router);
+      connection.protocol = new RequestConnection(context, connection, router, this.watching);
     });
   }
 

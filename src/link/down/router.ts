@@ -8,6 +8,7 @@ import { PeerError } from "../../wire/peer-error.ts";
 import { PROTOCOL_VERSION } from "../salt-protocol.ts";
 import type { BrinePeers } from "./brine-peers.ts";
 import type { Requests } from "./request-connection.ts";
+import type { Sender } from "./sender.ts";
 import type { Opened, Sessions } from "./sessions.ts";
 import type { SignIns } from "./sign-ins.ts";
 
@@ -39,7 +40,7 @@ export class Router implements Requests {
     private readonly commands: Commands,
   ) {}
 
-  async serve(body: Buffer, connection: Connection, reply: Reply): Promise<void> {
+  async serve(body: Buffer, connection: Connection, sender: Sender, reply: Reply): Promise<void> {
     const envelope = new Fields(body, "a request's envelope");
     if (envelope.text("enc") === "clear") return this.serveClear(envelope, connection, reply);
 
@@ -60,8 +61,10 @@ export class Router implements Requests {
         const seal = () => this.parts.signIns.sealPillar(session, envelope, load, pillar, connection);
         rest = this.amongSignIns(bytes + pillar.length, seal, reply);
       } else if (command === "_syndic_return" && load.has("brine")) {
+        sender.ended("it became a Brine link");
         await this.parts.peers.welcome(opened, connection, replySealed);
       } else {
+        sender.requested(session.id, command, load);
         const handler = this.commands.sealed.get(command);
         replySealed(handler ? await handler(load, session.id) : this.unsupported(command, session.id));
       }

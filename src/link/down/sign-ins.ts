@@ -10,6 +10,7 @@ import { checkId } from "../../wire/names.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { encryptionHash, type KeyPair, PublicKey, signingHash } from "../../wire/public-key.ts";
 import { sharedKeyDigest } from "../salt-protocol.ts";
+import { type Attendance, addressOf } from "./attendance.ts";
 import type { KeyAuthority, Verdict } from "./key-authority.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Session } from "./sessions.ts";
@@ -21,6 +22,7 @@ export interface SignInParts {
   keyPair: KeyPair;
   keys: KeyAuthority;
   secrets: Secrets;
+  attendance: Attendance;
   publishPort: number;
   judged(id: string, pem: string, verdict: Verdict): void;
 }
@@ -43,7 +45,7 @@ export class SignIns {
   signIn(load: Fields, connection: Connection): Promise<Buffer | undefined> {
     return this.gate.run(async () => {
       if (!connection.open) return undefined;
-      const reply = await this.answer(load);
+      const reply = await this.answer(load, addressOf(connection));
       this.finishedAt = this.context.io.clock.steady();
       return reply;
     });
@@ -64,7 +66,7 @@ export class SignIns {
     });
   }
 
-  private async answer(load: Fields): Promise<Buffer> {
+  private async answer(load: Fields, address: string): Promise<Buffer> {
     const { keys, secrets } = this.parts;
     const encryption = encryptionHash(load.text("enc_algo"));
     const signing = signingHash(load.text("sig_algo"));
@@ -86,6 +88,7 @@ export class SignIns {
         : pack({ enc: "clear", load: refusal, sig: "" });
     }
 
+    this.parts.attendance.signedIn(id, address);
     const echo = token && { token: key.encrypt(encryption, await this.openToken(token, encryption)) };
     for (;;) {
       const { shared } = secrets;

@@ -5,11 +5,15 @@ import { Feed, type FeedReader } from "../../flow/feed.ts";
 import type { Cancel } from "../../io/io.ts";
 import { Fields } from "../../wire/fields.ts";
 import { type Codec, detectTransport, encodePublish, openCodec, type PublishForm } from "../../wire/transport.ts";
+import { type Attendance, addressOf, type Seat } from "./attendance.ts";
+import { type Pinged, type Pings, UNANSWERED } from "./pings.ts";
 
 const MESSAGE_BYTES_MAX = 16 * 1024;
 /** ZeroMQ speaks at once. A TCP minion that has reconnected may never speak, and still wants its jobs. */
 const SILENCE_MS = 1000;
 const SUBSCRIBE = 1;
+/** For any other reason it is the master that closes, on a peer that may live on. */
+const PEER_GONE = ["the peer closed the connection", UNANSWERED];
 
 export interface Audience {
   /** Spares the others, of those that have said who they are. Undefined spares nobody. */
@@ -24,15 +28,19 @@ interface Broadcast {
   encoded: Map<PublishForm, Buffer>;
 }
 
-/** Whose proof a TCP subscriber's first message holds, if it can be opened. */
-type Identify = (sealed: Buffer) => Promise<string | undefined>;
+export interface SubscriberParts {
+  attendance: Attendance;
+  pings: Pings;
+  /** Whose proof a TCP subscriber's first message holds, if it can be opened. */
+  identify(sealed: Buffer): Promise<string | undefined>;
+}
 
 export class Subscribers {
   private readonly feed: Feed<Broadcast>;
 
   constructor(
     private readonly context: Context,
-    private readonly identify: Identify,
+    private readonly parts: SubscriberParts,
   ) {
     this.feed = new Feed(context.io.clock, [context.budget.quotas.publishes]);
     context.life.drainUntil(() => this.feed.flushed);
@@ -43,7 +51,7 @@ export class Subscribers {
   }
 
   accept(connection: Connection): void {
-    connection.protocol = new Subscriber(this.context, connection, this.feed, this.identify);
+    connection.protocol = new Subscriber(this.context, connection, this.feed, this.parts);
   }
 
   send(envelope: Buffer, audience: Audience): void {
@@ -56,38 +64,42 @@ export class Subscribers {
   }
 }
 
-class Subscriber implements Protocol, FeedReader<Broadcast> {
+class Subscriber implements Protocol, FeedReader<Broadcast>, Pinged {
   readonly sharesBytes = true;
+  unanswered = 0;
   private codec: Codec | undefined;
   private form: PublishForm | undefined;
   private id: string | undefined;
   private introduced = false;
-  private subscribedAt = 0;
+  /** Undefined until presence counts it. */
+  private seat: Seat | undefined;
   private readonly cancelSilence: Cancel;
 
   constructor(
     private readonly context: Context,
     readonly connection: Connection,
     private readonly feed: Feed<Broadcast>,
-    private readonly identify: Identify,
+    private readonly parts: SubscriberParts,
   ) {
-    this.cancelSilence = context.io.clock.after(SILENCE_MS, () => this.subscribe("tcp"));
+    this.cancelSilence = context.io.clock.after(SILENCE_MS, () => {
+      this.subscribe("tcp");
+      this.takeSeat();
+    });
   }
 
   read(): void {
     const { connection } = this;
     const { inbox } = connection;
-    this.cancelSilence();
+    this.unanswered = 0;
     this.codec ??= openCodec(detectTransport(inbox), "PUB", inbox, MESSAGE_BYTES_MAX, (bytes) =>
       connection.send(bytes),
     );
     if (this.codec.transport === "tcp") this.subscribe("tcp");
-    // A ZeroMQ peer whose greeting was slow to come was taken for a silent one.
-    else if (this.form === "tcp") this.unsubscribe();
+    else this.notSilent();
 
     for (let message = this.codec.next(); message; message = this.codec.next()) {
       if (this.codec.transport === "tcp") this.introduce(new Fields(message.body, "a subscriber's first message"));
-      else if (message.body[0] === SUBSCRIBE) this.subscribe(message.body.length > 1 ? "zeromq-filtered" : "zeromq");
+      else if (message.body[0] === SUBSCRIBE) this.subscribeToTopic(message.body.length > 1);
     }
   }
 
@@ -95,13 +107,15 @@ class Subscriber implements Protocol, FeedReader<Broadcast> {
     this.feed.wake();
   }
 
-  closed(): void {
+  closed(reason: string): void {
     this.cancelSilence();
     this.unsubscribe();
+    this.parts.pings.peers.delete(this);
+    this.seat?.ended(reason, !PEER_GONE.includes(reason));
   }
 
   encode({ envelope, audience, encoded }: Broadcast): Buffer | undefined {
-    if (!this.form || this.subscribedAt > audience.subscribedBy) return undefined;
+    if (!this.form || (this.seat?.since ?? Number.POSITIVE_INFINITY) > audience.subscribedBy) return undefined;
     if (this.id !== undefined && audience.ids?.has(this.id) === false) return undefined;
     return encoded.getOrInsertComputed(this.form, (form) => encodePublish(form, envelope));
   }
@@ -115,9 +129,32 @@ class Subscriber implements Protocol, FeedReader<Broadcast> {
   private subscribe(form: PublishForm): void {
     const isNew = this.form === undefined;
     this.form = form;
-    if (!isNew || !this.connection.open) return;
-    this.subscribedAt = this.context.io.clock.steady();
-    this.feed.add(this);
+    if (isNew && this.connection.open) this.feed.add(this);
+  }
+
+  private subscribeToTopic(filtered: boolean): void {
+    this.subscribe(filtered ? "zeromq-filtered" : "zeromq");
+    this.takeSeat();
+    if (this.connection.open) this.parts.pings.peers.add(this);
+  }
+
+  /** A ZeroMQ peer whose greeting was slow to come was taken for a silent one. */
+  private notSilent(): void {
+    this.cancelSilence();
+    if (this.form === "tcp") this.unsubscribe();
+  }
+
+  private takeSeat(): void {
+    if (this.connection.open) this.seat ??= this.parts.attendance.subscribed(addressOf(this.connection), this.id);
+  }
+
+  private identified(id: string | undefined): void {
+    const nameless = this.seat;
+    if (!this.connection.open || (nameless && id === undefined)) return;
+    this.id = id;
+    this.seat = undefined;
+    this.takeSeat();
+    nameless?.ended("it said who it is", true);
   }
 
   private unsubscribe(): void {
@@ -130,10 +167,8 @@ class Subscriber implements Protocol, FeedReader<Broadcast> {
     const sealed = envelope.bytes("load");
     if (this.introduced || !sealed) return;
     this.introduced = true;
-    this.identify(sealed).then(
-      (id) => {
-        this.id = id;
-      },
+    this.parts.identify(sealed).then(
+      (id) => this.identified(id),
       (error) => this.connection.fail(error),
     );
   }

@@ -1,0 +1,99 @@
+/** The peers, and what their connections say of each. */
+import type { Clock } from "../../io/io.ts";
+import type { Role } from "../../link/down/attendance.ts";
+import { Peer } from "./peer.ts";
+import type { Sites } from "./sites.ts";
+
+export const ROLES = ["minion", "relay"] as const;
+
+export interface KnownRelays {
+  has(id: string): boolean;
+  isMinion(id: string): boolean;
+}
+
+export class Register {
+  private readonly peers = { minion: new Map<string, Peer>(), relay: new Map<string, Peer>() };
+  /** How many subscriptions have proved each id. */
+  private readonly named = new Map<string, number>();
+
+  constructor(
+    private readonly clock: Clock,
+    readonly sites: Sites,
+    private readonly relays: KnownRelays,
+    private readonly changed: (id: string) => void,
+  ) {}
+
+  find(id: string, role: Role): Peer | undefined {
+    return this.peers[role].get(id);
+  }
+
+  peer(id: string, role: Role): Peer {
+    return this.peers[role].getOrInsertComputed(id, () => new Peer(id, role));
+  }
+
+  /** The roles in which an id may be connecting. */
+  rolesOf(id: string): Peer[] {
+    return ROLES.filter((role) => role === "minion" || this.relays.has(id)).map((role) => this.peer(id, role));
+  }
+
+  countNamed(id: string, change: number): void {
+    const count = (this.named.get(id) ?? 0) + change;
+    if (count > 0) this.named.set(id, count);
+    else this.named.delete(id);
+  }
+
+  /** Whether a peer that is not up may yet get a job that goes out now. Says why. */
+  doubtAbout(peer: Peer): string | undefined {
+    if (peer.visits.anonymous > 0) return "it is running, but no subscription comes from its address";
+    if (this.ownsNamed(peer) === "maybe") return "a relay and a minion share its id, and either may be the subscriber";
+    return this.sites.suspects(peer) ? "a subscriber that has not said who it is may be this one" : undefined;
+  }
+
+  /** Call after any change to an id's connections. `cause` is for a role that is no longer up. */
+  refresh(id: string, cause?: string): void {
+    for (const role of ROLES) {
+      const peer = this.find(id, role);
+      if (peer) this.refreshPeer(peer, cause);
+    }
+    this.changed(id);
+  }
+
+  /** One that is still connected stays, since its subscription would be a stranger otherwise. */
+  remove(peer: Peer): void {
+    if (peer.links > 0 || peer.visiting || this.named.has(peer.id)) return;
+    this.sites.setResident(peer, false);
+    this.peers[peer.role].delete(peer.id);
+  }
+
+  private refreshPeer(peer: Peer, cause: string | undefined): void {
+    const linked = peer.links > 0;
+    const named = this.ownsNamed(peer) === "yes";
+    const up = linked || named || (peer.visits.anonymous > 0 && (this.sites.of(peer)?.subscriptions ?? 0) > 0);
+    if (up !== peer.up) {
+      peer.up = up;
+      peer.since = Math.floor(this.clock.now());
+      peer.cause = up ? undefined : (cause ?? "its subscription is another's");
+      peer.changedAt = this.clock.steady();
+      peer.signedIn = false;
+    }
+    if (up) {
+      peer.gone = false;
+      peer.brine = linked;
+      peer.named = named;
+    }
+    this.sites.setResident(peer, peer.visits.anonymous > 0 || !(up || peer.onlyBrine));
+  }
+
+  /** A subscription names an id and no role, so where two processes share the id, their requests must tell. */
+  private ownsNamed(peer: Peer): "yes" | "maybe" | "no" {
+    const { id, role } = peer;
+    const count = this.named.get(id);
+    if (!count) return "no";
+    const other = this.find(id, role === "minion" ? "relay" : "minion");
+    const otherExists = other?.visiting || (role === "minion" ? this.relays.has(id) : this.relays.isMinion(id));
+    if (peer.visits.named > 0 || !otherExists) return "yes";
+    if (peer.onlyBrine) return "no";
+    if (other?.onlyBrine) return "yes";
+    return other?.visits.named && count === 1 ? "no" : "maybe";
+  }
+}

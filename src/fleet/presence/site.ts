@@ -1,0 +1,130 @@
+/**
+ * The anonymous subscriptions from one address, and who can own them.
+ *
+ * A daemon that proves itself on its request connection vouches for one subscription. Any others are strangers.
+ * A process that ends closes both of its connections, in either order, so two such closes soon after each other are
+ * taken as a pair. After a subscription that closed alone nobody knows whose it was, and all must vouch again.
+ */
+import type { Cancel, Clock } from "../../io/io.ts";
+import type { Peer } from "./peer.ts";
+
+/** Longer than a round of pings takes. */
+export const PAIRING_MS = 3000;
+
+export interface SiteWatcher {
+  /** What can be said of these may have changed. */
+  doubted(peers: ReadonlySet<Peer>): void;
+  recount(site: Site): void;
+}
+
+export class Site {
+  subscriptions = 0;
+  /** Those last heard from here that may subscribe without a name. */
+  private readonly residents = new Set<Peer>();
+  /** The residents whose request connection is open. */
+  readonly visitors = new Set<Peer>();
+  private readonly vouchers = new Set<Peer>();
+  /** Visitors that left since there last were no strangers. */
+  private leavers = new Set<Peer>();
+  /** Whether a subscription has come since then, which may be any resident's. */
+  private newcomer = false;
+  private readonly unpaired = { subscriptions: 0, visitors: 0 };
+  private cancelPairing: Cancel | undefined;
+
+  constructor(
+    readonly address: string,
+    private readonly clock: Clock,
+    private readonly watcher: SiteWatcher,
+  ) {}
+
+  get strangers(): number {
+    return Math.min(this.subscriptions, this.subscriptions + this.unpaired.subscriptions - this.vouchers.size);
+  }
+
+  /** Whether a stranger must be from elsewhere, since the residents are too few. */
+  get foreign(): boolean {
+    return this.newcomer && this.subscriptions > this.residents.size;
+  }
+
+  /** Whether a visitor that leaves now can have had its subscription here. */
+  get served(): boolean {
+    return this.subscriptions + this.unpaired.subscriptions > 0;
+  }
+
+  get empty(): boolean {
+    return this.subscriptions + this.residents.size + this.visitors.size === 0;
+  }
+
+  suspects(peer: Peer): boolean {
+    return this.leavers.has(peer) || (this.newcomer && this.residents.has(peer));
+  }
+
+  setResident(peer: Peer, resident: boolean): void {
+    if (this.residents.has(peer) === resident) return;
+    if (resident) this.residents.add(peer);
+    else for (const peers of [this.residents, this.leavers]) peers.delete(peer);
+    this.watcher.recount(this);
+  }
+
+  subscribed(): void {
+    this.subscriptions++;
+    if (!this.newcomer) this.watcher.doubted(this.residents);
+    this.newcomer = true;
+    this.balance();
+  }
+
+  unsubscribed(alone: boolean): void {
+    this.subscriptions--;
+    if (alone) this.distrust();
+    else if (this.unpaired.visitors > 0) this.unpaired.visitors--;
+    else this.unpaired.subscriptions++;
+    this.balance();
+  }
+
+  vouch(peer: Peer): void {
+    if (this.vouchers.has(peer) || this.strangers === 0) return;
+    this.vouchers.add(peer);
+    this.balance();
+  }
+
+  leave(peer: Peer): void {
+    if (!this.visitors.delete(peer)) return;
+    this.vouchers.delete(peer);
+    this.leavers.add(peer);
+    if (this.unpaired.subscriptions > 0) this.unpaired.subscriptions--;
+    else this.unpaired.visitors++;
+    this.balance();
+  }
+
+  /** Ends its timer. */
+  close(): void {
+    this.cancelPairing?.();
+    this.cancelPairing = undefined;
+  }
+
+  private distrust(): void {
+    this.vouchers.clear();
+    this.unpaired.subscriptions = 0;
+    this.unpaired.visitors = 0;
+  }
+
+  private endPairing(): void {
+    if (this.unpaired.subscriptions > 0) this.distrust();
+    this.unpaired.visitors = 0;
+    this.balance();
+  }
+
+  private balance(): void {
+    // More have vouched than can be right, so a pair was none.
+    if (this.strangers < 0) this.distrust();
+    if (this.unpaired.subscriptions + this.unpaired.visitors === 0) this.close();
+    else this.cancelPairing ??= this.clock.after(PAIRING_MS, () => this.endPairing());
+
+    if (this.strangers === 0 && (this.newcomer || this.leavers.size > 0)) {
+      this.watcher.doubted(this.newcomer ? this.residents : this.leavers);
+      this.newcomer = false;
+      this.leavers = new Set();
+    }
+    this.watcher.recount(this);
+  }
+}

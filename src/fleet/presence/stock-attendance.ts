@@ -1,0 +1,104 @@
+/** Enters what the two ports see of stock peers in the register. */
+import type { Context } from "../../flow/context.ts";
+import type { Attendance, Role, Seat, Visit } from "../../link/down/attendance.ts";
+import type { Peer } from "./peer.ts";
+import type { Register } from "./register.ts";
+import type { Site } from "./site.ts";
+import type { Warming } from "./warming.ts";
+
+export class StockAttendance implements Attendance {
+  constructor(
+    private readonly context: Pick<Context, "io" | "life">,
+    private readonly register: Register,
+    private readonly warming: Warming,
+    private readonly keys: { has(id: string): boolean },
+  ) {}
+
+  signedIn(id: string, address: string): void {
+    for (const peer of this.register.rolesOf(id)) {
+      if (peer.up || peer.visiting) continue;
+      this.warming.signingIn(peer, address);
+      peer.signedIn = true;
+      this.register.sites.move(peer, address);
+    }
+    this.register.refresh(id);
+  }
+
+  visited(id: string, role: Role, address: string, anonymous: boolean): Visit {
+    return this.visit(this.register.peer(id, role), address, anonymous ? "anonymous" : "named");
+  }
+
+  /** A name is believed only where its peer was before. From elsewhere it makes a stranger there a suspect. */
+  hinted(id: string, role: Role, address: string): Visit | undefined {
+    const { register, keys } = this;
+    const peer = register.peer(id, role);
+    if (peer.up || peer.visiting) return undefined;
+    const expected = peer.address === undefined ? this.warming.active : peer.address === address;
+    if (keys.has(id) && (peer.signedIn || !expected)) {
+      this.signedIn(id, address);
+      return undefined;
+    }
+    // One whose key was deleted still owns a subscription.
+    const { proved, ended } = this.visit(peer, address, "anonymous");
+    return {
+      proved,
+      ended(reason) {
+        ended(reason);
+        if (!keys.has(id)) register.remove(peer);
+      },
+    };
+  }
+
+  subscribed(address: string, id: string | undefined): Seat {
+    const since = this.warming.toldNobodyAt(address) ? 0 : this.context.io.clock.steady();
+    const ended = id === undefined ? this.seatStranger(address) : this.seatNamed(address, id);
+    return { since, ended: (reason, shed) => this.context.life.stopping || ended(reason, shed) };
+  }
+
+  private seatNamed(address: string, id: string): Seat["ended"] {
+    const { register } = this;
+    for (const peer of register.rolesOf(id)) if (!peer.visiting) register.sites.move(peer, address);
+    register.countNamed(id, 1);
+    register.refresh(id);
+    return (reason) => {
+      register.countNamed(id, -1);
+      register.refresh(id, reason);
+    };
+  }
+
+  private seatStranger(address: string): Seat["ended"] {
+    const site = this.register.sites.subscribe(address);
+    if (site.subscriptions === 1) this.refreshVisitors(site);
+    return (reason, shed) => {
+      site.unsubscribed(shed);
+      if (site.subscriptions === 0) this.refreshVisitors(site, reason);
+    };
+  }
+
+  private refreshVisitors(site: Site, cause?: string): void {
+    for (const { id } of site.visitors) this.register.refresh(id, cause);
+  }
+
+  private visit(peer: Peer, address: string, kind: keyof Peer["visits"]): Visit {
+    const { register } = this;
+    const { sites } = register;
+    const arrive = (): void => {
+      sites.move(peer, address);
+      if (peer.visits.anonymous > 0) sites.at(address).visitors.add(peer);
+      register.refresh(peer.id, "it has moved to another address");
+    };
+    peer.visits[kind]++;
+    arrive();
+    return {
+      proved: () => {
+        if (peer.address !== address) arrive();
+        if (kind === "anonymous") sites.at(address).vouch(peer);
+      },
+      ended: (reason) => {
+        if (this.context.life.stopping) return;
+        if (--peer.visits[kind] === 0 && kind === "anonymous") sites.leave(peer);
+        register.refresh(peer.id, reason);
+      },
+    };
+  }
+}
