@@ -28,6 +28,7 @@ export interface EventParts {
 export class Events {
   private readonly passes: (bare: string) => boolean;
   private readonly rateLimit: RateLimit;
+  private readonly watchers: ((event: SaltEvent) => void)[] = [];
   private cycleSeenAt = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -40,8 +41,14 @@ export class Events {
     context.life.every(FORGET_IDLE_MS, () => this.rateLimit.forgetIdle());
   }
 
+  /** For a part that acts on what Salt's tools announce. */
+  watchThisHost(heard: (event: SaltEvent) => void): void {
+    this.watchers.push(heard);
+  }
+
   /** From this daemon, or a tool on its host. */
   fromThisHost(event: SaltEvent): void {
+    for (const heard of this.watchers) heard(event);
     this.parts.bus.fire(event.tag, event.data);
     const body = this.toForward({ ...event, path: [] }, THIS_HOST);
     if (!body) return;
