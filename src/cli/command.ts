@@ -4,6 +4,7 @@
  */
 import { type ParseArgsOptionsConfig, parseArgs, stripVTControlCharacters } from "node:util";
 import type { ArgDef, ArgsDef, CommandDef } from "citty";
+import { nearest } from "../config/nearest.ts";
 
 /** A mistake on the command line. */
 export class UsageError extends Error {
@@ -99,7 +100,10 @@ function splitWords(args: ArgsDef, words: string[]): { given: Map<string, string
     if (token.kind !== "option") continue;
     const { rawName, value, inlineValue } = token;
     const name = declaredNames.get(token.name);
-    if (name === undefined) throw new UsageError(`no such option: ${rawName}`);
+    if (name === undefined) {
+      const meant = rawName.startsWith("--") && nearest(token.name, [...declaredNames.keys()]);
+      throw new UsageError(`no such option: ${rawName}${meant ? `; did you mean --${meant}?` : ""}`);
+    }
     if (args[name]?.type === "boolean") {
       if (value !== undefined) throw new UsageError(`${rawName} takes no value`);
     } else if (value === undefined || (!inlineValue && /^-./.test(value))) {

@@ -7,6 +7,9 @@ import { mapHead, NIL, pack, packInteger, spliceArray } from "../wire/msgpack.ts
 /** The key that tells a map of keyword arguments from an argument that is a map. */
 export const KEYWORDS_MARK = "__kwarg__";
 
+const YAML_OPTIONS = { schema: "failsafe", resolveKnownTags: false, prettyErrors: false } as const;
+const EXCERPT_CHARS = 30;
+
 export function splitKeyword(word: string): { name: string; text: string } | undefined {
   const [, name, text] = /^([\p{L}_][\p{L}\p{N}_.-]*)=(?!=)([^\n]*)\n?$/u.exec(word) ?? [];
   return name === undefined || text === undefined ? undefined : { name, text };
@@ -29,7 +32,7 @@ export function packArgument(text: string): Buffer {
   if (text === "None") return NIL;
   if (LEFT_AS_TEXT.some((pattern) => pattern.test(text))) return pack(text);
 
-  const { contents, errors } = parseDocument(text, { schema: "failsafe", resolveKnownTags: false });
+  const { contents, errors } = parseDocument(text, YAML_OPTIONS);
   const packed = errors.length === 0 ? packNode(contents) : undefined;
   if (!packed) return pack(text);
   const kind = kindOf(packed);
@@ -37,6 +40,15 @@ export function packArgument(text: string): Buffer {
   if (text.includes("#")) return kind === "str" || kind === "nil" ? pack(text) : packed;
   const blockStyle = (kind === "map" && !text.startsWith("{")) || (kind === "array" && !text.startsWith("["));
   return blockStyle ? pack(text) : packed;
+}
+
+/** What is wrong with `text` as YAML, and where. Undefined if nothing is. */
+export function yamlMistakeIn(text: string): string | undefined {
+  const [error] = parseDocument(text, YAML_OPTIONS).errors;
+  if (!error) return undefined;
+  const [at] = error.pos;
+  const before = `${at > EXCERPT_CHARS ? "..." : ""}${text.slice(Math.max(0, at - EXCERPT_CHARS), at)}`;
+  return `${error.message}, at character ${at + 1}${before && `, after ${before}`}`;
 }
 
 /** Undefined for what Salt refuses, and for YAML that no command line needs: aliases, and tags other than `!!str`. */

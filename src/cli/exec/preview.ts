@@ -1,0 +1,22 @@
+import { SURVEY } from "../../control/jobs/procedures.ts";
+import { pack } from "../../wire/msgpack.ts";
+import { counted, EXIT, nameSome } from "./report.ts";
+import type { Run } from "./run.ts";
+
+/** As in Salt, those for which there is no data are listed too. */
+export async function previewTarget({ caller, load, terminal, print }: Run): Promise<number> {
+  const { minions, untold, absent, denied, unsurveyed } = await caller.client.call(SURVEY, { load });
+  const listed = [...minions, ...untold].sort();
+  if (listed.length > 0) print(pack(listed));
+
+  const remark = (ids: string[], noun: string, text: string): void => {
+    if (ids.length > 0) terminal.note(`${text} (${counted(ids.length, noun)}): ${nameSome(ids)}`);
+  };
+  remark(untold, "minion", "listed, though there is no data to tell whether they match");
+  remark(absent, "minion", "listed, though the job would not reach them now");
+  remark(denied, "minion", "left out, since you may not run the job there");
+  remark(unsurveyed, "relay", "could not be surveyed, so more minions may match behind them");
+  if (listed.length > 0) return EXIT.success;
+  terminal.error("No minions matched the target.");
+  return EXIT.unmatched;
+}
