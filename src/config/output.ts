@@ -15,7 +15,10 @@ export const STATE_OUTPUTS = [
   "full_id", "terse_id", "mixed_id", "changes_id", "filter_id",
 ] as const;
 
-const results = is.listOf(z.unknown().transform((result) => String(result ?? "None"))).default([]);
+/** Results as Python spells them. YAML has read a bare True as a value by now. */
+const results = is
+  .listOf(z.unknown().transform((result) => String(result ?? "None").replace(/^[tf]/, (first) => first.toUpperCase())))
+  .default([]);
 
 const SETTINGS = {
   output: is.oneOf(...OUTPUTTERS).optional(),

@@ -24,6 +24,7 @@ const NO_FLAGS: OutputFlags = {
   "force-color": false,
   "state-output": undefined,
   "state-verbose": undefined,
+  "output-diff": false,
 };
 
 export interface Printing {

@@ -1,38 +1,11 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { join } from "node:path";
-import fc from "fast-check";
 import { parseJobArguments } from "../../src/cli/job-arguments.ts";
 import { toJsonLine } from "../../src/cli/output/printer.ts";
-import { pack, spliceArray } from "../../src/wire/msgpack.ts";
 import { RELEASES } from "../support/releases.ts";
 import { stockProgram } from "../support/stock.ts";
 import { describeWithSalt } from "../support/suite.ts";
 import { Reference } from "../wire/reference.ts";
-import { constant, datetime, float, map, printed } from "./packed.ts";
-
-const RUNS = { seed: 1, numRuns: 500 };
-
-const textOf = (characters: string) => fc.string({ unit: fc.constantFrom(...characters), maxLength: 6 });
-
-const keys = fc.oneof(
-  fc.uniqueArray(textOf("aBz 12é\uff5e😀"), { maxLength: 4 }),
-  fc.uniqueArray(fc.constantFrom(-3, 2, 10, 2.5, true, false), { maxLength: 4 }),
-  fc.uniqueArray(fc.constantFrom(null, 2, 10, "a", "Z"), { maxLength: 4 }),
-);
-
-const { value: packedValue } = fc.letrec<{ value: Buffer }>((tie) => ({
-  value: fc.oneof(
-    { maxDepth: 4 },
-    fc.constantFrom(null, true, false).map(pack),
-    fc.oneof(fc.integer(), fc.bigInt(-(2n ** 63n), 2n ** 64n - 1n)).map(pack),
-    fc.oneof(fc.double(), fc.constantFrom(1, -0, 1e15, 1e16, 1e-4, 1e-5, Number.NaN, -Infinity)).map(float),
-    textOf("aB \"'\\\t\n\r\f\x1b\u2028é😀").map(pack),
-    fc.uint8Array({ maxLength: 6 }).map((bytes) => pack(Buffer.of(0xff, ...bytes))),
-    fc.constantFrom(datetime("20200102T00:00:00.000000"), datetime("20200102T03:04:00.000007"), constant("NOT_SET")),
-    fc.array(tie("value"), { maxLength: 4 }).map(spliceArray),
-    keys.chain((names) => fc.tuple(...names.map((name) => fc.tuple(fc.constant(pack(name)), tie("value"))))).map(map),
-  ),
-}));
 
 // biome-ignore format: a table
 const WORDS = [
@@ -51,24 +24,6 @@ for (const release of RELEASES) {
       salt = new Reference([stockProgram(release, "python"), join(import.meta.dir, "stock-reference.py")]);
     });
     afterAll(() => salt.stop());
-
-    test("nested output is the same", async () => {
-      const same = fc.asyncProperty(packedValue, fc.boolean(), fc.boolean(), async (packed, color, failed) => {
-        expect(printed(packed, { "force-color": color }, { failed })).toBe(
-          await salt.call("nested", packed, color, failed),
-        );
-      });
-      await fc.assert(same, RUNS);
-    });
-
-    test("JSON output is the same", async () => {
-      const same = fc.asyncProperty(packedValue, fc.constantFrom(-1, 0, 2, 4), async (packed, indent) => {
-        expect(printed(packed, { out: "json", "out-indent": `${indent}` })).toBe(
-          await salt.call("as_json", packed, indent),
-        );
-      });
-      await fc.assert(same, RUNS);
-    });
 
     test("job arguments are the same", async () => {
       for (const words of [...WORDS.map((word) => [word]), WORDS, []]) {

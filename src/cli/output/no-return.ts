@@ -3,7 +3,7 @@ import { printable } from "./printable.ts";
 import { Misfit, type Outputter } from "./style.ts";
 import { spell } from "./value.ts";
 
-export const render: Outputter = (value, { paint }) => {
+export const renderNoReturn: Outputter = (value, { paint }) => {
   if (!(value instanceof Map)) throw new Misfit();
   const lines = [...value].flatMap(([id, reason]) => {
     if (typeof reason !== "string") throw new Misfit();

@@ -19,6 +19,7 @@ export const outputFlags = {
   "force-color": { type: "boolean", alias: "force-colour", description: "Use colour even when not on a terminal" },
   "state-output": { type: "enum", options: [...STATE_OUTPUTS], alias: "state_output", description: "How much is shown of each state" },
   "state-verbose": { type: "string", alias: "state_verbose", valueHint: "True|False", description: "Whether to show states that succeeded without changes" },
+  "output-diff": { type: "boolean", description: "Show only the states that changed or failed" },
 } as const satisfies ArgsDef;
 
 export type OutputFlags = Flags<typeof outputFlags>;
@@ -65,6 +66,7 @@ export function createPrinter(
     output_indent: indentIn(flags["out-indent"]) ?? settings.output_indent,
     state_output: flags["state-output"] ?? settings.state_output,
     state_verbose: verbosityIn(flags["state-verbose"]) ?? settings.state_verbose,
+    state_output_diff: flags["output-diff"] || settings.state_output_diff,
     paint: paintFor(flags, settings),
     arg,
   };

@@ -3,9 +3,26 @@ import { isUtf8 } from "node:buffer";
 import { countValues, EXT_DATETIME, newHead, readHead } from "../../wire/scan.ts";
 import { byCodePoint, bytesRepr, datetimeRepr, floatRepr } from "./python.ts";
 
-/** Something that JSON has no form for, known only by the way Python spells it. */
+/** Something that JSON has no form for, and the way Python spells it. */
 export class Opaque {
   constructor(readonly repr: string) {}
+}
+
+/** Bytes that are not text. */
+export class Binary extends Opaque {
+  constructor(readonly bytes: Buffer) {
+    super(bytesRepr(bytes));
+  }
+}
+
+export class DateTime extends Opaque {
+  constructor(
+    repr: string,
+    /** Such as `2020-01-02 03:04:05`. */
+    readonly text: string,
+  ) {
+    super(repr);
+  }
 }
 
 /** A bigint is an integer, and a number is always a float. */
@@ -37,7 +54,7 @@ export function decodeValue(packed: Buffer): Value {
       case "ext":
         return extension(body.readInt8(), body.subarray(1));
       default:
-        return isUtf8(body) ? body.toString() : new Opaque(bytesRepr(body));
+        return isUtf8(body) ? body.toString() : new Binary(body);
     }
   }
   return next();
@@ -50,7 +67,10 @@ function integer(marker: number, body: Buffer): bigint {
 }
 
 function extension(type: number, payload: Buffer): Opaque {
-  return new Opaque((type === EXT_DATETIME ? datetimeRepr(payload) : constantRepr(payload)) ?? bytesRepr(payload));
+  const repr = type === EXT_DATETIME ? datetimeRepr(payload) : constantRepr(payload);
+  if (repr === undefined) return new Binary(payload);
+  if (type !== EXT_DATETIME) return new Opaque(repr);
+  return new DateTime(repr, String(payload).replace(/^(....)(..)(..)T(.*?)(\.0+)?$/, "$1-$2-$3 $4"));
 }
 
 /** The payload is a packed `[name, value]`. Salt's own constants have no value. */
@@ -69,18 +89,17 @@ export function spell(value: Value): string {
   return value instanceof Opaque ? value.repr : `(${[...value].map(spell).join(", ")})`;
 }
 
-const isNumeric = (key: Value): key is boolean | bigint | number =>
-  typeof key === "boolean" || typeof key === "bigint" || typeof key === "number";
+export type Numeric = boolean | bigint | number;
+
+export const isNumeric = (value: Value): value is Numeric =>
+  typeof value === "boolean" || typeof value === "bigint" || typeof value === "number";
+
+export const bySize = (left: Numeric, right: Numeric): number => Number(left > right) - Number(left < right);
 
 /** Keys sort as numbers if all are numbers, and otherwise as text. */
 export function sortedEntries(map: Map<Value, Value>): [key: Value, value: Value][] {
-  const entries = [...map];
-  if (map.keys().every(isNumeric)) {
-    return entries.sort(
-      ([left], [right]) => Number(Number(left) > Number(right)) - Number(Number(left) < Number(right)),
-    );
-  }
-  return entries.sort(([left], [right]) => byCodePoint(spell(left), spell(right)));
+  if (map.keys().every(isNumeric)) return [...map].sort(([left], [right]) => bySize(left as Numeric, right as Numeric));
+  return [...map].sort(([left], [right]) => byCodePoint(spell(left), spell(right)));
 }
 
 export function withSortedKeys(value: Value): Value {
