@@ -1,12 +1,40 @@
+import type { PasswordSource } from "./password-source.ts";
 import type { Reader } from "./reader.ts";
 import * as is from "./values.ts";
 
+/** Whom the rules are for, as a name or a pattern, and the rules in the form of Salt's `auth_list`. */
+export type Grant = [who: string, rules: unknown[]];
+
+export interface AccessRules {
+  /** From `publisher_acl`. */
+  unixUsers: Grant[];
+  blacklist: { users: string[]; modules: string[] };
+  sudo: boolean;
+  /** From `external_auth`, by module. */
+  modules: ReadonlyMap<string, { source: PasswordSource; grants: Grant[] }>;
+  permissive: boolean;
+}
+
 export interface AccessSettings {
+  access: AccessRules;
   token_expire: number;
   /** As written, so it may begin with `~`. */
   token_file: string | undefined;
 }
 
+const NO_RULES: AccessRules = {
+  unixUsers: [],
+  blacklist: { users: [], modules: [] },
+  sudo: false,
+  modules: new Map(),
+  permissive: false,
+};
+
+/** Whether anyone but the master's own user may call. */
+export const hasGuests = ({ unixUsers, modules }: AccessRules): boolean => unixUsers.length + modules.size > 0;
+
+/** What commands need. Only a daemon reads the rules, since a command may sit beside a stock master that uses PAM. */
 export function readAccess(config: Reader): AccessSettings {
-  return config.pick({ token_expire: is.seconds.default(43_200), token_file: is.path.optional() });
+  const tokens = config.pick({ token_expire: is.seconds.default(43_200), token_file: is.path.optional() });
+  return { ...tokens, access: NO_RULES };
 }

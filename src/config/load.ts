@@ -1,6 +1,7 @@
 /** Turns a Salt config folder into typed settings, or throws one `ConfigError` with everything that is wrong. */
 import { statSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { readAccessRules } from "./access-rules.ts";
 import { ConfigError, type Mistake } from "./config-error.ts";
 import { mayExist } from "./disk.ts";
 import { readWithIncludes } from "./includes.ts";
@@ -42,6 +43,11 @@ function load<T>(dir: string, read: (open: (name: "master" | "minion") => Reader
   return result;
 }
 
+function readForDaemon(master: Reader): MasterSettings {
+  const settings = readMaster(master);
+  return { ...settings, access: readAccessRules(master, settings.nodegroups) };
+}
+
 function judgeMaster(master: Reader, settings: MasterSettings): IgnoredSetting[] {
   refusePillar(master);
   return [...judgeMasterUser(master, settings), ...judge(master, MASTER_DEFAULTS, MASTER_REFUSALS)];
@@ -50,7 +56,7 @@ function judgeMaster(master: Reader, settings: MasterSettings): IgnoredSetting[]
 export function loadMaster(dir: string): Loaded<MasterSettings> {
   return load(dir, (open) => {
     const master = open("master");
-    const settings = readMaster(master);
+    const settings = readForDaemon(master);
     return { settings, ignored: judgeMaster(master, settings) };
   });
 }
@@ -72,7 +78,7 @@ export function loadMinion(dir: string): Loaded<MinionSettings> {
 export function loadSyndic(dir: string): Loaded<SyndicSettings> {
   return load(dir, (open) => {
     const [master, minion] = [open("master"), open("minion")];
-    const settings = { master: readMaster(master), uplink: readSyndicUplink(master, minion) };
+    const settings = { master: readForDaemon(master), uplink: readSyndicUplink(master, minion) };
     // The rest of that file belongs to the minion on this host, so none of it is listed as ignored.
     judge(minion, MINION_DEFAULTS, UPLINK_REFUSALS);
     return { settings, ignored: judgeMaster(master, settings.master) };

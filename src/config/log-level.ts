@@ -1,4 +1,4 @@
-import type { LogLevel } from "./settings.ts";
+export type LogLevel = "trace" | "debug" | "info" | "warn" | "error" | "fatal" | "silent";
 
 const LEVELS = new Map<string, LogLevel>([
   ["all", "trace"],

@@ -1,13 +1,14 @@
 /** What the loaders return. Names are Salt's, times are in seconds, sizes are in bytes and folders are absolute. */
 import type { AccessSettings } from "./access.ts";
 import type { KeySettings } from "./keys.ts";
+import type { LogLevel } from "./log-level.ts";
 import type { OutputSettings } from "./output.ts";
 
 export type Transport = "zeromq" | "tcp";
 export type HashType = "md5" | "sha1" | "sha224" | "sha256" | "sha384" | "sha512";
 export type SigningAlgorithm = "PKCS1v15-SHA1" | "PKCS1v15-SHA224";
 export type EncryptionAlgorithm = "OAEP-SHA1" | "OAEP-SHA224";
-export type LogLevel = "trace" | "debug" | "info" | "warn" | "error" | "fatal" | "silent";
+export type { LogLevel };
 
 export interface IgnoredSetting {
   setting: string;

@@ -7,7 +7,7 @@ import { deliveryMs } from "../link/salt-protocol.ts";
 import { Fields } from "../wire/fields.ts";
 import { pack } from "../wire/msgpack.ts";
 import { EXPLAIN } from "./jobs/procedures.ts";
-import { type ClientEvents, ControlClient } from "./socket/client.ts";
+import { type ClientOptions, ControlClient } from "./socket/client.ts";
 
 /** After the master is back, its minions and relays need this long to follow, and to send what they have kept. */
 const RETURNING_MS = 30_000;
@@ -23,11 +23,11 @@ export class Caller {
     private readonly io: Pick<Io, "clock" | "network">,
     private readonly settings: CallerSettings,
     private readonly user: string,
-    events: Omit<ClientEvents, "back"> = {},
+    options: Omit<ClientOptions, "back"> = {},
   ) {
     this.newJid = jidMaker(io.clock);
     this.client = new ControlClient(io, settings.sock_dir, {
-      ...events,
+      ...options,
       back: () => this.waiting?.prolong(RETURNING_MS),
     });
   }

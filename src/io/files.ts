@@ -64,6 +64,8 @@ export const files: Files = {
       throw error;
     }
   },
+  setMode: (path, mode) => fs.chmod(path, mode),
+  setOwner: (path, uid) => fs.chown(path, uid, -1),
   move: (from, to) => fs.rename(from, to),
   remove: (path) => fs.rm(path, { force: true, recursive: true }),
   async makeDirectory(path, mode) {

@@ -27,7 +27,7 @@ export interface Random {
   fraction(): number;
 }
 
-export type Address = { host: string; port: number } | { path: string };
+export type Address = { host: string; port: number } | { path: string; mode?: number };
 
 /** One end of a byte stream. */
 export interface Pipe {
@@ -39,6 +39,8 @@ export interface Pipe {
   close(): void;
   /** The process at the other end of a Unix socket. */
   peerPid(): number | undefined;
+  /** The user of that process, as the kernel saw it connect. */
+  peerUid(): number | undefined;
 }
 
 export interface PipeEvents {
@@ -52,7 +54,7 @@ export interface Listener {
 }
 
 export interface Network {
-  /** A Unix socket is made owner-only, and replaces a stale file. */
+  /** A Unix socket is made owner-only unless it has a `mode`, and replaces a stale file. */
   listen(address: Address, accept: (pipe: Pipe) => PipeEvents): Listener;
   /** Resolves the host's name afresh on each call. */
   connect<Events extends PipeEvents>(address: Address, attach: (pipe: Pipe) => Events): Promise<Events>;
@@ -85,6 +87,8 @@ export interface Files {
   realPath(path: string): Promise<string | undefined>;
   /** Replaces the file in one step. A `durable` one is on disk when this resolves. */
   write(path: string, data: string | Uint8Array, options: { mode: number; durable?: boolean }): Promise<void>;
+  setMode(path: string, mode: number): Promise<void>;
+  setOwner(path: string, uid: number): Promise<void>;
   move(from: string, to: string): Promise<void>;
   /** Removes a file or a whole folder, if it is there. */
   remove(path: string): Promise<void>;

@@ -45,8 +45,9 @@ export function setKeepalive(fd: number, idleSeconds: number, intervalSeconds: n
   setOption(fd, IPPROTO_TCP, TCP_KEEPCNT, probes);
 }
 
-export function peerPid(fd: number): number | undefined {
-  const credentials = new Int32Array(3);
+export function peerOf(fd: number): { pid: number; uid: number } | undefined {
+  const credentials = new Uint32Array(3);
   const failed = libc?.getsockopt(fd, SOL_SOCKET, SO_PEERCRED, ptr(credentials), ptr(Uint32Array.of(12)));
-  return failed === 0 ? credentials[0] : undefined;
+  const [pid = 0, uid = 0] = credentials;
+  return failed === 0 ? { pid, uid } : undefined;
 }

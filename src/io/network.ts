@@ -1,7 +1,7 @@
 import { chmodSync, rmSync } from "node:fs";
 import type { Socket, SocketHandler } from "bun";
 import type { Address, Listener, Network, Pipe, PipeEvents } from "./io.ts";
-import { peerPid, setBacklog, setKeepalive, setSendBuffer } from "./libc.ts";
+import { peerOf, setBacklog, setKeepalive, setSendBuffer } from "./libc.ts";
 
 const BACKLOG = 65_535;
 /** Left alone, the kernel holds 4 MB for each stalled peer. */
@@ -32,7 +32,10 @@ class SocketPipe implements Pipe {
     this.socket.close();
   }
   peerPid(): number | undefined {
-    return peerPid(fdOf(this.socket));
+    return peerOf(fdOf(this.socket))?.pid;
+  }
+  peerUid(): number | undefined {
+    return peerOf(fdOf(this.socket))?.uid;
   }
 }
 
@@ -53,7 +56,7 @@ function listen(address: Address, accept: (pipe: Pipe) => PipeEvents): Listener 
   if ("path" in address) {
     rmSync(address.path, { force: true });
     const server = Bun.listen<Attached>({ unix: address.path, socket });
-    chmodSync(address.path, 0o600);
+    chmodSync(address.path, address.mode ?? 0o600);
     return { close: () => server.stop() };
   }
   const server = Bun.listen<Attached>({ hostname: address.host, port: address.port, socket });

@@ -11,6 +11,7 @@ import type { Terms } from "../link/terms.ts";
 import { Fields } from "../wire/fields.ts";
 import { pack } from "../wire/msgpack.ts";
 import { absence } from "./absence.ts";
+import { underLocalRules } from "./access/local-rules.ts";
 import { passing } from "./access/rules.ts";
 import { type BranchParts, candidatesOf, route } from "./branches.ts";
 import { rulesOf } from "./job.ts";
@@ -37,13 +38,13 @@ export interface Outlook {
 export class Forecaster {
   constructor(
     private readonly context: Context,
-    private readonly settings: Pick<MasterSettings, "nodegroups" | "order_masters">,
+    private readonly settings: Pick<MasterSettings, "access" | "nodegroups" | "order_masters">,
     private readonly parts: ForecasterParts,
   ) {}
 
   /** Do this first, so that a job is stored and passed on as its minions will see it. */
   expand(job: Fields): Fields {
-    return expandNodegroups(job, this.settings.nodegroups);
+    return underLocalRules(expandNodegroups(job, this.settings.nodegroups), this.settings);
   }
 
   /** Throws a `PeerError` for a target that is malformed. */

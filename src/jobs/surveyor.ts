@@ -37,7 +37,9 @@ export interface SurveyorParts extends BranchParts {
 
 export class Surveyor {
   constructor(private readonly parts: SurveyorParts) {
-    parts.questions.answer(serve(FORECASTS, ({ load, path }) => this.forecasts(new Fields(load, "a job"), path)));
+    parts.questions.answer(
+      serve(FORECASTS, ({ load, path }) => this.forecasts(parts.forecaster.expand(new Fields(load, "a job")), path)),
+    );
   }
 
   /** The job needs only its target, unless it has an `auth_list`. Throws a `PeerError` for a target that is malformed. */

@@ -9,11 +9,10 @@ import { folderWith, mistakesIn } from "./folder.ts";
 const LOADERS = { master: loadMaster, minion: loadMinion };
 
 test.each([
-  ["master", "publisher_acl", "{fred: [test.ping]}"],
+  ["master", "eauth_acl_module", "django"],
   ["master", "external_auth", "{pam: {fred: ['.*']}}"],
   ["master", "ext_pillar", "[{cmd_yaml: cat /x}]"],
   ["master", "fileserver_backend", "[roots, gitfs]"],
-  ["master", "autoreject_file", "/etc/salt/reject"],
   ["master", "require_minion_sign_messages", "True"],
   ["master", "minimum_auth_version", "0"],
   ["master", "master_job_cache", "pgjsonb"],

@@ -47,6 +47,7 @@ export class ScriptedPipe implements Pipe {
   }
 
   peerPid = (): undefined => undefined;
+  peerUid = (): undefined => undefined;
 }
 
 /** A daemon's context, whose clock and network are the test's to drive. */

@@ -1,32 +1,21 @@
 import { beforeAll, expect, test } from "bun:test";
-import { readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
-import { clearEnvelope } from "../../bench/swarm/envelopes.ts";
-import { Requester } from "../../bench/swarm/requester.ts";
-import { pack, unpack } from "../../src/wire/msgpack.ts";
+import { guestSocket } from "../../src/control/socket/protocol.ts";
 import { brineMaster, brineMinion, startBelow } from "../support/brine-hosts.ts";
+import { askClear, type PublishReply } from "../support/clear-request.ts";
 import { call, untilStored } from "../support/control.ts";
-import { LOOPBACK } from "../support/ports.ts";
 import { Probe } from "../support/probe.ts";
 import { describeDaemons } from "../support/suite.ts";
-
-interface Reply {
-  load?: { jid: string };
-  error?: { name: string; message: string };
-}
 
 describeDaemons("a publish from Salt's local client", () => {
   const master = brineMaster();
   const keyPath = join(master.cacheDir, `.${userInfo().username}_key`);
 
-  async function send(probe: Probe, fields: Record<string, unknown>): Promise<Reply> {
+  function send(probe: Probe, fields: Record<string, unknown>): Promise<PublishReply> {
     const job = { cmd: "publish", tgt: "*", fun: "cmd.run", arg: [probe.command], jid: "", user: "root", to: 60 };
-    const load = pack({ ...job, key: readFileSync(keyPath, "utf8"), ...fields });
-    const requester = new Requester({ address: { host: LOOPBACK, port: master.retPort }, transport: "zeromq" });
-    const reply = await requester.askUnlessClosed(clearEnvelope(load), 60_000).finally(() => requester.close());
-    if (!reply) throw new Error("The master did not reply");
-    return unpack(reply) as Reply;
+    return askClear(master, { ...job, key: readFileSync(keyPath, "utf8"), ...fields });
   }
 
   beforeAll(async () => startBelow(await master.start(), brineMinion("minion", master)));
@@ -36,13 +25,19 @@ describeDaemons("a publish from Salt's local client", () => {
     expect(await untilStored(master, String(load?.jid), ["minion"])).toEqual({ minion: "done" });
   });
 
+  test("runs with an auth_list that allows it", async () => {
+    const { load } = await send(new Probe(), { kwargs: { auth_list: [{ minion: ["cmd.*"] }] } });
+    expect(await untilStored(master, String(load?.jid), ["minion"])).toEqual({ minion: "done" });
+  });
+
   // biome-ignore format: a table
   const refusals: [what: string, fields: Record<string, unknown>, message: string][] = [
     ["a wrong key", { key: "x".repeat(76) }, "the key is wrong"],
     ["an empty key", { key: "" }, "the key is wrong"],
     ["a key that is no text", { key: true }, "the key is wrong"],
-    ["an auth_list", { kwargs: { auth_list: ["test.*"] } }, "auth_list"],
-    ["another user's token", { kwargs: { token: "abc" } }, "external authentication"],
+    ["an auth_list that does not allow it", { kwargs: { auth_list: ["test.*"] } }, "no rule lets"],
+    ["an unknown token", { kwargs: { token: "abc" } }, "the token is unknown"],
+    ["a password for a module that is not on", { kwargs: { eauth: "pam", username: "a", password: "b" } }, "no module"],
     ["a jid that is a path", { jid: "../x" }, "jid"],
   ];
   for (const [what, fields, message] of refusals) {
@@ -59,5 +54,6 @@ describeDaemons("a publish from Salt's local client", () => {
     for (const path of [keyPath, ...sockets.map((name) => join(master.sockDir, name))]) {
       expect(statSync(path).mode & 0o077).toBe(0);
     }
+    expect(existsSync(guestSocket(master.sockDir))).toBe(false);
   });
 });

@@ -7,7 +7,7 @@ import { controlSocket } from "../../control/socket/protocol.ts";
 import { clock } from "../../io/clock.ts";
 import { files } from "../../io/files.ts";
 import { network } from "../../io/network.ts";
-import type { Credentials } from "../../jobs/access/credentials.ts";
+import type { Credentials, Password } from "../../jobs/access/credentials.ts";
 import { messageOf } from "../../observe/message.ts";
 import { Prompts } from "./prompts.ts";
 
@@ -56,9 +56,9 @@ async function savedToken(settings: Settings): Promise<Credentials | undefined> 
   return token ? { token } : undefined;
 }
 
-async function newToken(credentials: Credentials, settings: Settings): Promise<Credentials> {
+async function newToken(credentials: Password, settings: Settings): Promise<Credentials> {
   const client = new ControlClient({ clock, network }, settings.sock_dir, { credentials });
-  const { token } = await client.call(MAKE_TOKEN, {}).finally(() => client.close());
+  const { token } = await client.call(MAKE_TOKEN, credentials).finally(() => client.close());
   const path = tokenPath(settings);
   await files.write(path, token, { mode: 0o600 }).catch((error) => {
     throw new Error(`cannot keep the token in ${path}: ${messageOf(error)}`);

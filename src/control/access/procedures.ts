@@ -1,5 +1,6 @@
 import { z } from "zod";
+import { Password } from "../../jobs/access/credentials.ts";
 import { procedure } from "../../wire/procedure.ts";
 
-/** For a caller who signs in with a password. */
-export const MAKE_TOKEN = procedure("access.make_token", z.object({}), z.object({ token: z.string() }));
+/** It takes the password, so that one token cannot be traded for the next. */
+export const MAKE_TOKEN = procedure("access.make_token", Password, z.object({ token: z.string() }));

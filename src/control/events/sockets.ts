@@ -1,5 +1,6 @@
 /** The ways onto and off a master's bus. */
 import { join } from "node:path";
+import { hasGuests } from "../../config/access.ts";
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Bus } from "../../flow/bus.ts";
 import type { Connection, Protocol } from "../../flow/connection.ts";
@@ -10,13 +11,16 @@ import { FrameDecoder } from "../../wire/frames.ts";
 import { SocketReader } from "./socket-reader.ts";
 import { ZeromqReader } from "./zeromq-reader.ts";
 
-export function listenForEvents(context: Context, { sock_dir, brine }: MasterSettings, bus: Bus, events: Events): void {
+export function listenForEvents(context: Context, settings: MasterSettings, bus: Bus, events: Events): void {
+  const { sock_dir, brine } = settings;
   if (brine.event_bus) {
     context.listen({ host: brine.event_bus.interface, port: brine.event_bus.port }, (connection) => {
       connection.protocol = new ZeromqReader(connection, bus);
     });
   }
-  context.listen({ path: join(sock_dir, "master_event_pub.ipc") }, (connection) => {
+  // Another user's `salt` command reads its returns here, and so everyone else's. Salt lets the master's group in.
+  const mode = hasGuests(settings.access) ? 0o660 : 0o600;
+  context.listen({ path: join(sock_dir, "master_event_pub.ipc"), mode }, (connection) => {
     connection.protocol = new SocketReader(context, connection, bus, brine.event_framing);
   });
   context.listen({ path: join(sock_dir, "master_event_pull.ipc") }, (connection) => {

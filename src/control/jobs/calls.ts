@@ -9,5 +9,9 @@ export function jobCalls({ access, surveyor, source }: Core): Call[] {
   const survey = serve(SURVEY, async ({ load }, caller: Principal) => {
     return surveyor.survey(await access.admit(caller, new Fields(load, "a job")));
   });
-  return [{ ...survey, openTo: "anyone" }, serve(EXPLAIN, ({ jid, relay }) => source.explain(jid, relay))];
+  const explain = serve(EXPLAIN, async ({ jid, relay }, caller: Principal) => {
+    await access.checkRead(caller, jid);
+    return source.explain(jid, relay);
+  });
+  return [survey, explain].map((served) => ({ ...served, openTo: "anyone" }));
 }

@@ -1,6 +1,8 @@
 /** The request with which the `salt` command, and anything else built on Salt's local client, starts a job. */
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
+import { OWNER, type Principal } from "../../jobs/access/principal.ts";
+import { Refused, Unauthenticated } from "../../jobs/access/refused.ts";
 import { NO_ROOM } from "../../jobs/from-above.ts";
 import type { ClearHandler } from "../../link/down/router.ts";
 import { deliveryMs } from "../../link/salt-protocol.ts";
@@ -9,7 +11,8 @@ import { Fields } from "../../wire/fields.ts";
 import { pack, spliceMap } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import type { Core } from "../core.ts";
-import { loadRootKey } from "./root-key.ts";
+import { loadCallerKeys } from "./caller-keys.ts";
+import { checkGuestSize, passwordIn } from "./clear-tokens.ts";
 import type { StockCallers } from "./stock-callers.ts";
 
 const JOB_FIELDS = ["fun", "arg", "tgt", "tgt_type", "ret", "user"];
@@ -24,41 +27,52 @@ const refusal = (name: string, message: string): Buffer => pack({ error: { name,
 export async function clearPublish(
   context: Context,
   settings: MasterSettings,
-  { newJid }: Core,
+  { newJid, access }: Core,
   callers: StockCallers,
 ): Promise<ClearHandler> {
   const { io, warnings } = context;
-  const isRootKey = await loadRootKey(io, settings);
+  const holderOf = await loadCallerKeys(context, settings);
 
-  async function publish(request: Fields, keywords: Fields | undefined): Promise<Buffer> {
+  async function identify(request: Fields, keywords: Fields | undefined): Promise<Principal> {
+    const holder = holderOf(request.text("key") ?? "");
+    const isOwner = holder !== undefined && holder.name === undefined;
+    if (!isOwner) checkGuestSize(request);
+    // salt-api sends the root key beside its user's token, so the key alone would make every such user root.
+    if (keywords?.has("token")) return access.external.signIn({ token: keywords.text("token") ?? "" });
+    if (keywords?.has("eauth")) return access.external.signIn(passwordIn(keywords));
+    if (!holder) throw new Unauthenticated("the key is wrong");
+    return holder.name === undefined ? OWNER : access.unixUser(holder.name);
+  }
+
+  async function publish(request: Fields): Promise<Buffer> {
+    const keywords = request.fields("kwargs");
+    const timeoutMs = deliveryMs(request.number("to") ?? settings.timeout);
+    const deadline = io.clock.steady() + timeoutMs;
+    const caller = await identify(request, keywords);
+
     const fields = [...request].filter(([key]) => JOB_FIELDS.includes(key));
     const options = [...(keywords ?? [])].filter(([key]) => JOB_KEYWORDS.includes(key));
-    const load = new Fields(spliceMap([...fields, ...options]), "a job");
-    const deadline = io.clock.steady() + deliveryMs(request.number("to") ?? settings.timeout);
+    const load = await access.admit(caller, new Fields(spliceMap([...fields, ...options]), "a job"));
+    const chosen = request.text("jid");
+    if (chosen) await access.claim(caller, chosen);
 
-    const published = await callers.publish({ jid: request.text("jid") || newJid(), load, deadline });
+    const gatherMs = deliveryMs(keywords?.number("gather_job_timeout") ?? settings.gather_job_timeout);
+    const terms = { timeout_ms: timeoutMs, gather_ms: gatherMs };
+    const published = await callers.publish({ jid: chosen || newJid(), load, deadline, terms });
     if (published.outcome === "full") return refusal("PublishError", `The job was refused: ${NO_ROOM}.`);
     if (published.outcome !== "published") return pack({ enc: "clear", load: { jid: null, minions: [] } });
     const { jid, minions } = published;
     return pack({ enc: "clear", load: { jid, minions, missing: [] } });
   }
 
-  return async (request) => {
-    const keywords = request.fields("kwargs");
-    // salt-api sends the root key beside its user's token, so the key alone would make every such user root.
-    const forAnother = keywords?.has("token") || keywords?.has("eauth");
-    if (forAnother || !isRootKey(request.text("key") ?? "")) {
-      const cause = forAnother ? "external authentication is not supported" : "the key is wrong";
+  return (request) =>
+    publish(request).catch((error) => {
+      const { message: cause } = error;
+      if (error instanceof StoreError) return refusal("PublishError", `The job may not have started: ${cause}.`);
+      if (!(error instanceof PeerError)) throw error;
+      const kind = error instanceof Refused ? "Authorization" : error instanceof Unauthenticated && "Authentication";
+      if (!kind) return refusal("PublishError", `The job was refused: ${cause}.`);
       warnings.add("refused to publish for a caller", { user: request.text("user")?.slice(0, 255), cause });
-      return refusal("AuthenticationError", `Authentication error occurred: ${cause}.`);
-    }
-    try {
-      return await publish(request, keywords);
-    } catch (error) {
-      if (error instanceof StoreError)
-        return refusal("PublishError", `The job may not have started: ${error.message}.`);
-      if (error instanceof PeerError) return refusal("PublishError", `The job was refused: ${error.message}.`);
-      throw error;
-    }
-  };
+      return refusal(`${kind}Error`, `${kind} error occurred: ${cause}.`);
+    });
 }

@@ -8,7 +8,7 @@ import { takeWithLength, withLength } from "../../wire/frames.ts";
 import { pack, unpack } from "../../wire/msgpack.ts";
 import { checked, type Procedure } from "../../wire/procedure.ts";
 import type { Calling } from "../call.ts";
-import { type Answers, controlSocket, type Reply, type Request, versionFor } from "./protocol.ts";
+import { type Answers, controlSocket, guestSocket, type Reply, type Request, versionFor } from "./protocol.ts";
 
 const RETRY_MS = 200;
 const AWAY_MS_MAX = 300_000;
@@ -23,12 +23,9 @@ export const UNCOUNTED: ConnectionOwner = {
   failed: (connection, error) => connection.close(messageOf(error)),
 };
 
-export interface ClientEvents {
+export interface ClientOptions {
   away?(cause: string): void;
   back?(): void;
-}
-
-export interface ClientOptions extends ClientEvents {
   /** Without them, the master goes by the command's Unix user. */
   credentials?: Credentials | undefined;
 }
@@ -73,11 +70,8 @@ export class ControlClient implements Calling {
   }
 
   private async exchange(request: () => Request): Promise<Reply> {
-    const { clock, network } = this.io;
-    if (!this.connection?.open) {
-      const address = { path: controlSocket(this.sockDir) };
-      this.connection = await network.connect(address, (pipe) => new Connection(pipe, UNCOUNTED));
-    }
+    const { clock } = this.io;
+    if (!this.connection?.open) this.connection = await this.connect();
     const { connection } = this;
     if (this.closed) this.close();
     const reply = Promise.withResolvers<Reply>();
@@ -95,9 +89,20 @@ export class ControlClient implements Calling {
     return reply.promise.finally(clock.after(REPLY_MS_MAX, () => connection.close("it does not answer")));
   }
 
+  private connect(): Promise<Connection> {
+    const to = (path: string) => this.io.network.connect({ path }, (pipe) => new Connection(pipe, UNCOUNTED));
+    return to(controlSocket(this.sockDir)).catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== "EACCES") throw error;
+      return to(guestSocket(this.sockDir)).catch(() => Promise.reject(error));
+    });
+  }
+
   private explain(error: NodeJS.ErrnoException): Reply {
     if (this.connection) return { error: `the master is away: ${messageOf(error)}`, passing: true };
-    const cause = error.code === "EACCES" ? "only the master's user may" : "is brine master or brine syndic running?";
+    const cause =
+      error.code === "EACCES"
+        ? "only the master's user may, unless it runs with publisher_acl or external_auth"
+        : "is brine master or brine syndic running?";
     return { error: `cannot connect to ${controlSocket(this.sockDir)}; ${cause}`, passing: false };
   }
 }

@@ -1,6 +1,6 @@
 /**
- * What Brine's own commands say to a master, on a Unix socket that only its user can open. Each message is a length
- * and a msgpack map. A connection has one request at a time, and every request is safe to repeat.
+ * What Brine's own commands say to a master, on a Unix socket. Each message is a length and a msgpack map. A connection
+ * has one request at a time, and every request is safe to repeat.
  */
 import { join } from "node:path";
 import { z } from "zod";
@@ -15,7 +15,11 @@ export const CONTROL_VERSION = 2;
 export const versionFor = ({ cmd }: Request, credentials: Credentials | undefined): number =>
   cmd === "call" || credentials ? 2 : 1;
 
+/** Whoever can open it is the master's own user, or root. */
 export const controlSocket = (sockDir: string): string => join(sockDir, "brine.ipc");
+
+/** Open to everyone on the host, so it exists only while there are rules for them. */
+export const guestSocket = (sockDir: string): string => join(sockDir, "brine-guests.ipc");
 
 export const Request = z.discriminatedUnion("cmd", [
   /** The job may be delivered for `within_ms` from `sent_at` on the wall clock, so a frozen master gains no time. */

@@ -10,7 +10,8 @@ const EMPTY = Buffer.alloc(0);
 export interface Inode {
   readonly ino: number;
   readonly kind: FileKind;
-  readonly mode: number;
+  mode: number;
+  uid: number;
   changedMs: number;
   data: Buffer;
   /** When `data` is safe from a power cut, in the world's time. */
@@ -60,9 +61,9 @@ export class Disk {
     if (durable) this.sync();
   }
 
-  makeSocket(path: string): Inode {
+  makeSocket(path: string, mode = 0o600): Inode {
     this.checkPlace(path, "other");
-    const inode = this.newInode("other", 0o600);
+    const inode = this.newInode("other", mode);
     this.change([[path, inode]]);
     return inode;
   }
@@ -126,7 +127,7 @@ export class Disk {
   }
 
   private newInode(kind: FileKind, mode: number): Inode {
-    return { ino: ++this.inodes, kind, mode, changedMs: this.wallMs(), data: EMPTY, safeAtMs: 0 };
+    return { ino: ++this.inodes, kind, mode, uid: 0, changedMs: this.wallMs(), data: EMPTY, safeAtMs: 0 };
   }
 }
 

@@ -15,9 +15,9 @@ const TYPE_BITS = {
 
 export const absolute = (path: string): string => resolve("/", path);
 
-function statOf({ kind, mode, ino, data, changedMs }: Inode): FileStat {
+function statOf({ kind, mode, uid, ino, data, changedMs }: Inode): FileStat {
   const times = { atimeMs: changedMs, mtimeMs: changedMs, ctimeMs: changedMs };
-  return { kind, mode: mode | TYPE_BITS[kind], ino, dev: 1, nlink: 1, uid: 0, gid: 0, size: data.length, ...times };
+  return { kind, mode: mode | TYPE_BITS[kind], ino, dev: 1, nlink: 1, uid, gid: 0, size: data.length, ...times };
 }
 
 /** There are no symlinks, since `Files` cannot make one. */
@@ -27,6 +27,12 @@ export function fakeFiles(life: Life, disk: Disk, conditions: Conditions): Files
     perform(() => {
       const inode = disk.find(absolute(path));
       return inode && see(inode, absolute(path));
+    });
+  const alter = (path: string, change: Partial<Inode>) =>
+    perform(() => {
+      const inode = disk.find(absolute(path));
+      if (!inode) throw codedError("ENOENT", `${path} does not exist`);
+      Object.assign(inode, change);
     });
 
   return {
@@ -49,6 +55,8 @@ export function fakeFiles(life: Life, disk: Disk, conditions: Conditions): Files
     realPath: (path) => look(path, (_inode, real) => real),
     write: (path, data, { mode, durable = false }) =>
       perform(() => disk.write(absolute(path), Buffer.from(data), mode, durable)),
+    setMode: (path, mode) => alter(path, { mode }),
+    setOwner: (path, uid) => alter(path, { uid }),
     move: (from, to) => perform(() => disk.move(absolute(from), absolute(to))),
     remove: (path) => perform(() => disk.remove(absolute(path))),
     makeDirectory: (path, mode) => perform(() => disk.makeDirectory(absolute(path), mode)),

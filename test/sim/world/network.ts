@@ -97,7 +97,8 @@ export class Internet {
   private listen(host: Host, address: Address, service: Service): Listener {
     const { life } = service;
     if (!life.alive) return { close() {} };
-    const key = "path" in address ? host.disk.makeSocket(absolute(address.path)) : `${host.name}:${address.port}`;
+    const key =
+      "path" in address ? host.disk.makeSocket(absolute(address.path), address.mode) : `${host.name}:${address.port}`;
     if (this.services.has(key)) throw codedError("EADDRINUSE", `${key} is in use`);
     const release = (): void => void this.services.delete(key);
     this.services.set(key, service);

@@ -99,6 +99,11 @@ export class Socket implements Pipe {
     return this.here.keepalive ? undefined : this.there.life.pid;
   }
 
+  /** Every simulated process is root's. */
+  peerUid(): number | undefined {
+    return this.here.keepalive ? undefined : 0;
+  }
+
   /** The kernel gives the connection up. */
   reset(): void {
     this.outward.clear();

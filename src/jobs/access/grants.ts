@@ -1,0 +1,19 @@
+/** Which of the configured rules are a user's. */
+import type { Grant } from "../../config/access.ts";
+import { Patterns } from "./patterns.ts";
+
+/** A name that ends in `%` is a group, and neither of Brine's modules puts a user in one. */
+function grantsFor(grants: Grant[], name: string): Grant[] {
+  const patterns = new Patterns();
+  return grants.filter(([who]) => !who.endsWith("%") && patterns.namesUser(who, name));
+}
+
+export const rulesFor = (grants: Grant[], name: string): unknown[] =>
+  grantsFor(grants, name).flatMap(([, rules]) => rules);
+
+/** In `external_auth`, `*` is for those whom no other entry names, unless `permissive_acl` is on. */
+export function rulesForSignedIn(grants: Grant[], name: string, permissive: boolean): unknown[] {
+  const all = grantsFor(grants, name);
+  const named = all.filter(([who]) => who !== "*");
+  return (permissive || named.length === 0 ? all : named).flatMap(([, rules]) => rules);
+}
