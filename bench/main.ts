@@ -8,11 +8,12 @@ import { chaos } from "./scenarios/chaos.ts";
 import { compare } from "./scenarios/compare.ts";
 import { outage } from "./scenarios/outage.ts";
 import { readers } from "./scenarios/readers.ts";
+import { targets } from "./scenarios/targets.ts";
 import { vanish } from "./scenarios/vanish.ts";
 
 type AnyScenario = Scenario<object> & { flags: Record<string, Flag<unknown>> };
 
-const SCENARIOS = new Map<string, AnyScenario>(Object.entries({ compare, chaos, readers, outage, vanish }));
+const SCENARIOS = new Map<string, AnyScenario>(Object.entries({ compare, chaos, readers, outage, vanish, targets }));
 
 const json: Flag<string> = { help: "A file for the results", fallback: "", expects: "a path", parse: (path) => path };
 

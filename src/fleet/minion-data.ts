@@ -11,6 +11,7 @@ import { Fields } from "../wire/fields.ts";
 import { pack } from "../wire/msgpack.ts";
 import type { Keys } from "./keys.ts";
 import { type CachedData, hasSaltCache, readSaltCache } from "./salt-data-cache.ts";
+import type { Sparing } from "./sparing.ts";
 
 export type DataKind = "grains" | "pillar";
 
@@ -32,11 +33,13 @@ type Settings = Pick<MasterSettings, "cachedir" | "minion_data_cache" | "minion_
 interface Parts {
   store: Store;
   keys: Pick<Keys, "has" | "ids" | "onRevoked">;
+  sparing: Sparing;
   bus: Pick<Bus, "fire">;
 }
 
 export class MinionData {
-  private readonly revoked = new Set<string>();
+  /** With the kinds of record that each is yet to lose. */
+  private readonly revoked = new Map<string, readonly string[]>();
   private readonly removing: Pump;
   private unwrittenBytes = 0;
   /** Those that have sent data of their own while Salt's cache is still being read. */
@@ -52,7 +55,8 @@ export class MinionData {
 
   static async open(context: Context, settings: Settings, parts: Parts): Promise<MinionData> {
     const data = new MinionData(context, settings, parts);
-    parts.keys.onRevoked((id) => data.forget(id));
+    // Data that is spared leaves the index, so that the next start does not remove it.
+    parts.keys.onRevoked((id) => data.forget(id, parts.sparing.of(id).data ? [INDEX] : KINDS));
     context.life.pump("bringing the minions' data up to date", () => data.catchUp().then(() => false)).wake();
     return data;
   }
@@ -107,28 +111,32 @@ export class MinionData {
     }
   }
 
-  private forget(id: string): void {
+  private forget(id: string, kinds: readonly string[]): void {
     this.fresh?.add(id);
-    this.revoked.add(id);
+    this.revoked.set(id, kinds);
     this.removing.wake();
   }
 
   private async removeRevoked(): Promise<boolean> {
-    const ids = this.revoked.values().take(PAGE.items).toArray();
-    if (ids.length === 0) return false;
-    const removals = ids.map((id): [string, null] => [id, null]);
-    await Promise.all(KINDS.toReversed().map((kind) => this.parts.store.putRecords(kind, removals)));
-    for (const id of ids) this.revoked.delete(id);
+    const some = this.revoked.entries().take(PAGE.items).toArray();
+    if (some.length === 0) return false;
+    const removals = (kind: string) =>
+      some.flatMap(([id, kinds]): [string, null][] => (kinds.includes(kind) ? [[id, null]] : []));
+    await Promise.all(KINDS.toReversed().map((kind) => this.parts.store.putRecords(kind, removals(kind))));
+    for (const [id] of some) this.revoked.delete(id);
     return true;
   }
 
   private async catchUp(): Promise<void> {
     const { store, keys } = this.parts;
-    const { minion_data_cache: keeping } = this.settings;
-    for await (const page of allRecords(store, INDEX)) {
-      for (const [id] of page) if (!keeping || !keys.has(id)) this.forget(id);
+    if (this.settings.minion_data_cache) {
+      for await (const page of allRecords(store, INDEX)) {
+        for (const [id] of page) if (!keys.has(id) && !this.revoked.has(id)) this.forget(id, KINDS);
+      }
+      if ((await store.value(IMPORTED)) === undefined) await this.importSaltCache();
+    } else {
+      await Promise.all(KINDS.map((kind) => store.removeRecords(kind)));
     }
-    if (keeping && (await store.value(IMPORTED)) === undefined) await this.importSaltCache();
     this.fresh = undefined;
   }
 

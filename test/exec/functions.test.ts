@@ -95,3 +95,17 @@ test("a failure to start a process is an outcome", async () => {
   const broken = { ...context, processes: { shell: () => Promise.reject(new Error("out of processes")) } };
   expect(await callFunction("cmd.run", ["id"], broken)).toEqual(failure("ERROR: out of processes"));
 });
+
+test("the match functions judge by the minion's id and grains", async () => {
+  expect(await call("match.compound", "w* and G@id:web and not I@a:b")).toEqual(ok(true));
+  expect(await call("match.grain", "id|w*", "delimiter=|")).toEqual(ok(true));
+  expect(await call("match.list", keywords({ tgt: ["db"] }))).toEqual(ok(false));
+  expect(await call("match.glob", "db*", "db1")).toEqual(ok(true));
+  expect(await call("match.pcre", "w++")).toEqual(
+    failure("ERROR: this minion cannot tell whether it matches the target"),
+  );
+});
+
+test("the version is one that Salt can parse", async () => {
+  expect((await call("test.version")).return).toMatch(/^brine-\d+\.\d+\.\d+$/);
+});

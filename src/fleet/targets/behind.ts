@@ -1,7 +1,8 @@
 /** Rewrites the term `B@GLOB`, everything behind a relay, for those who do not know it. */
 import { compileGlob } from "../../wire/glob.ts";
 import type { RelayTerm } from "./compound.ts";
-import { hasSpace } from "./words.ts";
+import { TargetError } from "./errors.ts";
+import { hasSpace, joinWords } from "./words.ts";
 
 /** Minions that get a job in Salt's terms from this master: its own, or those known behind a stock relay. */
 export interface KnownBehind {
@@ -10,7 +11,15 @@ export interface KnownBehind {
   ids: Iterable<string>;
 }
 
+/** A target as a stock minion understands it. */
+export interface SaltTarget {
+  tgt: unknown;
+  tgt_type: string;
+}
+
 const NOBODY = ["(", "not", "*", ")"];
+/** Over all of a target's terms. */
+const NAMED_MAX = 200_000;
 
 /**
  * One broadcast reaches all of `known`, and others behind a stock relay of whom nothing is known. Those must run a job
@@ -21,7 +30,8 @@ export function withoutRelayTerms(
   terms: RelayTerm[],
   path: readonly string[],
   known: () => KnownBehind[],
-): string[] {
+): SaltTarget {
+  let named = 0;
   let groups: { path: readonly string[]; ids: string[] }[] | undefined;
   const rewritten = words.map((word) => [word]);
   for (const { index, pattern, negated } of terms) {
@@ -35,11 +45,20 @@ export function withoutRelayTerms(
       group.path.some(matches) ? "behind" : "elsewhere",
     );
     const inside = behind.flatMap(({ ids }) => ids);
-    if (behind.length === 0) rewritten[index] = NOBODY;
-    else if (!negated) rewritten[index] = naming(inside);
-    else rewritten[index] = ["(", "not", ...naming(elsewhere.flatMap(({ ids }) => ids)), "or", ...naming(inside), ")"];
+    const outside = negated && behind.length > 0 ? elsewhere.flatMap(({ ids }) => ids) : undefined;
+    named += inside.length + (outside?.length ?? 0);
+    if (named > NAMED_MAX)
+      throw new TargetError(`for stock relays the target would have to name over ${NAMED_MAX} ids`);
+    rewritten[index] = outside ? ["(", "not", ...naming(outside), "or", ...naming(inside), ")"] : naming(inside);
   }
-  return rewritten.flat();
+  return simplest(rewritten.flat());
+}
+
+/** The first Brine minions know only globs and lists. */
+function simplest(words: string[]): SaltTarget {
+  const only = words.length === 1 ? words[0] : undefined;
+  if (only === "*") return { tgt: only, tgt_type: "glob" };
+  return only ? { tgt: only.slice("L@".length), tgt_type: "list" } : { tgt: joinWords(words), tgt_type: "compound" };
 }
 
 /** A list cannot hold an id with a comma, nor a word one with a space, so those go in a regular expression. */

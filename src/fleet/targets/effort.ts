@@ -4,7 +4,7 @@
  */
 
 /** For one minion, which is judged without a pause. */
-const STEPS_MAX = 400_000;
+export const STEPS_MAX = 400_000;
 
 export class Exhausted extends Error {}
 

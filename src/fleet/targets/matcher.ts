@@ -6,8 +6,8 @@ import { type PackedData, sizeOf, type Target, TargetError } from "./target.ts";
 
 /** What it costs to take up a minion at all. See `effort.ts`. */
 const STEPS_PER_ID = 20;
-/** The work that one call may do: a fifth of a second, and 0.2 ms for each minion, with more for one with much data. */
-const ALLOWANCE = { call: 20_000_000, minion: 20_000, byte: 20 };
+/** The work that one call may do: a fifth of a second, and 50 µs for each minion, with more for one with much data. */
+const ALLOWANCE = { call: 20_000_000, minion: 5000, byte: 20 };
 
 /** The minions of one master. They may come and go while they are being matched. */
 export interface Candidates {

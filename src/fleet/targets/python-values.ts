@@ -37,19 +37,13 @@ export function decodeValue(packed: Buffer, effort: Effort, depth = 0): Value {
   }
 }
 
-const isNumeric = (value: unknown): value is number | bigint | boolean =>
-  typeof value === "number" || typeof value === "bigint" || typeof value === "boolean";
+const isNumeric = (value: Value): boolean => ["number", "bigint", "boolean"].includes(typeof value);
 
-/** To Python, `1`, `1.0` and `True` are one key. */
-export function lookUp(dict: Dict, key: Value): Value | undefined {
+export function lookUp(dict: Dict, key: Value, effort: Effort): Value | undefined {
   if (!isNumeric(key)) return dict.get(key);
-  const number = typeof key === "boolean" ? Number(key) : key;
-  const whole = typeof number === "bigint" || Number.isInteger(number) ? BigInt(number) : undefined;
-  const spellings = [whole, whole === undefined || BigInt(Number(whole)) === whole ? Number(number) : undefined];
-  const found = [...spellings, whole === 0n || whole === 1n ? whole === 1n : undefined].find(
-    (spelling) => spelling !== undefined && dict.has(spelling),
-  );
-  return found === undefined ? undefined : dict.get(found);
+  effort.spend(dict.size * STEPS_PER_VALUE);
+  // biome-ignore lint/suspicious/noDoubleEquals: to Python, `1`, `1.0` and `True` are one key
+  return dict.entries().find(([each]) => isNumeric(each) && each == key)?.[1];
 }
 
 /** Python's `str`. */

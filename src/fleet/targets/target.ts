@@ -1,7 +1,7 @@
 /** A job's target, as its minions would read it. They decide, so their matchers are the model, not the master's. */
 import type { Fields } from "../../wire/fields.ts";
 import type { DataKind } from "../minion-data.ts";
-import { type KnownBehind, withoutRelayTerms } from "./behind.ts";
+import { type KnownBehind, type SaltTarget, withoutRelayTerms } from "./behind.ts";
 import { type RelayTerm, readCompound } from "./compound.ts";
 import { Exhausted } from "./effort.ts";
 import { quoted, TargetError } from "./errors.ts";
@@ -9,22 +9,16 @@ import { all, always, oneOf, type Subject, type Test, type Verdict } from "./log
 import { DELIMITED_TYPES } from "./match-call.ts";
 import { type Dict, decodeValue } from "./python-values.ts";
 import { EVERY, isPatternType, Terms } from "./terms.ts";
-import { joinWords, wordsOf } from "./words.ts";
+import { wordsOf } from "./words.ts";
 
 export { matchCall } from "./match-call.ts";
 export { expandNodegroups } from "./nodegroups.ts";
-export { type KnownBehind, TargetError };
+export { type KnownBehind, type SaltTarget, TargetError };
 
 /** Salt has matchers for these too. */
 const UNJUDGED_TYPES = ["range", "data", "cache", "compound_pillar_exact", "resource", "managing_minion"];
 /** If less data than this is too much for a pattern, the pattern is to blame. */
 const SMALL_DATA_BYTES = 1024;
-
-/** A target as a stock minion understands it. */
-export interface SaltTarget {
-  tgt: unknown;
-  tgt_type: string;
-}
 
 /** Packed maps, which need to hold only what the target `needs`. */
 export type PackedData = Partial<Record<DataKind, Buffer | undefined>>;
@@ -91,7 +85,7 @@ export class Target {
    */
   inSaltTerms(path: readonly string[], known: () => KnownBehind[]): SaltTarget | undefined {
     if (this.relayTerms.length === 0) return undefined;
-    return { tgt: joinWords(withoutRelayTerms(this.words, this.relayTerms, path, known)), tgt_type: "compound" };
+    return withoutRelayTerms(this.words, this.relayTerms, path, known);
   }
 
   private read(job: Fields): Test {

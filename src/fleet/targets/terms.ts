@@ -6,12 +6,13 @@ import { isPlainKey } from "./data-path.ts";
 import { Effort } from "./effort.ts";
 import { FalseTerm, quoted, TargetError, Unjudgeable } from "./errors.ts";
 import { ipRangeOf } from "./ip-range.ts";
-import { always, oneOf, type Test } from "./logic.ts";
+import { always, oneOf, type Test, type Verdict } from "./logic.ts";
 import type { Dict } from "./python-values.ts";
 import { compileRegex } from "./regex/regex.ts";
 
 /** Patterns are compiled without a pause. Lists of ids do not count. */
 const CHARACTERS_MAX = 32_768;
+const STEPS_PER_THROW = 500;
 /** Stands for every field. */
 export const EVERY = Symbol("every field");
 
@@ -56,7 +57,7 @@ export class Terms {
       if (type === "ipcidr") return this.onAddresses(pattern);
       if (type === "relay") return this.onPath(pattern);
       const matches = type === "glob" ? compileGlob(pattern, this.effort.spend) : compileRegex(pattern, this.effort);
-      return { judge: ({ id }) => unlessUnjudgeable(matches, id) };
+      return { judge: ({ id }) => this.verdict(matches, id) };
     } catch (error) {
       if (error instanceof Unjudgeable) return this.unjudged();
       throw error;
@@ -96,15 +97,16 @@ export class Terms {
 
   private reading(kind: DataKind, field: string | typeof EVERY, matches: (data: Dict) => boolean): Test {
     this.needs.set(kind, (this.needs.get(kind) ?? new Set<string | typeof EVERY>()).add(field));
-    return { judge: ({ [kind]: data }) => data && unlessUnjudgeable(matches, data) };
+    return { judge: ({ [kind]: data }) => data && this.verdict(matches, data) };
   }
-}
 
-function unlessUnjudgeable<Input>(matches: (input: Input) => boolean, input: Input): boolean | undefined {
-  try {
-    return matches(input);
-  } catch (error) {
-    if (error instanceof Unjudgeable) return undefined;
-    throw error;
+  private verdict<Input>(matches: (input: Input) => boolean, input: Input): Verdict {
+    try {
+      return matches(input);
+    } catch (error) {
+      if (!(error instanceof Unjudgeable)) throw error;
+      this.effort.spend(STEPS_PER_THROW);
+      return undefined;
+    }
   }
 }

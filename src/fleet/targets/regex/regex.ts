@@ -5,7 +5,7 @@
  * at its backtrack limit it says "no match". RE2 has no lookarounds. A worker with a deadline would keep the wrong
  * answers, and could not run in the simulator.
  */
-import type { Effort } from "../effort.ts";
+import { type Effort, STEPS_MAX } from "../effort.ts";
 import { Unjudgeable } from "../errors.ts";
 import { parseRegex } from "./parse.ts";
 import type { CharacterTest, Node, Repeat } from "./tree.ts";
@@ -25,7 +25,8 @@ export function compileRegex(pattern: string, { spend }: Effort): (text: string)
       return whole(0);
     } catch (error) {
       // A group that repeats thousands of times fills the stack.
-      throw error instanceof RangeError ? new Unjudgeable() : error;
+      if (error instanceof RangeError) spend(STEPS_MAX);
+      throw error;
     }
   };
 }
