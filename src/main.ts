@@ -15,6 +15,7 @@ const COMMANDS = new Map<string, () => Promise<{ default: Command }>>([
   ["exec", () => import("./cli/exec.ts")],
   ["key", () => import("./cli/key.ts")],
   ["run", () => import("./cli/run.ts")],
+  ["tree", () => import("./cli/tree.ts")],
   ["events", () => import("./cli/events.ts")],
   ["demo", () => import("./cli/demo.ts")],
 ]);

@@ -1,11 +1,13 @@
 import { afterEach, expect, test } from "bun:test";
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { fingerOf } from "../../src/fleet/finger.ts";
 import { Keys } from "../../src/fleet/keys.ts";
 import { type Context, closeContext, openContext } from "../../src/flow/context.ts";
 import { system } from "../../src/io/system.ts";
 import { RecordedLog } from "../observe/recorded-log.ts";
 import { scratchFolder, writeFiles } from "../support/scratch.ts";
+import { until } from "../support/until.ts";
 
 let context: Context;
 
@@ -15,9 +17,9 @@ async function openKeys(files: Record<string, string>, auto_accept = false) {
   writeFiles(pki_dir, files);
   const io = { ...system, files: { ...system.files, watch: () => () => {} } };
   context = openContext(io, new RecordedLog(), { memory: 1e6, stall_seconds: 30 });
-  const keys = await Keys.open(context, { pki_dir, auto_accept });
+  const keys = await Keys.open(context, { pki_dir }, async () => (auto_accept ? "accepted" : "pending"));
   const revoked: string[] = [];
-  keys.onRevoked = (id) => revoked.push(id);
+  keys.onRevoked((id) => revoked.push(id));
   const filed = () =>
     readdirSync(pki_dir, { recursive: true })
       .filter((name) => name.includes("/"))
@@ -66,4 +68,27 @@ test("a key that was replaced is revoked", async () => {
   writeFiles(pki_dir, { "minions/web": "B" });
   expect(await keys.judge("web", "B")).toBe("accepted");
   expect([keys.holds("web", "A"), revoked]).toEqual([false, ["web"]]);
+});
+
+test("watchers hear of a key that comes, is replaced or goes, but not of a sign-in with a known one", async () => {
+  const { keys, pki_dir } = await openKeys({}, true);
+  const heard: (string | undefined)[] = [];
+  keys.watch((id) => heard.push(keys.fingerOf(id)));
+  const [first, second] = ["A", "B"].map((line) => `BEGIN\n${line}\nEND`) as [string, string];
+  for (const _signIn of [1, 2]) await keys.judge("web", first);
+  writeFiles(pki_dir, { "minions/web": second });
+  await keys.acceptedKey("web");
+  rmSync(join(pki_dir, "minions/web"));
+  await keys.refresh();
+  expect(heard).toEqual([fingerOf(first), undefined, fingerOf(second), undefined]);
+});
+
+test("keys are read only when that is asked for, and from then on each new one is", async () => {
+  const { keys, pki_dir } = await openKeys({ "minions/web": "A" });
+  expect(keys.fingerOf("web")).toBeUndefined();
+  await keys.readAll();
+  expect(keys.fingerOf("web")).toBe(fingerOf("A"));
+  writeFiles(pki_dir, { "minions/db": "B" });
+  await keys.refresh();
+  await until("the new key to be read", () => keys.fingerOf("db"));
 });

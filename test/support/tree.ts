@@ -1,10 +1,24 @@
 /** Reads a Brine master's map as its commands do. */
+import { join } from "node:path";
 import { ControlClient } from "../../src/control/socket/client.ts";
 import { allMinions, type TreeMinion } from "../../src/control/tree/minions-call.ts";
+import { type Master, TOPOLOGY } from "../../src/control/tree/topology-call.ts";
 import { clock } from "../../src/io/clock.ts";
 import { network } from "../../src/io/network.ts";
 import type { MasterHost } from "./master-host.ts";
 import { until } from "./until.ts";
+
+/** The `env` of a host whose daemon is to speak version 1 of the link. */
+export const LINK_VERSION_1 = { BUN_OPTIONS: `--preload=${join(import.meta.dir, "link-version-1.ts")}` };
+
+/** Waits until `brine tree` would show this of the relay at `RELAY/RELAY`, or of the master itself at "". */
+export function untilShown(master: MasterHost, place: string, holds: (shown: Master) => unknown): Promise<Master> {
+  return until(`${master.id} to show of "${place}" that ${holds}`, async () => {
+    const client = new ControlClient({ clock, network }, master.sockDir);
+    const { masters } = await client.call(TOPOLOGY, {}).finally(() => client.close());
+    return masters.find((shown) => shown.path.join("/") === place && holds(shown));
+  });
+}
 
 export function minionsOf(master: MasterHost): Promise<TreeMinion[]> {
   const client = new ControlClient({ clock, network }, master.sockDir);

@@ -20,6 +20,7 @@ export class UnacceptedKeys {
   private readonly touched = new Set<string>();
   private readonly reading: Pump;
   private scanDue = true;
+  private scansSkipped = 0;
 
   /** `changed` is given no id when only `unlisted` has changed. */
   constructor(
@@ -39,6 +40,9 @@ export class UnacceptedKeys {
     });
     life.whenStopped(io.files.watch(this.folder, (name) => name !== undefined && this.touch(name)));
     life.every(RESCAN_MS, () => {
+      // A flooded folder is costly to list, and so is listed less often.
+      if (this.scansSkipped++ < Math.floor(this.unlisted / UNACCEPTED_MAX)) return;
+      this.scansSkipped = 0;
       this.scanDue = true;
       this.reading.wake();
     });
