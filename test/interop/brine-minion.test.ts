@@ -48,6 +48,11 @@ for (const release of RELEASES) {
         });
       });
 
+      test("its master knows its grains", async () => {
+        const { stdout } = await master.runner(["--out=json", "cache.grains", "tgt=small"]);
+        expect(JSON.parse(stdout).small).toMatchObject({ rack: 12 });
+      });
+
       test("grains.items", async () => {
         const kernel = process.platform === "darwin" ? "Darwin" : "Linux";
         expect(await call("grains.items")).toMatchObject({ id: "small", kernel, rack: 12 });
