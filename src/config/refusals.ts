@@ -61,8 +61,6 @@ export const MASTER_REFUSALS = table([
   ["master_tops", "minions would miss the states that it assigns"],
   ["fileserver_backend", "files are served from file_roots only", isNot("roots")],
   ["file_recv", "minions could not push files"],
-  ["autosign_file autosign_grains_dir", "the keys that it names would not be accepted"],
-  ["autoreject_file", "the keys that it names would not be rejected"],
   ["max_minions", "any number of minions could connect"],
   ["master_sign_pubkey", "the master's key would be sent without a signature"],
   ["require_minion_sign_messages drop_messages_signature_fail", "the signatures of minions would not be checked"],
