@@ -27,7 +27,9 @@ export class Relays {
     keys.onRevoked((id) => {
       this.approvals.note(id, "revoked");
       seen.setMinion(id, false);
-      if (this.announced.has(id)) this.announce();
+    });
+    keys.watch((id) => {
+      if (this.announced.has(id) !== this.has(id)) this.announce();
     });
   }
 

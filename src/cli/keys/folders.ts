@@ -7,7 +7,7 @@ import { files } from "../../io/files.ts";
 import { messageOf } from "../../observe/message.ts";
 import { compileGlobs } from "../../wire/glob.ts";
 import { fireKeyEvents, requestNewSharedKey } from "./announce.ts";
-import type { Key, KeyGroup, Place } from "./place.ts";
+import { HERE, type Key, type KeyGroup, type Place } from "./place.ts";
 import { warn } from "./warn.ts";
 
 export async function openFolders(settings: MasterSettings, configDir: string): Promise<Place> {
@@ -17,9 +17,7 @@ export async function openFolders(settings: MasterSettings, configDir: string): 
   const keyFiles = new KeyFiles(files, pki_dir);
 
   const place: Place = {
-    path: [],
-    reports: true,
-    current: true,
+    ...HERE,
     async find(globs) {
       const matches = compileGlobs(globs);
       const found = (["local", ...KEY_STATES] as const).map(async (group) => {

@@ -63,9 +63,11 @@ export function noMatch(glob: string, states: readonly KeyState[]): number {
   return 1;
 }
 
-/** Names the relays whose keys cannot be seen from here, and says whether there are any. */
+/** Names the relays whose keys cannot all be seen from here, and says whether there are any. */
 export function warnOfUnseen({ places }: Found): boolean {
   const names = places.filter(({ reports }) => !reports).map(nameOf);
   if (names.length > 0) warn(`no keys are known of ${names.join(", ")}: stock, an older Brine, or not yet connected`);
-  return names.length > 0;
+  const crowded = places.filter(({ unlisted }) => unlisted > 0);
+  for (const place of crowded) warn(`${place.unlisted} more keys that are not accepted are seen only${at(place)}`);
+  return names.length + crowded.length > 0;
 }

@@ -26,6 +26,8 @@ export interface Place extends RelayStanding {
   change(act: KeyAct, keys: Key[], options: ChangeOptions): Promise<(string | null)[]>;
 }
 
+export const HERE: RelayStanding = { path: [], reports: true, current: true, unlisted: 0 };
+
 export const isHere = ({ path }: Place): boolean => path.length === 0;
 
 /** No id has a slash. */

@@ -5,7 +5,7 @@ import type { KeyState } from "../../fleet/key-folders.ts";
 import { clock } from "../../io/clock.ts";
 import { within } from "../../io/timing.ts";
 import { messageOf } from "../../observe/message.ts";
-import type { Key, Place } from "./place.ts";
+import { HERE, type Key, type Place } from "./place.ts";
 
 /** The folders must stay within reach of an operator whose master hangs. */
 const FIRST_ANSWER_MS = 15_000;
@@ -20,7 +20,7 @@ export async function lowerPlaces(master: Calling): Promise<Place[]> {
   return relays.map((relay) => placeThrough(master, relay));
 }
 
-export const ownPlace = (master: Calling): Place => placeThrough(master, { path: [], reports: true, current: true });
+export const ownPlace = (master: Calling): Place => placeThrough(master, HERE);
 
 function placeThrough(master: Calling, standing: calls.RelayStanding): Place {
   const { path } = standing;

@@ -37,7 +37,12 @@ export function keyCalls(context: Context, settings: MasterSettings, core: Core)
 
   const looking = [
     serve(calls.LOWER_RELAYS, () => {
-      return lowerRelays().map(({ path, reports, current }) => ({ path: [...path], reports, current }));
+      return lowerRelays().map(({ path, reports, current, unlisted }) => ({
+        path: [...path],
+        reports,
+        current,
+        unlisted,
+      }));
     }),
     serve(calls.FIND_KEYS, async ({ path, globs, after }) => pageOf(await keysAt(path), compileGlobs(globs), after)),
     serve(calls.READ_KEYS, ({ path, keys }) => questions.ask(path, calls.READ_QUESTION, { keys })),

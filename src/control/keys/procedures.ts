@@ -14,7 +14,7 @@ const KeyRef = z.object({ id, state: z.enum(KEY_STATES), finger: z.string().null
 export type KeyRef = z.infer<typeof KeyRef>;
 const keys = z.array(KeyRef).max(KEYS_PER_CALL);
 
-const Relay = z.object({ path, reports: z.boolean(), current: z.boolean() });
+const Relay = z.object({ path, reports: z.boolean(), current: z.boolean(), unlisted: z.number() });
 export type RelayStanding = z.infer<typeof Relay>;
 
 const Change = z.object({
