@@ -21,10 +21,9 @@ const Kept = z.object({
   address: optional(z.string()),
   brine: optional(z.boolean()),
   named: z.boolean().default(false),
+  signedIn: z.boolean().default(false),
 });
 const Entry = z.object({ minion: optional(Kept), relay: optional(Kept) });
-
-const keptOf = ({ gone, since, cause, address, brine, named }: Peer) => ({ gone, since, cause, address, brine, named });
 
 export interface MemoryParts {
   store: Store;
@@ -96,7 +95,7 @@ export class Memory {
   private recordOf(id: string): Buffer | null {
     this.settle(id);
     const peers = this.parts.keys.has(id) ? ROLES.flatMap((role) => this.register.find(id, role) ?? []) : [];
-    return peers.length > 0 ? pack(Object.fromEntries(peers.map((peer) => [peer.role, keptOf(peer)]))) : null;
+    return peers.length > 0 ? pack(Object.fromEntries(peers.map((peer) => [peer.role, Kept.parse(peer)]))) : null;
   }
 }
 

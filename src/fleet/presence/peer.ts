@@ -37,6 +37,6 @@ export class Peer {
 
   /** Whether it can be here only by a Brine link. */
   get onlyBrine(): boolean {
-    return this.brine === true && !this.signedIn && !this.visiting;
+    return (this.links > 0 || (this.brine === true && !this.signedIn)) && !this.visiting;
   }
 }

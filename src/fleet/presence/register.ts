@@ -1,6 +1,7 @@
 /** The peers, and what their connections say of each. */
 import type { Clock } from "../../io/io.ts";
 import type { Role } from "../../link/down/attendance.ts";
+import { Names } from "./names.ts";
 import { Peer } from "./peer.ts";
 import type { Sites } from "./sites.ts";
 
@@ -13,15 +14,16 @@ export interface KnownRelays {
 
 export class Register {
   private readonly peers = { minion: new Map<string, Peer>(), relay: new Map<string, Peer>() };
-  /** How many subscriptions have proved each id. */
-  private readonly named = new Map<string, number>();
+  readonly names: Names;
 
   constructor(
     private readonly clock: Clock,
     readonly sites: Sites,
     private readonly relays: KnownRelays,
     private readonly changed: (id: string) => void,
-  ) {}
+  ) {
+    this.names = new Names(clock);
+  }
 
   find(id: string, role: Role): Peer | undefined {
     return this.peers[role].get(id);
@@ -36,16 +38,10 @@ export class Register {
     return ROLES.filter((role) => role === "minion" || this.relays.has(id)).map((role) => this.peer(id, role));
   }
 
-  countNamed(id: string, change: number): void {
-    const count = (this.named.get(id) ?? 0) + change;
-    if (count > 0) this.named.set(id, count);
-    else this.named.delete(id);
-  }
-
   /** Whether a peer that is not up may yet get a job that goes out now. Says why. */
   doubtAbout(peer: Peer): string | undefined {
     if (peer.visits.anonymous > 0) return "it is running, but no subscription comes from its address";
-    if (this.ownsNamed(peer) === "maybe") return "a relay and a minion share its id, and either may be the subscriber";
+    if (this.ownsNamed(peer) !== "no") return "a relay and a minion share its id, and either may be the subscriber";
     return this.sites.suspects(peer) ? "a subscriber that has not said who it is may be this one" : undefined;
   }
 
@@ -60,7 +56,7 @@ export class Register {
 
   /** One that is still connected stays, since its subscription would be a stranger otherwise. */
   remove(peer: Peer): void {
-    if (peer.links > 0 || peer.visiting || this.named.has(peer.id)) return;
+    if (peer.links > 0 || peer.visiting || this.names.has(peer.id)) return;
     this.sites.setResident(peer, false);
     this.peers[peer.role].delete(peer.id);
   }
@@ -84,16 +80,14 @@ export class Register {
     this.sites.setResident(peer, peer.visits.anonymous > 0 || !(up || peer.onlyBrine));
   }
 
-  /** A subscription names an id and no role, so where two processes share the id, their requests must tell. */
   private ownsNamed(peer: Peer): "yes" | "maybe" | "no" {
     const { id, role } = peer;
-    const count = this.named.get(id);
-    if (!count) return "no";
+    if (!this.names.has(id)) return "no";
     const other = this.find(id, role === "minion" ? "relay" : "minion");
     const otherExists = other?.visiting || (role === "minion" ? this.relays.has(id) : this.relays.isMinion(id));
     if (peer.visits.named > 0 || !otherExists) return "yes";
     if (peer.onlyBrine) return "no";
     if (other?.onlyBrine) return "yes";
-    return other?.visits.named && count === 1 ? "no" : "maybe";
+    return other?.visits.named && this.names.excludes(id, role) ? "no" : "maybe";
   }
 }

@@ -24,7 +24,9 @@ export class Site {
   /** The residents whose request connection is open. */
   readonly visitors = new Set<Peer>();
   private readonly vouchers = new Set<Peer>();
-  /** Visitors that left since there last were no strangers. */
+  /** Steady time since which there have been no strangers. Until a close that may follow has come, it proves nothing. */
+  private calmSince: number | undefined = 0;
+  /** Visitors that have left since the last lasting calm. */
   private leavers = new Set<Peer>();
   /** Whether a subscription has come since then, which may be any resident's. */
   private newcomer = false;
@@ -43,7 +45,7 @@ export class Site {
 
   /** Whether a stranger must be from elsewhere, since the residents are too few. */
   get foreign(): boolean {
-    return this.newcomer && this.subscriptions > this.residents.size;
+    return this.strangers > 0 && this.newcomer && this.subscriptions > this.residents.size;
   }
 
   /** Whether a visitor that leaves now can have had its subscription here. */
@@ -56,7 +58,7 @@ export class Site {
   }
 
   suspects(peer: Peer): boolean {
-    return this.leavers.has(peer) || (this.newcomer && this.residents.has(peer));
+    return this.strangers > 0 && this.suspected.has(peer);
   }
 
   setResident(peer: Peer, resident: boolean): void {
@@ -67,6 +69,7 @@ export class Site {
   }
 
   subscribed(): void {
+    this.forgetIfCalm();
     this.subscriptions++;
     if (!this.newcomer) this.watcher.doubted(this.residents);
     this.newcomer = true;
@@ -87,8 +90,16 @@ export class Site {
     this.balance();
   }
 
+  /** For visitors that only hinted at their names: an exact count speaks for them, if nobody else is expected. */
+  vouchByCount(): void {
+    const expected = this.residents.values().filter((peer) => peer.signedIn || !peer.gone);
+    if (this.subscriptions !== this.visitors.size || expected.some((peer) => !this.visitors.has(peer))) return;
+    for (const peer of this.visitors) this.vouch(peer);
+  }
+
   leave(peer: Peer): void {
     if (!this.visitors.delete(peer)) return;
+    this.forgetIfCalm();
     this.vouchers.delete(peer);
     this.leavers.add(peer);
     if (this.unpaired.subscriptions > 0) this.unpaired.subscriptions--;
@@ -102,7 +113,18 @@ export class Site {
     this.cancelPairing = undefined;
   }
 
+  private get suspected(): ReadonlySet<Peer> {
+    return this.newcomer ? this.residents : this.leavers;
+  }
+
+  private forgetIfCalm(): void {
+    if (this.calmSince === undefined || this.clock.steady() < this.calmSince + PAIRING_MS) return;
+    this.newcomer = false;
+    this.leavers = new Set();
+  }
+
   private distrust(): void {
+    this.forgetIfCalm();
     this.vouchers.clear();
     this.unpaired.subscriptions = 0;
     this.unpaired.visitors = 0;
@@ -120,10 +142,10 @@ export class Site {
     if (this.unpaired.subscriptions + this.unpaired.visitors === 0) this.close();
     else this.cancelPairing ??= this.clock.after(PAIRING_MS, () => this.endPairing());
 
-    if (this.strangers === 0 && (this.newcomer || this.leavers.size > 0)) {
-      this.watcher.doubted(this.newcomer ? this.residents : this.leavers);
-      this.newcomer = false;
-      this.leavers = new Set();
+    const calm = this.strangers === 0;
+    if (calm !== (this.calmSince !== undefined)) {
+      this.calmSince = calm ? this.clock.steady() : undefined;
+      this.watcher.doubted(this.suspected);
     }
     this.watcher.recount(this);
   }

@@ -43,7 +43,8 @@ export class Sites implements SiteWatcher {
 
   suspects(peer: Peer): boolean {
     // Before this run, even a Brine peer may have been swapped for a stock one that now subscribes in silence.
-    if (this.foreign.size > 0 && (peer.onlyBrine ? peer.changedAt === 0 : this.foreignAt >= peer.changedAt)) return true;
+    if (this.foreign.size > 0 && (peer.onlyBrine ? peer.changedAt === 0 : this.foreignAt >= peer.changedAt))
+      return true;
     return this.adrift.has(peer) || (this.of(peer)?.suspects(peer) ?? false);
   }
 

@@ -58,10 +58,10 @@ export class StockAttendance implements Attendance {
   private seatNamed(address: string, id: string): Seat["ended"] {
     const { register } = this;
     for (const peer of register.rolesOf(id)) if (!peer.visiting) register.sites.move(peer, address);
-    register.countNamed(id, 1);
+    register.names.subscribed(id);
     register.refresh(id);
     return (reason) => {
-      register.countNamed(id, -1);
+      register.names.unsubscribed(id);
       register.refresh(id, reason);
     };
   }
@@ -81,7 +81,7 @@ export class StockAttendance implements Attendance {
 
   private visit(peer: Peer, address: string, kind: keyof Peer["visits"]): Visit {
     const { register } = this;
-    const { sites } = register;
+    const { sites, names } = register;
     const arrive = (): void => {
       sites.move(peer, address);
       if (peer.visits.anonymous > 0) sites.at(address).visitors.add(peer);
@@ -93,10 +93,13 @@ export class StockAttendance implements Attendance {
       proved: () => {
         if (peer.address !== address) arrive();
         if (kind === "anonymous") sites.at(address).vouch(peer);
+        else if (names.proved(peer.id, peer.role)) register.refresh(peer.id);
       },
       ended: (reason) => {
         if (this.context.life.stopping) return;
-        if (--peer.visits[kind] === 0 && kind === "anonymous") sites.leave(peer);
+        peer.visits[kind]--;
+        if (kind === "named") names.left(peer.id, peer.role);
+        else if (peer.visits.anonymous === 0) sites.leave(peer);
         register.refresh(peer.id, reason);
       },
     };

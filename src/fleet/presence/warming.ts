@@ -76,10 +76,7 @@ export class Warming {
     this.active = false;
     this.stopPolling?.();
     for (const each of [this.awaited, this.expected, this.toldAt]) each.clear();
-    // Those that only hinted at their names have had the time to subscribe, so an exact count speaks for them.
-    for (const site of this.sites.all()) {
-      if (site.subscriptions === site.visitors.size) for (const peer of site.visitors) site.vouch(peer);
-    }
+    for (const site of this.sites.all()) site.vouchByCount();
     this.ended();
   }
 }
