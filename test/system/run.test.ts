@@ -44,10 +44,18 @@ describeDaemons("brine run", () => {
     expect(queues.reduce((sum, { limit }) => sum + limit, 0) / 2 ** 20).toBeCloseTo(64);
   });
 
+  test("-d lists runners with their arguments", async () => {
+    expect((await top.runner(["-d", "cache.g"])).stdout).toStartWith("cache.grains [tgt] [tgt_type]\n");
+  });
+
   // biome-ignore format: a table
   const failures: [what: string, args: string[], code: number, text: string][] = [
     ["an unknown jid", ["jobs.lookup_jid", "20200101000000000000"], 1, "there is no job"],
     ["a missing jid", ["jobs.lookup_jid"], 64, "takes JID"],
+    ["a misspelt runner", ["manage.stats"], 64, "did you mean manage.status?"],
+    ["an unknown argument", ["manage.up", "tgt_typ=list"], 64, "did you mean tgt_type?"],
+    ["a malformed target", ["manage.up", "G@os:Debian and", "compound"], 1, "and"],
+    ["a malformed target for grains", ["cache.grains", "web(", "pcre"], 1, "web("],
     ["an unknown runner", ["no.such"], 64, "jobs.lookup_jid"],
   ];
   for (const [what, args, code, text] of failures) {

@@ -49,7 +49,7 @@ export function printError(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
-export function paintFor(flags: OutputFlags, { color }: Pick<OutputSettings, "color"> = {}): Paint {
+export function paintFor(flags: Partial<OutputFlags>, { color }: Pick<OutputSettings, "color"> = {}): Paint {
   const wanted = color ?? (process.stdout.isTTY && flags["out-file"] === undefined && !process.env.NO_COLOR);
   return (wanted && !flags["no-color"]) || flags["force-color"] ? colored : plain;
 }

@@ -7,11 +7,13 @@ import type { Runner } from "./runner.ts";
 
 export class ArgumentError extends Error {}
 
+const UNSUPPORTED = "is not supported";
+
 /** For a parameter of Salt's that Brine has no use for. It keeps its place, and may be given as None or False. */
 export const unsupported = (why: string) =>
   z
     .unknown()
-    .refine((value) => !value, `nothing (${why})`)
+    .refine((value) => !value, `${UNSUPPORTED}: ${why}`)
     .optional();
 
 /** A list, or text with commas. */
@@ -56,7 +58,9 @@ export function bindArguments(runner: Runner, arg: unknown[]): Record<string, un
     const { data, error } = kind.safeParse(value);
     if (!error) return [name, data];
     if (value === undefined) throw new ArgumentError(`${name.toUpperCase()} is missing: ${takes}`);
-    throw new ArgumentError(`${name} takes ${error.issues[0]?.message}, not ${Bun.inspect(value, { compact: true })}`);
+    const expected = error.issues[0]?.message ?? "";
+    if (expected.startsWith(UNSUPPORTED)) throw new ArgumentError(`${name} ${expected}`);
+    throw new ArgumentError(`${name} takes ${expected}, not ${Bun.inspect(value, { compact: true })}`);
   });
   return Object.fromEntries(bound);
 }

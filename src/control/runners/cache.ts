@@ -1,24 +1,28 @@
 import { pack, spliceMap } from "../../wire/msgpack.ts";
 import { TARGET } from "./arguments.ts";
-import { CACHED, OWNERS } from "./procedures.ts";
-import { type Runner, type RunnerClient, runner } from "./runner.ts";
+import { CACHED, OWNERS, type Unasked } from "./procedures.ts";
+import { byName, type Runner, type RunnerClient, runner } from "./runner.ts";
 
 const IDS_PER_CALL = 500;
 const NO_DATA = pack({});
 
 type Kind = keyof typeof CACHED;
 
-/** Undefined if the owner went away meanwhile. */
-async function readCached(client: RunnerClient, kind: Kind, path: string[], all: string[]) {
-  const found = new Map<string, Buffer>();
+function warnOf(client: RunnerClient, unasked: Unasked): void {
+  for (const { relay, cause } of unasked) client.warn(`could not ask ${relay}, so its minions are missing: ${cause}`);
+}
+
+/** A minion that has no data gets an empty map, unless another master has some for it. */
+async function readInto(data: Map<string, Buffer>, client: RunnerClient, kind: Kind, path: string[], all: string[]) {
   for (let at = 0; at < all.length; ) {
     const minions = all.slice(at, at + IDS_PER_CALL);
-    const page = await client.call(CACHED[kind], { path, minions });
-    if (!page) return undefined;
-    for (const [id, data] of page) found.set(id, data);
-    at += minions.findLastIndex((id) => found.has(id)) + 1 || minions.length;
+    const { page, unasked } = await client.call(CACHED[kind], { path, minions });
+    if (unasked.length > 0) return warnOf(client, unasked);
+    const found = new Map(page);
+    const read = minions.findLastIndex((id) => found.has(id)) + 1 || minions.length;
+    for (const id of minions.slice(0, read)) data.set(id, found.get(id) ?? data.get(id) ?? NO_DATA);
+    at += read;
   }
-  return found;
 }
 
 const cached = (kind: Kind): Runner =>
@@ -29,13 +33,9 @@ const cached = (kind: Kind): Runner =>
     async run(client, target) {
       const { owners, unasked } = await client.call(OWNERS, { target: pack(target) });
       const data = new Map<string, Buffer>();
-      for (const { path, minions } of owners) {
-        const found = await readCached(client, kind, path, minions);
-        if (!found) unasked.push(...path.slice(-1));
-        else for (const id of minions) data.set(id, found.get(id) ?? data.get(id) ?? NO_DATA);
-      }
-      for (const relay of unasked) client.warn(`the relay ${relay} could not be asked, so its minions are missing`);
-      return { value: spliceMap([...data].sort(([left], [right]) => (left < right ? -1 : 1))) };
+      warnOf(client, unasked);
+      for (const { path, minions } of owners) await readInto(data, client, kind, path, minions);
+      return { value: spliceMap([...data].sort(byName)) };
     },
   });
 

@@ -6,9 +6,8 @@ import { cacheCalls } from "./master/cached-data.ts";
 import { canvassCalls } from "./master/canvasses.ts";
 import { jobListCalls } from "./master/job-lists.ts";
 import { jobRecordCalls } from "./master/job-records.ts";
-import { presenceCalls } from "./master/presence.ts";
 
 export function runnerCalls(context: Context, settings: MasterSettings, core: Core): Call[] {
-  const areas = [jobRecordCalls, jobListCalls, canvassCalls, presenceCalls, cacheCalls];
+  const areas = [jobRecordCalls, jobListCalls, canvassCalls, cacheCalls];
   return areas.flatMap((callsOf) => callsOf(context, core, settings));
 }

@@ -8,7 +8,7 @@ import { names } from "./arguments.ts";
 import { metadataOf, stampOf, summaryOf } from "./job-summary.ts";
 import { display_progress, ext_source } from "./jobs.ts";
 import { JOBS, JOBS_BELOW, type ListedJobs } from "./procedures.ts";
-import { type RunnerClient, runner } from "./runner.ts";
+import { byName, type RunnerClient, runner } from "./runner.ts";
 
 /** A time in the digits of a jid. Jids are in UTC, and so is a time without a zone. */
 export function timeAsStamp(text: string): string | undefined {
@@ -60,7 +60,7 @@ function filterFor(search: Search): (jid: string, load: Fields) => boolean {
 
 async function* allJobs(client: RunnerClient): AsyncGenerator<ListedJobs> {
   const below = await client.call(JOBS_BELOW, {});
-  for (const relay of below.unasked) client.warn(`the relay ${relay} could not be asked for jobs that began there`);
+  for (const { relay, cause } of below.unasked) client.warn(`could not ask ${relay} for its own jobs: ${cause}`);
   yield below.jobs;
   for (let before: number | null | undefined; before !== null; ) {
     const page: { jobs: ListedJobs; next: number | null } = await client.call(JOBS, { before });
@@ -91,7 +91,7 @@ export const listJobs = runner({
   description: "The jobs in the store",
   parameters: PARAMETERS,
   async run(client, search) {
-    const jobs = [...(await findJobs(client, search))].sort(([left], [right]) => (left < right ? -1 : 1));
+    const jobs = [...(await findJobs(client, search))].sort(byName);
     return { value: spliceMap(jobs), out: search.outputter };
   },
 });

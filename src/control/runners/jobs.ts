@@ -1,5 +1,6 @@
 import * as is from "../../config/values.ts";
 import { describeReason } from "../../jobs/absence.ts";
+import { retcodeOf } from "../../jobs/batches/retcode.ts";
 import { isProbe } from "../../jobs/inquiry/probes.ts";
 import { Fields, itemsOf, kindOf } from "../../wire/fields.ts";
 import { NIL, pack, packMap, spliceArray, spliceMap } from "../../wire/msgpack.ts";
@@ -7,7 +8,7 @@ import { unsupported } from "./arguments.ts";
 import { canvass } from "./canvass.ts";
 import { summaryOf } from "./job-summary.ts";
 import { JOB, type JobRecord, RETURNS, RUNNING } from "./procedures.ts";
-import { type RunnerClient, runner } from "./runner.ts";
+import { byName, type RunnerClient, runner } from "./runner.ts";
 
 export const ext_source = unsupported("Brine has one job store");
 /** Taken, and without effect. */
@@ -31,7 +32,7 @@ async function readReturns(client: RunnerClient, jid: string, holder: string[] =
 
 async function readJob(client: RunnerClient, jid: string): Promise<Job> {
   const { job, holder, unasked } = await client.call(JOB, { jid });
-  for (const relay of unasked) client.warn(`the relay ${relay} could not be asked whether the job began there`);
+  for (const { relay, cause } of unasked) client.warn(`could not ask ${relay} if the job began there: ${cause}`);
   if (!job) throw new Error(`there is no job ${jid} in the store`);
   for (const relay of job.unreachable) client.warn(`the relay ${relay} was unreachable, and may have more minions`);
   const returns = await readReturns(client, jid, holder);
@@ -90,7 +91,7 @@ const isFalse = (result: Fields, key: string): boolean => result.kind(key) === "
 
 /** Salt asks only whether the return is empty, which passes a failed state run and fails a quiet command. */
 const succeeded = (result: Fields): boolean =>
-  !result.number("retcode") && !isFalse(result, "success") && !isFalse(result, "return");
+  retcodeOf(result) === 0 && !isFalse(result, "success") && !isFalse(result, "return");
 
 const exitSuccess = runner({
   name: "jobs.exit_success",
@@ -116,10 +117,11 @@ const active = runner({
   description: "The jobs that minions are running",
   parameters: { display_progress },
   async run(client) {
-    const { returns } = await canvass(client, RUNNING);
+    const { returns, absent } = await canvass(client, RUNNING);
+    if (absent.length > 0) client.warn(`${absent.length} of the minions did not answer, and may be running more`);
     const jobs = new Map<string, { load: Fields; running: Buffer[] }>();
-    for (const minion of [...returns.keys()].sort()) {
-      for (const load of jobsIn(returns.get(minion) as Fields)) {
+    for (const [minion, result] of [...returns].sort(byName)) {
+      for (const load of jobsIn(result)) {
         const jid = load.text("jid");
         if (jid === undefined || isProbe(jid) || load.text("fun") === RUNNING.fun) continue;
         const job = jobs.get(jid) ?? { load, running: [] };

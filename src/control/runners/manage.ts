@@ -1,9 +1,10 @@
 import { version } from "../../../package.json";
 import * as is from "../../config/values.ts";
 import { pack, packMap, spliceMap } from "../../wire/msgpack.ts";
+import { allMinions } from "../tree/minions-call.ts";
 import { names, TARGET, unsupported } from "./arguments.ts";
 import { canvass, type Question } from "./canvass.ts";
-import { PING, PRESENT, VERSION } from "./procedures.ts";
+import { PING, VERSION } from "./procedures.ts";
 import { type RunnerClient, runner } from "./runner.ts";
 
 /** A stock minion is up to date if it runs the newest release that Brine is tested with. */
@@ -43,13 +44,11 @@ const present = runner({
   description: "The minions that are connected, without a ping",
   parameters: { subset: names, show_ip: unsupported("relays do not report addresses") },
   async run(client, { subset }) {
-    const { present, unknown, unasked } = await client.call(PRESENT, {});
     const wanted = subset && new Set(subset);
-    const isWanted = (id: string): boolean => wanted?.has(id) ?? true;
-    const untold = unknown.filter(isWanted).length;
-    for (const relay of unasked) client.warn(`the relay ${relay} does not say who is connected to it`);
-    if (untold > 0) client.warn(`there is no telling whether ${untold} more are connected; manage.up pings them`);
-    return { value: pack(present.filter(isWanted).sort()) };
+    const minions = (await allMinions(client)).filter(({ id }) => wanted?.has(id) ?? true);
+    const unknown = minions.filter(({ state }) => state === "unknown").length;
+    if (unknown > 0) client.warn(`there is no telling whether ${unknown} more are connected; brine tree says why`);
+    return { value: pack([...new Set(minions.filter(({ state }) => state === "up").map(({ id }) => id))]) };
   },
 });
 
@@ -82,7 +81,7 @@ const versions = runner({
       Map.groupBy(rows, ({ label }) => label),
       ([label, group]) => [label, spliceMap(group.map(({ id, release }) => [id, pack(release)]))],
     );
-    return { value: packMap({ Master: `brine ${version}` }, Object.fromEntries(groups)) };
+    return { value: packMap({ Master: `brine-${version}` }, Object.fromEntries(groups)) };
   },
 });
 

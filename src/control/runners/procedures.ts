@@ -10,7 +10,8 @@ const jid = z.string();
 /** The relays on the way to a master. It is empty for the one that is asked. */
 const path = z.array(z.string());
 /** Relays that could not be asked, so that the answer may lack something. */
-const unasked = ids;
+const unasked = z.array(z.object({ relay: z.string(), cause: z.string() }));
+export type Unasked = z.infer<typeof unasked>;
 
 export const JobRecord = z.object({
   /** The job as it was published, packed: `fun`, `arg`, `tgt`, `tgt_type`, `user` and so on. */
@@ -53,12 +54,6 @@ export const JOBS = procedure(
 /** Jobs that began on a relay, and are not known here because nothing has returned yet. */
 export const JOBS_BELOW = procedure("jobs.below", z.object({}), z.object({ jobs: ListedJobs, unasked }));
 
-export const PRESENT = procedure(
-  "fleet.present",
-  z.object({}),
-  z.object({ present: ids, /** Of these there is no telling. */ unknown: ids, unasked }),
-);
-
 /** A packed `tgt` and `tgt_type`. */
 const target = bytes;
 
@@ -72,9 +67,9 @@ export const OWNERS = procedure(
 /** The packed maps of the first few `minions` that have one. It is empty if none has. */
 export const Cached = z.array(z.tuple([z.string(), bytes]));
 
-const cached = (kind: string) => procedure(`cache.${kind}`, z.object({ path, minions: ids }), Cached.nullable());
+const cached = (kind: string) =>
+  procedure(`cache.${kind}`, z.object({ path, minions: ids }), z.object({ page: Cached, unasked }));
 
-/** Null means that the relay could not be asked. */
 export const CACHED = { grains: cached("grains"), pillar: cached("pillar") };
 
 const seconds = z.number().min(0).max(86_400);

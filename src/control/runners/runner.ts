@@ -37,3 +37,6 @@ export interface Runner<Shape extends Parameters = Parameters> {
 }
 
 export const runner = <Shape extends Parameters>(declared: Runner<Shape>): Runner => declared as Runner;
+
+/** For the entries of a map. */
+export const byName = ([left]: [string, unknown], [right]: [string, unknown]): number => (left < right ? -1 : 1);

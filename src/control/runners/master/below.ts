@@ -1,18 +1,20 @@
 /** What the runners' calls share: the minions here, and the relays below. */
 import type { Candidates } from "../../../fleet/targets/matcher.ts";
-import { Unreachable } from "../../../fleet/tree/questions.ts";
 import type { LowerRelay } from "../../../fleet/tree/subtree.ts";
 import type { Principal } from "../../../jobs/access/principal.ts";
-import { PeerError } from "../../../wire/peer-error.ts";
+import { messageOf } from "../../../observe/message.ts";
 import type { Procedure, Served } from "../../../wire/procedure.ts";
 import type { Call } from "../../call.ts";
 import type { Core } from "../../core.ts";
-
-const ASKED_AT_ONCE = 16;
+import type { Unasked } from "../procedures.ts";
 
 export const forRunners = (runners: string[], served: Served<Principal>): Call => ({ ...served, openTo: { runners } });
 
 export const lowerRelays = ({ subtree }: Core): LowerRelay[] => [...subtree.branches().values()].flat();
+
+/** The ways to the relays that take questions. */
+export const reportingPaths = (core: Core): (readonly string[])[] =>
+  lowerRelays(core).flatMap(({ reports, path }) => (reports ? [path] : []));
 
 export const nameOf = ({ path }: LowerRelay): string => path.at(-1) ?? "";
 
@@ -37,38 +39,23 @@ export function mayTell({ relays }: Core, [first]: readonly string[], minion: st
   return first === undefined || relays.speaksFor(first, minion);
 }
 
-/** Undefined if the relay is away, or its answer is of no use. */
-export async function tryAsking<Args, Answer>(
-  { questions }: Core,
-  path: readonly string[],
-  question: Procedure<Args, Answer>,
-  args: Args,
-): Promise<Answer | undefined> {
-  try {
-    return await questions.ask(path, question, args);
-  } catch (error) {
-    if (path.length > 0 && (error instanceof Unreachable || error instanceof PeerError)) return undefined;
-    throw error;
-  }
-}
-
+/** Whatever goes wrong at one relay costs only that relay's part of the answer. */
 export async function askEach<Args, Answer>(
-  core: Core,
-  relays: LowerRelay[],
+  { questions }: Core,
+  paths: (readonly string[])[],
   question: Procedure<Args, Answer>,
-  argsFor: (relay: LowerRelay) => Args,
-): Promise<{ answers: [path: string[], Answer][]; unasked: string[] }> {
-  const answers = new Map<LowerRelay, Answer>();
-  const waiting = relays.values();
-  const work = async (): Promise<void> => {
-    for (const relay of waiting) {
-      const answer = relay.reports ? await tryAsking(core, relay.path, question, argsFor(relay)) : undefined;
-      if (answer !== undefined) answers.set(relay, answer);
+  argsFor: (path: readonly string[]) => Args,
+): Promise<{ answers: [path: string[], Answer][]; unasked: Unasked }> {
+  const unasked: Unasked = [];
+  const asking = paths.map(async (path): Promise<[string[], Answer][]> => {
+    try {
+      return [[[...path], await questions.ask(path, question, argsFor(path))]];
+    } catch (error) {
+      const relay = path.at(-1);
+      if (relay === undefined) throw error;
+      unasked.push({ relay, cause: messageOf(error) });
+      return [];
     }
-  };
-  await Promise.all(Array.from({ length: ASKED_AT_ONCE }, work));
-  return {
-    answers: relays.flatMap((relay) => (answers.has(relay) ? [[[...relay.path], answers.get(relay) as Answer]] : [])),
-    unasked: relays.filter((relay) => !answers.has(relay)).map(nameOf),
-  };
+  });
+  return { answers: (await Promise.all(asking)).flat(), unasked };
 }

@@ -1,8 +1,7 @@
 /** Grains and pillar stay with the master that a minion signs in to, which is asked for them a page at a time. */
 import { z } from "zod";
 import type { MasterSettings } from "../../../config/settings.ts";
-import { expandNodegroups, targetOf } from "../../../fleet/targets/target.ts";
-import type { LowerRelay } from "../../../fleet/tree/subtree.ts";
+import { checkTarget, expandNodegroups, targetOf } from "../../../fleet/targets/target.ts";
 import type { Context } from "../../../flow/context.ts";
 import { candidatesOf } from "../../../jobs/branches.ts";
 import { Fields } from "../../../wire/fields.ts";
@@ -10,7 +9,7 @@ import { procedure, serve } from "../../../wire/procedure.ts";
 import type { Call } from "../../call.ts";
 import type { Core } from "../../core.ts";
 import { CACHED, Cached, OWNERS } from "../procedures.ts";
-import { askEach, forRunners, lowerRelays, mayTell, ownMinions, ownPath, tryAsking } from "./below.ts";
+import { askEach, forRunners, lowerRelays, mayTell, ownMinions, ownPath } from "./below.ts";
 
 const ids = z.array(z.string());
 const Kind = z.enum(["grains", "pillar"]);
@@ -29,20 +28,21 @@ export function cacheCalls(_context: Context, core: Core, { nodegroups }: Master
   questions.answer(serve(MATCHING_HERE, matchingHere));
   questions.answer(
     serve(CACHED_HERE, async ({ kind, minions }) => {
-      for await (const page of data.read(kind, minions)) if (page.length > 0) return page;
+      for await (const page of data.read(kind, minions)) return page;
       return [];
     }),
   );
 
   const owners = serve(OWNERS, async (asked) => {
     const job = expandNodegroups(new Fields(asked.target, "a target"), nodegroups);
+    checkTarget(job);
     const [target, parsed, here] = [job.packed, targetOf(job), ownPath(core)];
     const own = { path: [], minions: await matchingHere({ target, path: here }) };
-    const concerned: LowerRelay[] = [];
+    const concerned: (readonly string[])[] = [];
     for (const relay of lowerRelays(core)) {
-      if (!relay.current || (await matcher.canMatch(parsed, candidatesOf(relay, here)))) concerned.push(relay);
+      if (!relay.current || (await matcher.canMatch(parsed, candidatesOf(relay, here)))) concerned.push(relay.path);
     }
-    const argsFor = ({ path }: LowerRelay) => ({ target, path: [...here, ...path] });
+    const argsFor = (path: readonly string[]) => ({ target, path: [...here, ...path] });
     const { answers, unasked } = await askEach(core, concerned, MATCHING_HERE, argsFor);
     const lower = answers.map(([path, all]) => ({ path, minions: all.filter((id) => mayTell(core, path, id)) }));
     // Of two owners the last counts, and so a relay cannot speak for a minion of this master's.
@@ -51,7 +51,8 @@ export function cacheCalls(_context: Context, core: Core, { nodegroups }: Master
 
   const pages = Kind.options.map((kind) => {
     const page = serve(CACHED[kind], async ({ path, minions }) => {
-      return (await tryAsking(core, path, CACHED_HERE, { kind, minions })) ?? null;
+      const { answers, unasked } = await askEach(core, [path], CACHED_HERE, () => ({ kind, minions }));
+      return { page: answers.flatMap(([, page]) => page), unasked };
     });
     return forRunners([`cache.${kind}`], page);
   });

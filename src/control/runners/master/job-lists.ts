@@ -6,7 +6,7 @@ import { procedure, serve } from "../../../wire/procedure.ts";
 import type { Call } from "../../call.ts";
 import type { Core } from "../../core.ts";
 import { JOBS, JOBS_BELOW, ListedJobs } from "../procedures.ts";
-import { askEach, forRunners, lowerRelays } from "./below.ts";
+import { askEach, forRunners, reportingPaths } from "./below.ts";
 import { loadOf } from "./stored-jobs.ts";
 
 const PAGE = { items: 1000, bytes: 1024 * 1024 };
@@ -46,8 +46,7 @@ export function jobListCalls(_context: Context, core: Core): Call[] {
   });
 
   const below = serve(JOBS_BELOW, async () => {
-    const relays = lowerRelays(core).filter(({ reports }) => reports);
-    const { answers, unasked } = await askEach(core, relays, UNANSWERED_HERE, () => ({}));
+    const { answers, unasked } = await askEach(core, reportingPaths(core), UNANSWERED_HERE, () => ({}));
     return { jobs: answers.flatMap(([, jobs]) => jobs), unasked };
   });
 

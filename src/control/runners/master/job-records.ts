@@ -7,14 +7,14 @@ import { procedure, serve } from "../../../wire/procedure.ts";
 import type { Call } from "../../call.ts";
 import type { Core } from "../../core.ts";
 import { JOB, JobRecord, RETURNS, Returns } from "../procedures.ts";
-import { askEach, forRunners, lowerRelays, mayTell, tryAsking } from "./below.ts";
+import { askEach, forRunners, mayTell, reportingPaths } from "./below.ts";
 import { expectedOf, loadOf } from "./stored-jobs.ts";
 
 const PAGE = { items: 2000, bytes: 1024 * 1024 };
 const READERS = ["lookup_jid", "list_job", "print_job", "exit_success", "active"].map((name) => `jobs.${name}`);
 const NOBODY = { minions: [], absent: [], unreachable: [] };
 
-/** A relay answers neither for a job that a master above it sent, since that may be another master. */
+/** A relay does not answer for a job that came from above, since another master may have sent it. */
 const BEGUN_HERE = procedure("jobs.begun", z.object({ jid: z.string() }), JobRecord.nullable());
 const RETURNS_HERE = procedure("jobs.begun.returns", z.object({ jid: z.string(), after: z.string() }), Returns);
 
@@ -45,8 +45,7 @@ export function jobRecordCalls(context: Context, core: Core): Call[] {
   const job = serve(JOB, async ({ jid }) => {
     const here = await storedRecord(jid);
     if (here?.whole) return { job: here.record, holder: [], unasked: [] };
-    const relays = lowerRelays(core).filter(({ reports }) => reports);
-    const { answers, unasked } = await askEach(core, relays, BEGUN_HERE, () => ({ jid }));
+    const { answers, unasked } = await askEach(core, reportingPaths(core), BEGUN_HERE, () => ({ jid }));
     const [path, record] = answers.find(([, record]) => record?.minions.length) ?? answers.find(([, has]) => has) ?? [];
     if (!path || !record) return { job: here?.record ?? null, holder: [], unasked };
 
@@ -60,8 +59,7 @@ export function jobRecordCalls(context: Context, core: Core): Call[] {
   const returns = serve(RETURNS, async ({ jid, after, holder = [] }) => {
     const here = await store.returnsOf(jid, after, PAGE);
     if (holder.length === 0) return here;
-    const held = await tryAsking(core, holder, RETURNS_HERE, { jid, after });
-    if (!held) throw new Error(`the relay ${holder.at(-1)} holds some of the job's returns, and cannot be asked`);
+    const held = await questions.ask(holder, RETURNS_HERE, { jid, after });
     return mergePages([held.filter(({ minion }) => mayTell(core, holder, minion)), here]);
   });
 

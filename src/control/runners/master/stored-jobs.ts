@@ -1,4 +1,5 @@
 /** What this master's own store says of a job. */
+import { nextTurn } from "../../../fleet/tree/chores.ts";
 import type { Context } from "../../../flow/context.ts";
 import { absence } from "../../../jobs/absence.ts";
 import { Tally } from "../../../jobs/tally.ts";
@@ -33,7 +34,7 @@ export async function expectedOf(
   const tally = new Tally();
   for (const forecast of forecasts) {
     tally.addForecast(decodeForecast(forecast));
-    await new Promise<void>((resume) => io.clock.soon(resume));
+    await nextTurn(io.clock);
   }
 
   // A relay that is cut off cannot say what became of its minions.
