@@ -57,10 +57,8 @@ export class FromBelow {
   async addForecasts(relay: string, forecasts: RelayForecast[]): Promise<void> {
     const { results, subtree, inquiries } = this.parts;
     const bodies = forecasts.map(({ forecast, ...entry }): NewForecast => {
-      return {
-        ...entry,
-        body: encodeForecast({ ...forecast, ...(forecast.watcher === undefined && inquiries.pledge()) }),
-      };
+      const adopted = forecast.watcher === undefined && { ...inquiries.pledge(), unseen: forecast.minions };
+      return { ...entry, body: encodeForecast({ ...forecast, ...adopted }) };
     });
     await results.addForecasts(bodies);
     for (const { jid, forecast } of forecasts) {

@@ -86,11 +86,16 @@ function eventsIn(load: Fields, sender: string): ForwardedEvent[] {
 
 /** A stock relay tells whom it matched by passing on its own master's announcement of the job. */
 function forecastIn({ tag, data, path: [relay] }: ForwardedEvent, fromBelow: FromBelow): RelayForecast | undefined {
-  const match = relay === undefined ? null : JOB_ANNOUNCEMENT.exec(splitTag(tag).bare);
+  const { relays: nested, bare } = splitTag(tag);
+  const match = relay === undefined ? null : JOB_ANNOUNCEMENT.exec(bare);
   const jid = match?.[1] ?? match?.[2];
   if (relay === undefined || jid === undefined || !isValidJid(jid)) return undefined;
   const listed = new Fields(data, "an event's data").value("minions");
   if (!Array.isArray(listed)) return undefined;
   const minions = listed.filter((id) => typeof id === "string").sort();
-  return { jid, forecast: fromBelow.checkForecast(relay, forecastOf({ relay, minions, open: true })) };
+  // A stock master counts the syndics below it among its minions.
+  return {
+    jid,
+    forecast: fromBelow.checkForecast(relay, forecastOf({ relay, minions, open: true, dismissed: nested })),
+  };
 }
