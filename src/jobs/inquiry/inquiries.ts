@@ -3,14 +3,12 @@
  * whether or not a caller waits, so that a result which a stock minion failed to send is still fetched.
  */
 import type { MasterSettings } from "../../config/settings.ts";
-import type { Presence } from "../../fleet/presence/presence.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Cancel } from "../../io/io.ts";
 import type { Forecast } from "../../link/forecast.ts";
 import type { Terms } from "../../link/terms.ts";
 import { messageOf } from "../../observe/message.ts";
 import { isFullPage, StoreError } from "../../store/store.ts";
-import type { Results } from "../results.ts";
 import { isProbe, type ProbeParts, Probes } from "./probes.ts";
 import { type Findings, type Pace, Round, type RoundParts } from "./round.ts";
 
@@ -38,9 +36,7 @@ interface Inquiry extends Pace {
 
 type InquirySettings = Pick<MasterSettings, "timeout" | "gather_job_timeout" | "user">;
 
-export interface InquiryParts extends ProbeParts {
-  results: Results;
-  presence: Presence;
+export interface InquiryParts extends ProbeParts, Omit<RoundParts, "probes" | "watcher"> {
   relayId: string | undefined;
 }
 

@@ -1,4 +1,5 @@
 /** One look at the minions that are late with a job. All that it needs to know is in the store. */
+import type { Keys } from "../../fleet/keys.ts";
 import type { Presence } from "../../fleet/presence/presence.ts";
 import type { Context } from "../../flow/context.ts";
 import { sleep } from "../../io/timing.ts";
@@ -18,6 +19,7 @@ const SECOND_LOOK_MS = 1500;
 export interface RoundParts {
   store: Store;
   results: Results;
+  keys: Keys;
   presence: Presence;
   probes: Probes;
   /** This master's name in forecasts. */
@@ -145,6 +147,8 @@ export class Round {
 
   private absences(minions: string[]): [string, Absence][] {
     return minions.map((id) => {
+      // Only its own master knows where a minion behind a stock relay is.
+      if (!this.parts.keys.has(id)) return [id, absence("unknown")];
       const { state, since } = this.parts.presence.ofMinion(id);
       if (state === "down") return [id, absence("disconnected", { since })];
       return [id, absence(state === "up" ? "silent" : "unknown")];
