@@ -44,7 +44,7 @@ describeDaemons("access rules at the top of two relays", () => {
       file: { "^filename": join(folder, "users"), fred: webRules },
     },
   });
-  const upper = brineRelay("upper", top, { order_masters: true, publisher_acl_blacklist: { modules: ["test.arg"] } });
+  const upper = brineRelay("upper", top, { order_masters: true, publisher_acl_blacklist: { modules: ["test.version"] } });
   const lower = brineRelay("lower", upper);
   const newJid = jidMaker(clock);
 
@@ -128,11 +128,11 @@ describeDaemons("access rules at the top of two relays", () => {
 
   test("the blacklist binds root too, and a relay's own binds jobs from above", async () => {
     await expect(publish(top, "*", "cmd.shell", ["true"])).rejects.toThrow('blacklist names "cmd.shell"');
-    expect(printedJson(await top.exec(["--out=json", "web-*", "test.arg"]))).toEqual({
-      "web-near": expect.objectContaining({ args: [] }),
+    expect(printedJson(await top.exec(["--out=json", "web-*", "test.version"]))).toEqual({
+      "web-near": expect.stringContaining("brine"),
       "web-deep": expect.stringContaining("Not permitted"),
     });
-    await expect(start(as("auditor"), { fun: "test.arg" })).rejects.toThrow('on "web-deep"');
+    await expect(start(as("auditor"), { fun: "test.version" })).rejects.toThrow('on "web-deep"');
   });
 
   test.skipIf(process.getuid?.() !== 0)(
