@@ -44,7 +44,7 @@ await describeWithSalt("Salt's tools signing in to a Brine top, two relays above
       const home = newHome();
       const salt = (...args: string[]) => top.stock(release, "salt", [...AS_FRED, "--out=json", ...args], home);
       const refused = await salt("*", "test.ping");
-      expect(refused.stdout + refused.stderr).toContain('Authorization error occurred: no rule lets "fred"');
+      expect(refused.stdout + refused.stderr).toMatch(/Authorization error occurred: no rule lets .*fred.* on .*db1/);
 
       const told = { web1: { kwargs: { __pub_user: "fred", __pub_tgt: ["web1"], __pub_tgt_type: "list" } } };
       expect(printedJson(await salt("-T", "web*", "test.arg"))).toMatchObject(told);
@@ -85,8 +85,8 @@ for (const release of matrix<Release>({ full: [...RELEASES], covering: ["3006.29
       await untilAnswering(top, minions);
 
       const probe = new Probe();
-      succeeded(await top.exec([...AS_FRED, "--async", "*1", "cmd.run", probe.command], newHome()));
-      await probe.untilStarted();
+      const { stdout } = await top.exec([...AS_FRED, "--async", "*1", "cmd.run", probe.command], newHome());
+      expect(await untilStored(lower, String(/\d{20}/.exec(stdout)), ["web1"])).toEqual({ web1: "done" });
       await call(lower, ["web1", "db1"], "cmd.run", ["true"]);
       expect(probe.runs).toHaveLength(1);
     });
