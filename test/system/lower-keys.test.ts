@@ -22,7 +22,10 @@ const [KEY, OTHER_KEY] = [newKeyPair().publicKey, newKeyPair().publicKey];
 const fingerOf = (pem: string): string => fingerprint(pem, "sha256");
 
 describeDaemons("brine key at the top of two levels of relays", () => {
-  const top = brineTop();
+  const top = brineTop({
+    sharedsecret: "secret",
+    external_auth: { sharedsecret: { clerk: [{ "@wheel": ["key.list_all", "key.reject"] }], outsider: ["test.ping"] } },
+  });
   const upper = brineRelay("upper", top, { order_masters: true, brine: { keys_from_above: ["accept"] } });
   const lower = brineRelay("lower", upper, {
     auto_accept: false,
@@ -160,6 +163,25 @@ Different keys claim one id:
     expect([lower.keysIn("minions"), rotations(lower), rotations(top)]).toEqual([["a", "b"], 1, 0]);
   });
 
+  test("a caller who signs in may do what its wheel rules allow, here and below, under its own name", async () => {
+    const as = (name: string, words: string) =>
+      key(`--auth sharedsecret --username ${name} --password secret ${words}`);
+    expect(await as("outsider", "-L")).toMatchObject({ code: 1, stdout: "" });
+    expect(printedJson(await as("clerk", "-l acc --out=json")).minions).toEqual(["near", "twin", "upper"]);
+    expect(await as("clerk", "-y -d near")).toMatchObject({ code: 1, stderr: expect.stringContaining("near: ") });
+    succeeded(await as("clerk", "-y -r near,a --include-accepted"));
+    expect([top.keysIn("minions_rejected"), lower.keysIn("minions_rejected")]).toEqual([["near"], ["a"]]);
+    expect(logged(lower, "changed a key").at(-1)).toMatchObject({ id: "a", user: "clerk" });
+  });
+
+  test("a relay with more keys than one page holds has them all listed", async () => {
+    const ids = Array.from({ length: 5100 }, (_, index) => `many-${index}`);
+    writeFiles(upper.pkiDir, Object.fromEntries(ids.map((id) => [`minions_rejected/${id}`, KEY])));
+    const listed = async () => (await key("-l rej --at upper")).stdout.match(/many-\d+/g) ?? [];
+    await until("the whole list", async () => (await listed()).length >= ids.length);
+    expect([...(await listed())]).toEqual(ids.sort());
+  });
+
   test("a relay that is away is named, and its keys are shown as it last reported them", async () => {
     await untilListed("Unaccepted Keys:\n  new\n");
     await lower.stop();
@@ -173,6 +195,6 @@ Different keys claim one id:
     await top.stop();
     expect(Object.keys(printedJson(succeeded(await key("-L --out=json"))))).not.toContain("relays");
     expect(await key("-y -D --at upper")).toMatchObject({ code: 1, stderr: expect.stringContaining("cannot connect") });
-    expect(top.keysIn("minions")).toEqual(["near", "twin", "upper"]);
+    expect(top.keysIn("minions")).toEqual(["twin", "upper"]);
   });
 });

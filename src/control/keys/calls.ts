@@ -1,7 +1,9 @@
 import type { MasterSettings } from "../../config/settings.ts";
 import { KEY_STATES, listKeys } from "../../fleet/key-folders.ts";
+import { nextTurn } from "../../fleet/tree/chores.ts";
 import type { Asker } from "../../fleet/tree/questions.ts";
 import type { Context } from "../../flow/context.ts";
+import type { Clock } from "../../io/io.ts";
 import type { Principal } from "../../jobs/access/principal.ts";
 import { compileGlobs } from "../../wire/glob.ts";
 import { serve } from "../../wire/procedure.ts";
@@ -44,7 +46,9 @@ export function keyCalls(context: Context, settings: MasterSettings, core: Core)
         unlisted,
       }));
     }),
-    serve(calls.FIND_KEYS, async ({ path, globs, after }) => pageOf(await keysAt(path), compileGlobs(globs), after)),
+    serve(calls.FIND_KEYS, async ({ path, globs, after }) =>
+      pageOf(context.io.clock, await keysAt(path), compileGlobs(globs), after),
+    ),
     serve(calls.READ_KEYS, ({ path, keys }) => questions.ask(path, calls.READ_QUESTION, { keys })),
   ];
   const changing = calls.KEY_ACTS.map((act): Call => {
@@ -61,9 +65,11 @@ export function keyCalls(context: Context, settings: MasterSettings, core: Core)
   return [...looking.map((served) => ({ ...served, openTo: { wheel: LOOKING } })), ...changing, rereading];
 }
 
-function pageOf(all: Iterable<calls.KeyRef>, matches: (id: string) => boolean, after: string) {
+async function pageOf(clock: Clock, all: Iterable<calls.KeyRef>, matches: (id: string) => boolean, after: string) {
   const left = new Map<string, calls.KeyRef>();
+  let passed = 0;
   for (const key of all) {
+    if (++passed % PAGE_KEYS === 0) await nextTurn(clock);
     const place = `${key.id}/${key.state}`;
     if (place > after && matches(key.id)) left.set(place, key);
   }

@@ -110,11 +110,19 @@ export class MappedRelay implements LowerRelay, Level {
   }
 
   *keys(): Generator<LowerKey> {
-    for (const id of this.listed()) {
-      const entry = this.entryOf(id);
+    // Barred ids too: the rival of a key that this master holds is one.
+    for (const [id, entry] of this.place.entries) {
       for (const state of KEY_STATES) {
-        const finger = entry?.[state];
-        if (finger !== undefined) yield { id, state, finger: showFinger(finger) };
+        const finger = entry[state];
+        if (finger === undefined) continue;
+        // Spelling one out costs more than all the rest, and most are passed over.
+        yield {
+          id,
+          state,
+          get finger() {
+            return showFinger(finger);
+          },
+        };
       }
     }
   }
