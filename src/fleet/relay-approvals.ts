@@ -3,6 +3,7 @@ import type { MasterSettings } from "../config/settings.ts";
 import type { Context } from "../flow/context.ts";
 import { Gate } from "../flow/gate.ts";
 import type { Pump } from "../flow/pump.ts";
+import { messageOf } from "../observe/message.ts";
 import type { Store } from "../store/store.ts";
 import { cleanPem } from "../wire/public-key.ts";
 import type { Keys } from "./keys.ts";
@@ -17,6 +18,8 @@ export class RelayApprovals {
   private readonly folders: RelayFiles;
   /** With the key that was approved. */
   private approved = new Map<string, string>();
+  /** Adopted from markers where `pki_dir` cannot be written. */
+  private readonly unrecorded = new Map<string, string>();
   private marked = new Set<string>();
   private waiting = new Set<string>();
   /** What has happened since the folders were last written. */
@@ -34,18 +37,9 @@ export class RelayApprovals {
     this.rescanning = context.life.pump("keeping the folders of relays", () => this.refresh().then(() => false));
   }
 
-  /** Salt, and a Brine that knew no approvals, let any key be a relay. Those that were stay so. */
   async start(store: Store): Promise<void> {
-    const { life, log } = this.context;
-    if ((await store.value(MARKERS_ADOPTED)) === undefined) {
-      for (const id of await this.folders.markers.ids()) {
-        const pem = await this.keys.acceptedKey(id);
-        if (pem === undefined || this.settings.brine.relays.has(id)) continue;
-        await this.folders.approvals.add(id, pem);
-        log.info({ id }, "approved a relay that was marked as a syndic");
-      }
-      await store.setValue(MARKERS_ADOPTED, "yes");
-    }
+    const { life } = this.context;
+    if ((await store.value(MARKERS_ADOPTED)) === undefined) await this.adoptMarkers(store);
     await this.read();
     life.every(RESCAN_MS, () => this.rescanning.wake());
     life.drainUntil(() => this.rescanning.idle);
@@ -91,6 +85,21 @@ export class RelayApprovals {
     });
   }
 
+  /** Salt, and a Brine that knew no approvals, let any key be a relay. Those that were stay so. */
+  private async adoptMarkers(store: Store): Promise<void> {
+    const { log, warnings } = this.context;
+    for (const id of await this.folders.markers.ids()) {
+      const pem = await this.keys.acceptedKey(id);
+      if (pem === undefined || this.settings.brine.relays.has(id)) continue;
+      log.info({ id }, "approved a relay that was marked as a syndic");
+      await this.folders.approvals.add(id, pem).catch((error) => {
+        warnings.add("cannot record the approval of a relay, so its marker counts", { id, cause: messageOf(error) });
+        this.unrecorded.set(id, pem);
+      });
+    }
+    if (this.unrecorded.size === 0) await store.setValue(MARKERS_ADOPTED, "yes");
+  }
+
   private isMarked(id: string): boolean {
     const news = this.news.get(id);
     return news === undefined ? this.marked.has(id) : news === "acted";
@@ -98,14 +107,16 @@ export class RelayApprovals {
 
   private async read(): Promise<void> {
     const { approvals, markers, waiting } = this.folders;
-    const approved = new Map<string, string>();
+    const marked = await markers.ids();
+    for (const id of this.unrecorded.keys()) if (!marked.has(id)) this.unrecorded.delete(id);
+    const approved = new Map(this.unrecorded);
     for (const id of await approvals.ids()) {
       const pem = cleanPem((await approvals.read(id)) ?? "");
       // The key is read so that `holds` knows it.
       if (!this.keys.holds(id, pem)) await this.keys.acceptedKey(id);
       approved.set(id, pem);
     }
-    [this.approved, this.marked, this.waiting] = [approved, await markers.ids(), await waiting.ids()];
+    [this.approved, this.marked, this.waiting] = [approved, marked, await waiting.ids()];
     this.reread();
   }
 
@@ -113,7 +124,8 @@ export class RelayApprovals {
     const { approvals, markers, waiting } = this.folders;
     const { keys } = this;
     const news = new Map(this.news);
-    for (const [id, pem] of this.approved) if (!keys.holds(id, pem)) await approvals.remove(id);
+    for (const [id, pem] of this.approved)
+      if (!keys.holds(id, pem) && !this.unrecorded.has(id)) await approvals.remove(id);
     for (const id of new Set([...this.ids(), ...this.marked, ...this.waiting, ...news.keys()])) {
       const isRelay = this.has(id);
       const revoked = news.get(id) === "revoked";

@@ -34,13 +34,17 @@ export class Sightings {
     for await (const page of allRecords(store, MINION_RECORDS)) for (const [id] of page) seen.minions.add(id);
     seen.savedRelays = (await store.value(RELAYS_VALUE)) ?? "[]";
     const relays: StoredRelay[] = JSON.parse(seen.savedRelays);
-    for (const [id, { brine }] of relays) seen.relays.set(id, brine ? "brine" : "stock");
-    for (const [id, { minionToo }] of relays) if (minionToo) seen.setMinion(id, true);
+    for (const [id, { brine, minionToo }] of relays) {
+      seen.relays.set(id, brine ? "brine" : "stock");
+      // An older Brine kept this only with the relay.
+      if (minionToo && !seen.minions.has(id)) for (const ids of [seen.minions, seen.unsaved]) ids.add(id);
+    }
     for (const id of [...seen.minions, ...seen.relays.keys()]) {
       if (keys.has(id)) continue;
       seen.setMinion(id, false);
       seen.setSoftware(id, undefined);
     }
+    seen.saving.wake();
     return seen;
   }
 

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Swarm } from "../../bench/swarm/swarm.ts";
 import { brineMinion, brineRelay, brineTop, startBelow, untilPeers } from "../support/brine-hosts.ts";
@@ -87,12 +87,24 @@ describeDaemons("who is a relay", () => {
     await stopAll(top, heir);
   });
 
+  test("a marked relay is kept where its approval cannot be written", async () => {
+    const top = strictTop();
+    const relay = brineRelay("relay", top);
+    top.preAccept(relay);
+    writeFiles(top.cacheDir, { "syndics/relay": "" });
+    writeFiles(top.pkiDir, { brine_relays: "a file where the folder should be" });
+    await startBelow(await top.start(), relay);
+    await untilWarned(top, "cannot record the approval");
+    await untilPeers(await top.restart(), 1);
+    await stopAll(top, relay);
+  });
+
   test("a relay is a minion only while one shares its key, whichever came first", async () => {
     const top = strictTop();
     const [relay, absent] = [brineRelay("relay", top), brineRelay("absent", top)];
     const minion = brineMinion("relay", top);
     const keyPair = ["minion.pem", "minion.pub"].map((name) => [name, readFileSync(join(minionPkiDir(relay), name))]);
-    await Bun.$`rm -r ${minionPkiDir(minion)}`;
+    rmSync(minionPkiDir(minion), { recursive: true });
     writeFiles(minionPkiDir(minion), Object.fromEntries(keyPair));
     top.preAccept(relay, absent);
     await startBelow(await top.start(), minion);
@@ -123,7 +135,7 @@ describeDaemons("whom a key may speak for", () => {
   async function withKeys(minions: number, relays: Record<string, string[]>) {
     const top = strictTop({ autosign_file: "/autosign", brine: { relays } });
     writeFiles(top.root, { autosign: "key-*" });
-    await Bun.$`chmod 644 ${top.root}/autosign`;
+    chmodSync(join(top.root, "autosign"), 0o644);
     top.preAccept(brineMinion("own", top));
     await top.start();
     const swarm = await Swarm.start({ port: top.retPort, prefix: "key", minions, tries: 1, replySeconds: [2, 2] });
