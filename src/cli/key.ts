@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { userInfo } from "node:os";
 import { loadMasterForTools } from "../config/load.ts";
 import type { MasterSettings } from "../config/settings.ts";
 import { ControlClient } from "../control/socket/client.ts";
@@ -7,6 +6,7 @@ import { clock } from "../io/clock.ts";
 import { network } from "../io/network.ts";
 import { pack } from "../wire/msgpack.ts";
 import { signIn } from "./auth.ts";
+import { callerName } from "./caller-name.ts";
 import { defineCommand } from "./command.ts";
 import { changeKeys } from "./keys/change.ts";
 import { chosenAction, type KeyAction, type KeyFlags, keyFlags, truthOf } from "./keys/flags.ts";
@@ -76,6 +76,5 @@ async function workOnKeys(
   // A running Brine that merely finds a key gone spares nothing.
   const own = reach.own === "folders" && (rotate === false || preserve) ? "master if it runs" : reach.own;
   const found = await findKeys(settings, flags, { ...reach, own }, match);
-  const user = process.env.SUDO_USER ? `sudo_${process.env.SUDO_USER}` : userInfo().username;
-  return changeKeys(print, flags, found, { act: action, match, user, rotate, preserve });
+  return changeKeys(print, flags, found, { act: action, match, user: callerName(), rotate, preserve });
 }

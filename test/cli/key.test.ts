@@ -1,11 +1,12 @@
 import { expect, test } from "bun:test";
-import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { run, succeeded } from "../support/command.ts";
+import { fingerprint } from "../../src/wire/public-key.ts";
+import { printedJson, run, succeeded } from "../support/command.ts";
 import { BRINE, type Settings } from "../support/host.ts";
 import { MasterHost } from "../support/master-host.ts";
 import { RELEASES, type Software } from "../support/releases.ts";
-import { writeFiles } from "../support/scratch.ts";
+import { scratchFolder, writeFiles } from "../support/scratch.ts";
 import { describeWithSalt } from "../support/suite.ts";
 import { newKey } from "../wire/keys.ts";
 
@@ -105,6 +106,75 @@ test("a new shared key is asked for only when a key is taken away", async () => 
   expect(existsSync(dropfileOf(unrotated))).toBeFalse();
 });
 
+test("--rotate-aes-key beats the config, either way", async () => {
+  const master = masterWithKeys();
+  succeeded(await master.key(["-y", "-d", "db", "--rotate-aes-key=False"]));
+  expect([master.keysIn("minions"), existsSync(dropfileOf(master))]).toEqual([["Zed"], false]);
+
+  const unrotated = masterWithKeys("brine", { rotate_aes_key: false });
+  succeeded(await unrotated.key(["-y", "-d", "db", "--rotate-aes-key", "true"]));
+  expect(existsSync(dropfileOf(unrotated))).toBeTrue();
+});
+
+test("-q with -y changes keys without a word, and still lists them", async () => {
+  const master = masterWithKeys();
+  expect(await master.key(["-q", "-y", "-a", "web1", "--log-level=info"])).toMatchObject({ code: 0, stdout: "" });
+  expect((await master.key(["-q", "-l", "un"])).stdout).toBe("Unaccepted Keys:\nweb2\n");
+});
+
+test("the table goes to --out-file, and --out=key beats the config's outputter", async () => {
+  const master = masterWithKeys("brine", { output: "json" });
+  const file = join(master.root, "keys.txt");
+  expect(await master.key(["-l", "rej", "--out=key", "--out-file", file])).toMatchObject({ code: 0, stdout: "" });
+  expect(readFileSync(file, "utf8")).toBe("Rejected Keys:\nold\n");
+});
+
+test.each([
+  ["-y -D --force", "no such option: --force"],
+  ["-y -D --rotate-aes-key=no", 'True or False, not "no"'],
+  ["-y -D --list-relays", "one action at a time"],
+  ["-y -D --at a --here", "not both"],
+  ["-y --approve-relay db --at a", "takes no --at"],
+  ["--gen-keys ../up", "takes a name"],
+  ["--gen-keys new --keysize 1024", "from 2048"],
+  ["--gen-keys new -u no-such-account", "an account of this host"],
+])("%s is refused", async (words, cause) => {
+  const master = masterWithKeys();
+  expect(await master.key(words.split(" "))).toMatchObject({ code: 64, stderr: expect.stringContaining(cause) });
+  expect(keysOf(master)).toEqual(UNCHANGED);
+});
+
+test("only an accepted key is approved as a relay, and that needs no master", async () => {
+  const master = masterWithKeys();
+  const relays = async () => printedJson(await master.key(["--list-relays", "--out=json"])).relays;
+  expect((await master.key(["-y", "--approve-relay", "web1"])).code).toBe(1);
+  succeeded(await master.key(["-y", "--approve-relay", "db"]));
+  expect(await relays()).toEqual({ db: { by: "approval", globs: null, minion: null } });
+  succeeded(await master.key(["-y", "--withdraw-relay", "*"]));
+  expect(await relays()).toEqual({});
+});
+
+test("--gen-keys needs no config, and keeps a pair that is there", async () => {
+  const folder = join(scratchFolder(), "made");
+  const generate = () => run([...BRINE, "key", "-c", `${folder}.none`, "--gen-keys=web", `--gen-keys-dir=${folder}`]);
+  const { stdout } = succeeded(await generate());
+  expect(stdout).toBe(`return:\n    ${fingerprint(readFileSync(join(folder, "web.pub"), "utf8"), "sha256")}\n`);
+  expect(statSync(join(folder, "web.pem")).mode).toBe(0o100400);
+  expect((await generate()).stdout).toBe(stdout);
+});
+
+test("--gen-signature names what it lacks, and overwrites nothing", async () => {
+  const master = masterWithKeys();
+  const sign = (...words: string[]) => master.key(["--gen-signature", ...words]);
+  const failure = (cause: string) => ({ code: 1, stderr: expect.stringContaining(cause) });
+  expect(await sign()).toMatchObject(failure("master.pub does not exist"));
+  writeFiles(master.pkiDir, { "master.pub": publicPem });
+  expect(await sign()).toMatchObject(failure("give --priv or --auto-create"));
+  expect(await sign("--priv", join(master.pkiDir, "master.pub"))).toMatchObject(failure("is not a private key"));
+  succeeded(await sign("--auto-create"));
+  expect(await sign()).toMatchObject(failure("exists already"));
+});
+
 /** Salt's releases do not agree on the order in which they report the keys that they have changed. */
 function parts(stdout: string): { table: string | undefined; reports: string[] } {
   const [table, ...reports] = stdout.split(/^(?=Key for minion )/m);
@@ -118,6 +188,7 @@ for (const release of RELEASES) {
       for (const words of [
         "-L --force-color",
         "-l un --out=json",
+        ...["yaml", "txt", "raw"].map((out) => `-l acc --out=${out}`),
         "-p web*",
         // 3008's salt-key hashes the whole file, so its fingerprints are not those that a minion shows.
         ...(release === "3008.4" ? [] : ["-f db,web1", "-f twin --out=json"]),
@@ -130,6 +201,20 @@ for (const release of RELEASES) {
         const [expected, actual] = await Promise.all([stock.key(words.split(" ")), ours.key(words.split(" "))]);
         expect([words, parts(actual.stdout), keysOf(ours)]).toEqual([words, parts(expected.stdout), keysOf(stock)]);
       }
+    });
+
+    test("a pair that Brine made signs the master's key as Salt does", async () => {
+      const [stock, ours] = [masterWithKeys(release), masterWithKeys()];
+      const made = scratchFolder();
+      for (const name of ["master", "signer"]) succeeded(await ours.key(["--gen-keys", name, "--gen-keys-dir", made]));
+      const words = ["--gen-signature", "--pub", join(made, "master.pub"), "--priv", join(made, "signer.pem")];
+      const signed = async (master: MasterHost) => {
+        const { stdout } = await master.key(words);
+        // 3008 puts the master's id in front of the file's name.
+        const name = readdirSync(master.pkiDir).find((name) => name.endsWith("master_pubkey_signature")) ?? "";
+        return [stdout, readFileSync(join(master.pkiDir, name), "utf8")];
+      };
+      expect(await signed(ours)).toEqual(await signed(stock));
     });
 
     test("a running stock master passes the event on, and changes its shared key", async () => {

@@ -1,7 +1,6 @@
 /** Makes key pairs and the signature of the master's key, in Salt's formats. Nothing is ever overwritten. */
 import { execFileSync } from "node:child_process";
 import { createPublicKey, generateKeyPairSync, sign } from "node:crypto";
-import { chown } from "node:fs/promises";
 import { join } from "node:path";
 import type { MasterSettings } from "../../config/settings.ts";
 import { files } from "../../io/files.ts";
@@ -58,7 +57,7 @@ async function ensurePair(folder: string, name: string, flags: KeyFlags): Promis
 async function writeOwned(folder: string, name: string, text: string, mode: number, uid: number | undefined) {
   const path = join(folder, name);
   await files.write(path, text, { mode, durable: true });
-  await (uid === undefined ? handOver(path, folder) : chown(path, uid, -1));
+  await (uid === undefined ? handOver(path, folder) : files.setOwner(path, uid));
 }
 
 async function parse<Parsed>(path: string, what: string, read: (text: string) => Parsed): Promise<Parsed> {
