@@ -2,7 +2,7 @@ import { beforeAll, describe, expect, test } from "bun:test";
 import { chmodSync, mkdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { ControlClient } from "../../src/control/socket/client.ts";
-import { guestSocket, type Request } from "../../src/control/socket/protocol.ts";
+import { GUEST_REQUEST_BYTES_MAX, guestSocket, type Request } from "../../src/control/socket/protocol.ts";
 import { clock } from "../../src/io/clock.ts";
 import { network } from "../../src/io/network.ts";
 import type { Credentials } from "../../src/jobs/access/credentials.ts";
@@ -44,7 +44,10 @@ describeDaemons("access rules at the top of two relays", () => {
       file: { "^filename": join(folder, "users"), fred: webRules },
     },
   });
-  const upper = brineRelay("upper", top, { order_masters: true, publisher_acl_blacklist: { modules: ["test.version"] } });
+  const upper = brineRelay("upper", top, {
+    order_masters: true,
+    publisher_acl_blacklist: { modules: ["test.version"] },
+  });
   const lower = brineRelay("lower", upper);
   const newJid = jidMaker(clock);
 
@@ -165,7 +168,13 @@ describeDaemons("access rules at the top of two relays", () => {
     await expect(start(as("fred"), {}, `${roots}_0123abcd`)).rejects.toThrow("may not choose the jid");
   });
 
-  test("a runner needs a rule", async () => {
+  test("a runner needs a rule, unless it looks up the caller's own job", async () => {
+    const lookUp = (jid: string) => top.runner([...flagsOf("fred"), "--out=json", "jobs.lookup_jid", jid]);
+    const own = await start(as("fred"), {});
+    await untilStored(top, own, Object.keys(WEBS));
+    expect(printedJson(await lookUp(own))).toEqual(WEBS);
+    expect((await lookUp(await publish(top, "db-near", "test.ping"))).stderr).toContain("no rule lets");
+
     expect((await top.runner([...flagsOf("auditor"), "jobs.list_jobs"])).code).toBe(0);
     const { code, stderr } = await top.runner([...flagsOf("fred"), "jobs.list_jobs"]);
     expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringContaining('no rule lets "fred" run') });
@@ -187,7 +196,7 @@ describeDaemons("access rules at the top of two relays", () => {
     while (sockets.length < 65) sockets.push(await connect());
     await sockets.pop()?.untilClosed();
     expect(sockets.every(({ open }) => open)).toBe(true);
-    sockets[0]?.send(withLength(Buffer.alloc(2 * 1024 * 1024)));
+    sockets[0]?.send(withLength(Buffer.alloc(GUEST_REQUEST_BYTES_MAX + 1)));
     await sockets[0]?.untilClosed();
     for (const { pipe } of sockets) pipe.close();
   });

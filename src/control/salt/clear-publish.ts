@@ -1,6 +1,7 @@
 /** The request with which the `salt` command, and anything else built on Salt's local client, starts a job. */
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
+import { credentialsIn } from "../../jobs/access/credentials.ts";
 import { OWNER, type Principal } from "../../jobs/access/principal.ts";
 import { Refused, Unauthenticated } from "../../jobs/access/refused.ts";
 import { NO_ROOM } from "../../jobs/from-above.ts";
@@ -12,7 +13,7 @@ import { pack, spliceMap } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import type { Core } from "../core.ts";
 import { loadCallerKeys } from "./caller-keys.ts";
-import { checkGuestSize, passwordIn } from "./clear-tokens.ts";
+import { checkGuestSize } from "./clear-tokens.ts";
 import type { StockCallers } from "./stock-callers.ts";
 
 const JOB_FIELDS = ["fun", "arg", "tgt", "tgt_type", "ret", "user"];
@@ -38,8 +39,7 @@ export async function clearPublish(
     const isOwner = holder !== undefined && holder.name === undefined;
     if (!isOwner) checkGuestSize(request);
     // salt-api sends the root key beside its user's token, so the key alone would make every such user root.
-    if (keywords?.has("token")) return access.external.signIn({ token: keywords.text("token") ?? "" });
-    if (keywords?.has("eauth")) return access.external.signIn(passwordIn(keywords));
+    if (keywords?.has("token") || keywords?.has("eauth")) return access.external.signIn(credentialsIn(keywords));
     if (!holder) throw new Unauthenticated("the key is wrong");
     return holder.name === undefined ? OWNER : access.unixUser(holder.name);
   }

@@ -1,6 +1,6 @@
 /** The requests with which `salt -T` and salt-api get a token, and ask whose one is. */
 import type { Context } from "../../flow/context.ts";
-import { GUEST_REQUEST_BYTES_MAX, Password } from "../../jobs/access/credentials.ts";
+import { passwordIn, tokenIn } from "../../jobs/access/credentials.ts";
 import { Unauthenticated } from "../../jobs/access/refused.ts";
 import type { ClearHandler } from "../../link/down/router.ts";
 import type { Fields } from "../../wire/fields.ts";
@@ -8,16 +8,12 @@ import { pack } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import type { Core } from "../core.ts";
 
+/** Anyone can send one, and a wrong password keeps it in memory for a while. */
+const GUEST_REQUEST_BYTES_MAX = 1024 * 1024;
+
 export function checkGuestSize(request: Fields): void {
   if (request.packed.length <= GUEST_REQUEST_BYTES_MAX) return;
-  throw new Unauthenticated(`a request without the master's own key may hold ${GUEST_REQUEST_BYTES_MAX} bytes`);
-}
-
-export function passwordIn(fields: Fields): Password {
-  const [eauth, username, password] = ["eauth", "username", "password"].map((key) => fields.text(key));
-  const { data } = Password.safeParse({ eauth, username, password });
-  if (!data) throw new Unauthenticated("a sign-in needs eauth, username and password, as short texts");
-  return data;
+  throw new Unauthenticated(`a request without the master's own key may hold at most ${GUEST_REQUEST_BYTES_MAX} bytes`);
 }
 
 export function clearTokens({ warnings }: Context, { access }: Core): [string, ClearHandler][] {
@@ -33,7 +29,7 @@ export function clearTokens({ warnings }: Context, { access }: Core): [string, C
   }
 
   async function find(request: Fields): Promise<Buffer> {
-    return pack((await access.external.findToken(request.text("token")?.slice(0, 1024) ?? "")) ?? {});
+    return pack((await access.external.findToken(tokenIn(request))) ?? {});
   }
 
   return [

@@ -8,7 +8,15 @@ import { takeWithLength, withLength } from "../../wire/frames.ts";
 import { pack, unpack } from "../../wire/msgpack.ts";
 import { checked, type Procedure } from "../../wire/procedure.ts";
 import type { Calling } from "../call.ts";
-import { type Answers, controlSocket, guestSocket, type Reply, type Request, versionFor } from "./protocol.ts";
+import {
+  type Answers,
+  controlSocket,
+  GUEST_REQUEST_BYTES_MAX,
+  guestSocket,
+  type Reply,
+  type Request,
+  versionFor,
+} from "./protocol.ts";
 
 const RETRY_MS = 200;
 const AWAY_MS_MAX = 300_000;
@@ -33,6 +41,7 @@ export interface ClientOptions {
 export class ControlClient implements Calling {
   private connection: Connection | undefined;
   private closed = false;
+  private guest = false;
 
   constructor(
     private readonly io: Pick<Io, "clock" | "network">,
@@ -74,18 +83,22 @@ export class ControlClient implements Calling {
     if (!this.connection?.open) this.connection = await this.connect();
     const { connection } = this;
     if (this.closed) this.close();
+    const { credentials } = this.options;
+    const asked = request();
+    const packed = pack({ version: versionFor(asked, credentials), credentials, ...asked });
+    if (this.guest && packed.length > GUEST_REQUEST_BYTES_MAX) {
+      return { error: `only the master's user may send over ${GUEST_REQUEST_BYTES_MAX} bytes`, passing: false };
+    }
     const reply = Promise.withResolvers<Reply>();
     connection.protocol = {
       read() {
-        const packed = takeWithLength(connection.inbox, REPLY_BYTES_MAX);
-        if (packed) reply.resolve(unpack(packed) as Reply);
+        const whole = takeWithLength(connection.inbox, REPLY_BYTES_MAX);
+        if (whole) reply.resolve(unpack(whole) as Reply);
       },
       closed: (reason) => reply.reject(new Error(reason)),
     };
     if (!connection.open) throw new Error(connection.closeReason);
-    const { credentials } = this.options;
-    const asked = request();
-    connection.send(withLength(pack({ version: versionFor(asked, credentials), credentials, ...asked })));
+    connection.send(withLength(packed));
     return reply.promise.finally(clock.after(REPLY_MS_MAX, () => connection.close("it does not answer")));
   }
 
@@ -93,6 +106,7 @@ export class ControlClient implements Calling {
     const to = (path: string) => this.io.network.connect({ path }, (pipe) => new Connection(pipe, UNCOUNTED));
     return to(controlSocket(this.sockDir)).catch((error: NodeJS.ErrnoException) => {
       if (error.code !== "EACCES") throw error;
+      this.guest = true;
       return to(guestSocket(this.sockDir)).catch(() => Promise.reject(error));
     });
   }

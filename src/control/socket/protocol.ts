@@ -21,6 +21,9 @@ export const controlSocket = (sockDir: string): string => join(sockDir, "brine.i
 /** Open to everyone on the host, so it exists only while there are rules for them. */
 export const guestSocket = (sockDir: string): string => join(sockDir, "brine-guests.ipc");
 
+/** Enough to list a large fleet. */
+export const GUEST_REQUEST_BYTES_MAX = 4 * 1024 * 1024;
+
 export const Request = z.discriminatedUnion("cmd", [
   /** The job may be delivered for `within_ms` from `sent_at` on the wall clock, so a frozen master gains no time. */
   z.object({

@@ -3,7 +3,6 @@ import type { MasterSettings } from "../../config/settings.ts";
 import { ENTRY_BYTES } from "../../flow/budget.ts";
 import type { Connection, Protocol } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
-import { GUEST_REQUEST_BYTES_MAX } from "../../jobs/access/credentials.ts";
 import { OWNER } from "../../jobs/access/principal.ts";
 import { Busy } from "../../jobs/access/refused.ts";
 import { messageOf } from "../../observe/message.ts";
@@ -12,7 +11,7 @@ import { takeWithLength, withLength } from "../../wire/frames.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { Guests } from "../access/guests.ts";
-import { controlSocket, guestSocket, type Reply } from "./protocol.ts";
+import { controlSocket, GUEST_REQUEST_BYTES_MAX, guestSocket, type Reply } from "./protocol.ts";
 import { type ControlParts, Session } from "./session.ts";
 
 export function listenForCommands(context: Context, settings: MasterSettings, parts: ControlParts): void {

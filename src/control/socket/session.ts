@@ -1,12 +1,11 @@
 /** Answers one command's requests, as far as its caller's rules allow. */
 import type { Context } from "../../flow/context.ts";
-import { Credentials } from "../../jobs/access/credentials.ts";
+import { credentialsIn } from "../../jobs/access/credentials.ts";
 import type { Principal } from "../../jobs/access/principal.ts";
 import { quoted, Refused, Unauthenticated } from "../../jobs/access/refused.ts";
 import { NO_ROOM } from "../../jobs/from-above.ts";
 import { parse } from "../../link/brine/messages.ts";
 import { Fields } from "../../wire/fields.ts";
-import { checked } from "../../wire/procedure.ts";
 import type { Call } from "../call.ts";
 import type { Core } from "../core.ts";
 import { type Answers, CONTROL_VERSION, Request } from "./protocol.ts";
@@ -25,7 +24,7 @@ export class Session {
   readonly over = this.ending.promise;
   private work: Promise<unknown> | undefined;
   /** It may be followed to its end, though a token expires meanwhile. */
-  private published: string | undefined;
+  private published: { jid: string; caller: Principal } | undefined;
 
   /** `unixUser` says who calls when a request has no credentials. */
   constructor(
@@ -56,15 +55,18 @@ export class Session {
     if ((fields.number("version") ?? 0) > CONTROL_VERSION) {
       throw new Error("the master runs an older Brine than this command; restart it");
     }
+    const { published } = this;
+    const following =
+      fields.text("cmd") === "follow" && published !== undefined && fields.text("jid") === published.jid;
+    // A stranger's request is not decoded.
+    const caller = following ? published.caller : await this.identify(fields);
     const request = parse(Request, packed, "a request");
+    if (request.cmd === "publish") return this.publish(request, caller);
+    if (request.cmd === "call") return this.call(request, caller, fields.fields("args")?.text("jid"));
     if (request.cmd === "follow") {
-      if (request.jid !== this.published) await access.checkRead(await this.identify(fields), request.jid);
+      if (!following) await access.checkRead(caller, request.jid);
       return source.follow(request.jid, request.cursor, request.wait_ms, this.gone.signal);
     }
-
-    const caller = await this.identify(fields);
-    if (request.cmd === "publish") return this.publish(request, caller);
-    if (request.cmd === "call") return this.call(request, caller);
     if (request.cmd === "status") {
       this.checkOpen(caller, "brine.status", { runners: ["brine.status"] });
       return status();
@@ -75,14 +77,16 @@ export class Session {
   }
 
   private identify(request: Fields): Promise<Principal> {
-    const credentials = checked(Credentials.nullish(), request.value("credentials"), "a sign-in");
-    return credentials ? this.parts.access.external.signIn(credentials) : this.unixUser();
+    if ((request.kind("credentials") ?? "nil") === "nil") return this.unixUser();
+    return this.parts.access.external.signIn(credentialsIn(request.needFields("credentials")));
   }
 
-  private call({ name, args }: Request & { cmd: "call" }, caller: Principal): Promise<unknown> {
+  private async call({ name, args }: Request & { cmd: "call" }, caller: Principal, jid = ""): Promise<unknown> {
     const call = this.parts.calls.find((each) => each.name === name);
     if (!call) throw new Error(`the master does not know ${name}; if Brine was upgraded, restart it`);
-    this.checkOpen(caller, name, call.openTo);
+    const { openTo } = call;
+    const own = caller.rules && openTo !== "anyone" && openTo?.ownJob && (await this.parts.access.owns(caller, jid));
+    if (!own) this.checkOpen(caller, name, openTo);
     return call.run(args, caller);
   }
 
@@ -108,7 +112,7 @@ export class Session {
     const published = await publisher.publish({ jid, load, deadline, terms: { ...request.terms, path: [] } });
     if (published.outcome === "full") throw new Error(`the job was refused: ${NO_ROOM}`);
     if (published.outcome !== "published") return null;
-    this.published = published.jid;
+    this.published = { jid: published.jid, caller };
     return published.jid;
   }
 }

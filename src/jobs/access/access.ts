@@ -81,7 +81,7 @@ export class Access {
     throw new Refused(`${quoted(principal.name ?? "")} has no job ${quoted(jid)}, and no rule for jobs.lookup_jid`);
   }
 
-  private async owns(principal: Principal, jid: string): Promise<boolean> {
+  async owns(principal: Principal, jid: string): Promise<boolean> {
     const load = await this.parts.store.jobLoad(jid);
     const caller = load && callerOf(new Fields(load, "a job"));
     return caller !== undefined && isSameCaller(caller, principal);

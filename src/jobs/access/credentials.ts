@@ -1,7 +1,6 @@
 import { z } from "zod";
-
-/** The most that a request may hold unless it comes from the master's own user. A refusal keeps it for a while. */
-export const GUEST_REQUEST_BYTES_MAX = 1024 * 1024;
+import type { Fields } from "../../wire/fields.ts";
+import { Unauthenticated } from "./refused.ts";
 
 export const Password = z.object({
   eauth: z.string().max(255),
@@ -11,5 +10,17 @@ export const Password = z.object({
 export type Password = z.infer<typeof Password>;
 
 /** What a caller offers in place of their Unix user. */
-export const Credentials = z.union([z.object({ token: z.string().max(1024) }), Password]);
-export type Credentials = z.infer<typeof Credentials>;
+export type Credentials = { token: string } | Password;
+
+export function passwordIn(fields: Fields): Password {
+  const [eauth, username, password] = ["eauth", "username", "password"].map((key) => fields.text(key));
+  const { data } = Password.safeParse({ eauth, username, password });
+  if (!data) throw new Unauthenticated("a sign-in needs eauth, username and password, as short texts");
+  return data;
+}
+
+export const tokenIn = (fields: Fields): string => fields.text("token")?.slice(0, 1024) ?? "";
+
+/** As in Salt, a token decides if there is one. */
+export const credentialsIn = (fields: Fields): Credentials =>
+  fields.has("token") ? { token: tokenIn(fields) } : passwordIn(fields);

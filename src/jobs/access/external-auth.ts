@@ -66,20 +66,17 @@ export class ExternalAuth {
     if (!source) throw new Unauthenticated(`external_auth has no module ${quoted(eauth)}`);
     if (this.checks >= CHECKS_MAX) throw new Busy("too many sign-ins are under way");
 
+    const fitting = async (): Promise<string | undefined> => {
+      const secret = username && password && (await secretOf(io.files, source, username));
+      return secret && (await passwordFits(source, secret, username, password)) ? secret : undefined;
+    };
     this.checks++;
     const failAt = io.clock.steady() + FAILURE_MS;
-    try {
-      const secret = username && password && (await secretOf(io.files, source, username));
-      if (secret && (await passwordFits(source, secret, username, password))) return secret;
-    } catch (error) {
-      this.warn(eauth, username, error);
-    } finally {
-      this.checks--;
-    }
-    this.checks++;
-    await sleep(io.clock, Math.max(0, failAt - io.clock.steady()), life.stopped);
+    const secret = await fitting().catch((error) => this.warn(eauth, username, error));
+    if (!secret) await sleep(io.clock, Math.max(0, failAt - io.clock.steady()), life.stopped);
     this.checks--;
-    throw new Unauthenticated("the user name or the password is wrong");
+    if (!secret) throw new Unauthenticated("the user name or the password is wrong");
+    return secret;
   }
 
   private warn(eauth: string, user: string, error: unknown): undefined {
