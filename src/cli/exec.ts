@@ -1,4 +1,3 @@
-import { userInfo } from "node:os";
 import { loadMasterForTools } from "../config/load.ts";
 import type { MasterSettings } from "../config/settings.ts";
 import { Caller } from "../control/caller.ts";
@@ -8,6 +7,7 @@ import { network } from "../io/network.ts";
 import { Fields } from "../wire/fields.ts";
 import { pack } from "../wire/msgpack.ts";
 import { signIn } from "./auth.ts";
+import { callerName } from "./caller-name.ts";
 import { type Command, defineCommand } from "./command.ts";
 import { runAtOnce } from "./exec/at-once.ts";
 import { type ExecFlags, execFlags } from "./exec/flags.ts";
@@ -77,6 +77,3 @@ function styleOf(
     summary: summarised ? (spoils ? terminal.error : terminal.line) : undefined,
   };
 }
-
-/** As Salt names its callers. */
-const callerName = (): string => (process.env.SUDO_USER ? `sudo_${process.env.SUDO_USER}` : userInfo().username);

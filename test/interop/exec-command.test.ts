@@ -11,7 +11,7 @@ const RELEASE = "3008.4";
 const BRINE_MINIONS = ["m1", "m2", "m3", "m4"];
 
 await describeWithSalt("brine exec beside the salt command, through two relays", [RELEASE], () => {
-  const tree = new TwoRelayTree({ top: ["m1"], upper: ["m2"], lower: ["m3", "m4"] }, { timeout: 30, syndic_wait: 0 });
+  const tree = new TwoRelayTree({ top: ["m1"], upper: ["m2"], lower: ["m3", "m4"] }, { timeout: 30 });
   const { top } = tree;
   const stock = new MinionHost({ id: "stock", software: RELEASE, master: tree.lower });
   const salt = (...args: string[]) => top.stock(RELEASE, "salt", args);

@@ -1,4 +1,9 @@
 import { beforeAll, expect, test } from "bun:test";
+import { RETURNS, START, STEPS, STOP } from "../../src/control/batches/procedures.ts";
+import { ControlClient } from "../../src/control/socket/client.ts";
+import { clock } from "../../src/io/clock.ts";
+import { network } from "../../src/io/network.ts";
+import { pack } from "../../src/wire/msgpack.ts";
 import { Turnstile, TwoRelayTree } from "../support/batches.ts";
 import { killHard } from "../support/brine-hosts.ts";
 import { printedJson, succeeded } from "../support/command.ts";
@@ -12,8 +17,15 @@ import { until } from "../support/until.ts";
 const ALL = ["m1", "m2", "m3", "m4", "m5"];
 const allDone = Object.fromEntries(ALL.map((id) => [id, "done"]));
 
+const SETTINGS = {
+  timeout: 30,
+  sharedsecret: "secret",
+  external_auth: { sharedsecret: { "fred|anna": [{ "m[12]": ["cmd.run"] }] } },
+};
+const as = (name: string): string[] => ["-a", "sharedsecret", "--username", name, "--password", "secret"];
+
 describeDaemons("batches through two relays", () => {
-  const tree = new TwoRelayTree({ top: ["m2"], upper: ["m3"], lower: ["m1", "m4", "m5"] }, { timeout: 30 });
+  const tree = new TwoRelayTree({ top: ["m2"], upper: ["m3"], lower: ["m1", "m4", "m5"] }, SETTINGS);
   const { top } = tree;
   const watch = (...args: string[]) => RunningCommand.on(top, "exec", ["--out=json", ...args]);
   const runner = async (...args: string[]) => JSON.parse((await top.runner(["--out=json", ...args])).stdout);
@@ -138,6 +150,30 @@ describeDaemons("batches through two relays", () => {
     const killing = await until("the kill", () => bus.events.find(({ data }) => data.fun === "saltutil.kill_job"));
     expect(killing.data).toMatchObject({ tgt: ["m1"], arg: [jid] });
     gate.releaseAll();
+  });
+
+  test("a restricted caller's batch runs under their name and rules, and no other can follow or stop it", async () => {
+    const refused = await top.exec([...as("fred"), "-b", "1", "*", "cmd.run", "true"]);
+    expect(refused).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining('"m3"') });
+
+    using bus = await watchBus(top);
+    const gate = new Turnstile();
+    using exec = watch(...as("fred"), "-b", "1", "m[12]", "cmd.run", gate.command);
+    await gate.untilStarted(1);
+    const jid = `${(await bus.waitFor(/^salt\/batch\/\d+\/new$/)).data.jid}`;
+    const credentials = { eauth: "sharedsecret", username: "anna", password: "secret" };
+    const anna = new ControlClient({ clock, network }, top.sockDir, { credentials });
+    await expect(anna.call(STEPS, { jid, after: 0 })).rejects.toThrow("is another caller's");
+    await expect(anna.call(RETURNS, { jid, cursor: 0 })).rejects.toThrow("is another caller's");
+    await expect(anna.call(STOP, { jid, kill: false })).rejects.toThrow("is another caller's");
+    const policy = { size: 1, wait: 0, failhard: false, timeout: 5, gather_job_timeout: 5 };
+    const beyond = { jid: "20200101000000000001", load: pack({ fun: "cmd.run", arg: ["true"], tgt: "m1" }), policy };
+    await expect(anna.call(START, { ...beyond, members: ["m1", "m3"] })).rejects.toThrow('"m3"');
+    anna.close();
+
+    gate.releaseAll();
+    expect(printedJson(await exec.outcome)).toEqual({ m1: "done", m2: "done" });
+    expect((await bus.waitFor(`salt/job/${jid}/ret/m2`)).data.user).toBe("fred");
   });
 
   test("a batch and its command outlast a kill and a restart of the master, and each minion runs once", async () => {

@@ -1,7 +1,6 @@
 /** Reads a batch that Salt 3008's `salt -b N --async` has begun, and left to the master. */
 import { z } from "zod";
 import { type BatchRecord, Policy, type Step } from "../../jobs/batches/shapes.ts";
-import { rulesOf } from "../../jobs/job.ts";
 import { entriesOf, Fields, textOf } from "../../wire/fields.ts";
 import { checkId } from "../../wire/names.ts";
 import { PeerError } from "../../wire/peer-error.ts";
@@ -26,7 +25,6 @@ export function adopt(jid: string, state: Fields, firstSlice: Buffer | undefined
   const record: BatchRecord = {
     jid,
     load: job.rewrite([], { tgt: state.needRaw("tgt"), tgt_type: state.needRaw("tgt_type") }),
-    owner: rulesOf(job) ? (job.text("user") ?? null) : null,
     policy: checked(Policy, { ...said, failhard: state.value("failhard") }, "its state"),
     created: checked(z.number(), state.number("created"), "its start time"),
   };

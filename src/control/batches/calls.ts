@@ -1,6 +1,8 @@
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
-import type { Principal } from "../../jobs/access/principal.ts";
+import { isSameCaller, type Principal } from "../../jobs/access/principal.ts";
+import { Refused } from "../../jobs/access/refused.ts";
+import { callerOf } from "../../jobs/access/restricted-job.ts";
 import type { Batches } from "../../jobs/batches/batches.ts";
 import { announceStart, statusOf } from "../../jobs/batches/reports.ts";
 import { rollCall } from "../../jobs/batches/roll-call.ts";
@@ -30,12 +32,14 @@ export async function batchCalls(context: Context, settings: MasterSettings, cor
   ];
 }
 
-function checkOwner({ jid, owner }: BatchRecord, { name, rules }: Principal): void {
-  if (rules !== undefined && name !== owner) throw new PeerError(`batch ${jid} belongs to another caller`);
+function checkOwner({ jid, load }: BatchRecord, caller: Principal): void {
+  if (!caller.rules) return;
+  const owner = callerOf(new Fields(load, "a job"));
+  if (!owner || !isSameCaller(owner, caller)) throw new Refused(`batch ${jid} is another caller's`);
 }
 
 function callersCalls(context: Context, settings: MasterSettings, core: Core, batches: Batches): Call[] {
-  const { access, source, bus, publisher, newJid } = core;
+  const { access, store, source, bus, publisher, newJid } = core;
   const { clock } = context.io;
 
   async function checkFollower(jid: string, caller: Principal): Promise<void> {
@@ -64,12 +68,13 @@ function callersCalls(context: Context, settings: MasterSettings, core: Core, ba
       const asked = new Fields(load, "a job");
       const listed = asked.rewrite([], { tgt: pack(members.map(checkId)), tgt_type: pack("list") });
       const admitted = await access.admit(caller, new Fields(listed, "a job"));
+      await access.claim(caller, jid);
+      // Throws now for a job that every slice would be refused for.
       toPublish({ jid, load: admitted, deadline: 0 });
       if (await source.follow(jid, 0, 0)) throw new PeerError(`there is already a job ${jid}`);
 
       const target = { tgt: asked.needRaw("tgt"), tgt_type: pack(asked.text("tgt_type") ?? "glob") };
-      const owner = caller.rules === undefined ? null : (caller.name ?? null);
-      const record = { jid, load: admitted.rewrite([], target), owner, policy, created: clock.steady() / 1000 };
+      const record = { jid, load: admitted.rewrite([], target), policy, created: clock.steady() / 1000 };
       await batches.start(record, { members }, () => announceStart(bus, record, members.length));
       return null;
     }),
@@ -82,6 +87,8 @@ function callersCalls(context: Context, settings: MasterSettings, core: Core, ba
 
     serve(RETURNS, async ({ jid, cursor }, caller: Principal) => {
       await checkFollower(jid, caller);
+      // Another's job may have taken the jid before the first slice did.
+      if (caller.rules && (await store.jobLoad(jid))) await access.checkRead(caller, jid);
       const { returns, ...place } = (await source.follow(jid, cursor, 0)) ?? { returns: [], cursor, more: false };
       return { returns, cursor: place.cursor, more: place.more };
     }),

@@ -138,14 +138,15 @@ export class Batch {
     if (life.stopping) return;
     if (this.window.haltedFor !== undefined) return this.take({ sent: true });
     try {
-      const { outcome } = await this.parts.publisher.publish({
+      const published = await this.parts.publisher.publish({
         jid,
         load: new Fields(new Fields(load, "a job").rewrite([], { tgt: pack(slice), tgt_type: pack("list") }), "a job"),
         // No member is given up sooner, and a slice that a restart caught on its way still arrives.
         deadline: io.clock.steady() + deliveryMs(this.patienceSeconds),
         terms: { timeout_ms: policy.timeout * 1000, gather_ms: policy.gather_job_timeout * 1000 },
       });
-      if (outcome === "full") throw new Error(NO_ROOM);
+      if (published.outcome === "full") throw new Error(NO_ROOM);
+      if (published.outcome === "published" && published.jid !== jid) throw new PeerError("another job took its jid");
     } catch (error) {
       if (!(error instanceof PeerError)) throw error;
       return this.take({ halted: `refused: ${error.message}`, sent: true });

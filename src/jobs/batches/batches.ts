@@ -6,14 +6,16 @@ import { Gate } from "../../flow/gate.ts";
 import type { Store } from "../../store/store.ts";
 import { Fields } from "../../wire/fields.ts";
 import { PeerError } from "../../wire/peer-error.ts";
+import { rulesOf } from "../job.ts";
 import { Batch, type BatchParts } from "./batch.ts";
 import { Journal } from "./journal.ts";
 import { announceStep } from "./reports.ts";
-import { type BatchRecord, mayBeRunning, type Step } from "./shapes.ts";
+import { type BatchRecord, mayBeRunning, type Standing, type Step } from "./shapes.ts";
 
-/** Each holds its members in memory. */
-export const RUNNING_MAX = 100;
-const KEPT = { count: 1000, msMin: 600_000, msMax: 86_400_000 };
+/** Those that run hold their members in memory. Callers with access rules leave half of the room to the others. */
+const RUNNING = { count: 100, members: 1_000_000 };
+/** Those that have ended hold them in the store. */
+const KEPT = { count: 1000, members: 1_000_000, msMin: 600_000, msMax: 86_400_000 };
 const FORGET_MS = 60_000;
 
 export interface BatchesParts extends Omit<BatchParts, "journal" | "stepped" | "ended"> {
@@ -33,8 +35,7 @@ type BatchSettings = Pick<MasterSettings, "syndic_wait" | "keep_jobs_seconds">;
 export class Batches {
   readonly running = new Map<string, Batch>();
   readonly journal: Journal;
-  /** When each of the others last changed, in seconds. */
-  private readonly ended = new Map<string, number>();
+  private readonly ended = new Map<string, Standing>();
   private readonly starting = new Gate(1);
 
   constructor(
@@ -56,7 +57,7 @@ export class Batches {
   /** Takes up what the last run left. */
   async resume(): Promise<void> {
     for await (const record of this.journal.batches()) {
-      if (record.final) this.ended.set(record.jid, record.final.last_progress);
+      if (record.final) this.ended.set(record.jid, record.final);
       else await this.drive(record, true);
     }
   }
@@ -79,15 +80,21 @@ export class Batches {
   start(record: BatchRecord, first: Omit<Step, "at">, begun?: () => void): Promise<void> {
     return this.starting.run(async () => {
       if (this.has(record.jid)) return;
-      if (this.running.size >= RUNNING_MAX) {
-        throw new PeerError(`${RUNNING_MAX} batches are running already; see brine run batch.list_active`);
-      }
+      this.checkRoom(record, first.members?.length ?? 0);
       // In this order, a batch that is described always has its members.
       await this.journal.write(record.jid, 1, { at: this.context.io.clock.steady(), ...first });
       await this.journal.describe(record);
       begun?.();
       await this.drive(record, false);
     });
+  }
+
+  private checkRoom({ load }: BatchRecord, joining: number): void {
+    const share = rulesOf(new Fields(load, "a job")) ? 0.5 : 1;
+    const members = this.running.values().reduce((sum, { window }) => sum + window.standing.total, joining);
+    if (this.running.size < RUNNING.count * share && members <= RUNNING.members * share) return;
+    const limit = `${RUNNING.count * share} batches and ${RUNNING.members * share} minions in them`;
+    throw new PeerError(`the master drives at most ${limit}; see brine run batch.list_active`);
   }
 
   private async drive(record: BatchRecord, resumed: boolean): Promise<void> {
@@ -118,14 +125,17 @@ export class Batches {
     // The arguments may hold secrets, which must not outlive the job.
     await this.journal.describe({ ...record, load: new Fields(record.load, "a job").rewrite(["arg"]), final });
     this.running.delete(record.jid);
-    this.ended.set(record.jid, final.last_progress);
+    this.ended.set(record.jid, final);
   }
 
   private async forgetOld(): Promise<void> {
     const keptMs = Math.min(Math.max(this.settings.keep_jobs_seconds * 1000 || KEPT.msMax, KEPT.msMin), KEPT.msMax);
     const oldBefore = (this.context.io.clock.steady() - keptMs) / 1000;
-    for (const [jid, endedAt] of [...this.ended].sort(([, a], [, b]) => a - b)) {
-      if (endedAt >= oldBefore && this.ended.size <= KEPT.count) return;
+    const newestFirst = [...this.ended].sort(([, a], [, b]) => b.last_progress - a.last_progress);
+    let members = 0;
+    for (const [newer, [jid, { last_progress, total }]] of newestFirst.entries()) {
+      members += total;
+      if (last_progress >= oldBefore && newer < KEPT.count && members <= KEPT.members) continue;
       await this.observer.forgotten(jid);
       await this.journal.forget(jid);
       this.ended.delete(jid);

@@ -60,10 +60,8 @@ export type Standing = z.infer<typeof Standing>;
 
 export const BatchRecord = z.object({
   jid: z.string(),
-  /** The admitted job, with the target that the caller gave. */
+  /** The admitted job, which names its caller, with the target that they gave. */
   load: z.instanceof(Buffer),
-  /** The restricted caller who may follow and stop it. */
-  owner: z.string().nullable(),
   policy: Policy,
   /** Seconds since 1970. */
   created: z.number(),
