@@ -1,14 +1,15 @@
 #!/bin/sh
-# Installs the pinned dependencies, Bun among them, unless they are already in place.
+# Installs the pinned dependencies, Bun among them, and compiles `brine exec`, unless these are already in place.
 set -eu
 cd "$(dirname "$0")/.."
 
 stamp=node_modules/.installed-lock
-cmp -s package-lock.json "$stamp" && exit 0
-
-if command -v npm >/dev/null 2>&1; then
-  npm ci --no-audit --no-fund
-else
-  bun install --no-save
+if ! cmp -s package-lock.json "$stamp"; then
+  if command -v npm >/dev/null 2>&1; then
+    npm ci --no-audit --no-fund
+  else
+    bun install --no-save
+  fi
+  cp package-lock.json "$stamp"
 fi
-cp package-lock.json "$stamp"
+node_modules/.bin/bun scripts/compile-exec.ts || echo "brine exec was not compiled, and will start more slowly" >&2

@@ -12,7 +12,7 @@ const COMMANDS = new Map<string, () => Promise<{ default: Command }>>([
   ["master", () => import("./cli/master.ts")],
   ["syndic", () => import("./cli/syndic.ts")],
   ["minion", () => import("./cli/minion.ts")],
-  ["exec", () => import("./cli/exec.ts")],
+  ["exec", () => import("./cli/exec/compiled.ts").then(({ loadExec }) => loadExec())],
   ["key", () => import("./cli/key.ts")],
   ["run", () => import("./cli/run.ts")],
   ["tree", () => import("./cli/tree.ts")],
@@ -37,7 +37,8 @@ async function dispatch(verb: string, words: string[]): Promise<number> {
 function report(verb: string, error: unknown): number {
   const name = COMMANDS.has(verb) ? `brine ${verb}` : "brine";
   const message = messageOf(error).split("\n").map(printable).join("\n");
-  const misused = error instanceof UsageError;
+  // A compiled command has its own copy of the class.
+  const misused = error instanceof Error && error.name === UsageError.name;
   process.stderr.write(`${name}: ${message}${misused ? ` (see ${name} --help)` : ""}\n`);
   return misused ? EXIT_USAGE : 1;
 }
