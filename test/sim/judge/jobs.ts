@@ -6,7 +6,6 @@ import { ancestorsOf, roleOf } from "../topology.ts";
 
 /** Each hop rounds the deadline up to a millisecond, and the caller's own socket takes a moment. */
 const LATENESS_MS_MAX = 10;
-const KEY_NOTICED_MS = 2000;
 const GIVEN_UP = ["refused jobs from a master", "jobs expired before they could start"];
 
 export function judgeExecutions(fleet: Fleet, mishaps: Mishaps): void {
@@ -41,9 +40,9 @@ export function judgeKeptJobs(fleet: Fleet, mishaps: Mishaps, healedByMs: number
       continue;
     for (const minion of job.minions.filter((name) => roleOf(name) === "minion")) {
       if (job.deadlineMs - clockErrorMs(fleet, mishaps, { job, minion }, 1) < healedByMs + 10_000) continue;
-      // A job is for the keys that are accepted when it passes.
+      // A master forgets a peer whose key is deleted, until it has been accepted and has connected again.
       const way = [minion, ...ancestorsOf(topology, minion)];
-      if (mishaps.deletions.some(({ id, toMs }) => way.includes(id) && toMs > job.askedAtMs - KEY_NOTICED_MS)) continue;
+      if (mishaps.deletions.some(({ id }) => way.includes(id))) continue;
       evidence.count("judged: jobs kept for a minion");
       if (evidence.executions.has(returnName(job.command, minion))) continue;
       const reported = [minion, ...ancestorsOf(topology, minion)].some((name) =>
