@@ -8,8 +8,20 @@ import { Feed, type FeedReader } from "./feed.ts";
 
 const TRIMMED = pack("VALUE_TRIMMED");
 
+/** What a process on the event socket is, as far as can be told. */
+export interface Reading {
+  /** The Salt that it has loaded, such as 3008. */
+  release: number | undefined;
+  /** Whether it is the `salt` command, and if so whether a flag has chosen how it prints. */
+  command: "plain" | "formatted" | undefined;
+}
+
+export type Audience = (reader: Reading) => boolean;
+
 export interface BusEvent {
   tag: string;
+  /** For an event that only steers some of Salt's tools. No other reader gets it. */
+  audience?: Audience | undefined;
   /** Where the packed data map starts in `frame`. A second view of the bytes would cost more than a small event. */
   dataAt: number;
   /** The event as Salt's event sockets carry it, without a length. */
@@ -51,8 +63,14 @@ export class Bus {
   }
 
   /** For jobs and their returns. `set` adds packed fields, and `drop` names fields to leave out. */
-  announce(tag: string, data: Buffer, set?: Record<string, Buffer>, drop?: readonly string[]): void {
-    if (this.readerCount > 0) this.push(this.jobs, this.build(tag, data, set, drop));
+  announce(
+    tag: string,
+    data: Buffer,
+    set?: Record<string, Buffer>,
+    drop?: readonly string[],
+    audience?: Audience,
+  ): void {
+    if (this.readerCount > 0) this.push(this.jobs, this.build(tag, data, set, drop, audience));
   }
 
   /** An event that says nothing, for a reader that must be sent some bytes. */
@@ -86,12 +104,18 @@ export class Bus {
     this.feed.push(quota, event, event.frame.length);
   }
 
-  private build(tag: string, packed: Buffer, set?: Record<string, Buffer>, drop: readonly string[] = []): BusEvent {
+  private build(
+    tag: string,
+    packed: Buffer,
+    set?: Record<string, Buffer>,
+    drop: readonly string[] = [],
+    audience?: Audience,
+  ): BusEvent {
     const _stamp = pack(formatStamp(this.context.io.clock.now()));
     const whole = new Fields(packed, "an event's data").rewrite(drop, { ...set, _stamp });
     const data = whole.length > this.eventBytesMax ? trim(whole, this.eventBytesMax) : whole;
     const frame = encodeEvent({ tag, data });
-    return { tag, frame, dataAt: frame.length - data.length };
+    return { tag, audience, frame, dataAt: frame.length - data.length };
   }
 }
 

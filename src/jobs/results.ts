@@ -1,5 +1,5 @@
 /** What comes back for a job, from any kind of peer: it is stored first, and announced only if it was new. */
-import type { Bus } from "../flow/bus.ts";
+import type { Audience, Bus } from "../flow/bus.ts";
 import type { Context } from "../flow/context.ts";
 import { decodeForecast } from "../link/forecast.ts";
 import { type NewForecast, type NewReturn, type ReturnOutcome, type Store, StoreError } from "../store/store.ts";
@@ -10,35 +10,81 @@ const RETURN_COMMAND = pack("_return");
 /** The `salt` command would take the one for a failed login, and the other for a list of minions to wait for. */
 const MISLEADING_FIELDS = ["error", "minions"];
 
+/** Hears what is on disk for a job. It may hear a thing twice, since a write that failed may have committed. */
+export interface JobWatcher {
+  returned(minion: string): void;
+  forecast(body: Buffer): void;
+}
+
+interface Postponed {
+  minion: string;
+  audience: Audience;
+  entry?: NewReturn;
+}
+
 export class Results {
+  private readonly watchers = new Map<string, Set<JobWatcher>>();
+  private readonly postponed = new Map<string, Postponed>();
+
   constructor(
     private readonly context: Context,
     private readonly store: Store,
     private readonly bus: Bus,
   ) {}
 
+  watch(jid: string, watcher: JobWatcher): () => void {
+    const watching = this.watchers.getOrInsertComputed(jid, () => new Set()).add(watcher);
+    return () => {
+      if (watching.delete(watcher) && watching.size === 0) this.watchers.delete(jid);
+    };
+  }
+
+  /** Keeps one minion's return from some readers, until what this gives is called. One at a time for a job. */
+  postpone(jid: string, minion: string, audience: Audience): () => void {
+    const postponed: Postponed = { minion, audience };
+    this.postponed.getOrInsert(jid, postponed);
+    return () => {
+      if (this.postponed.get(jid) !== postponed) return;
+      this.postponed.delete(jid);
+      if (postponed.entry) this.announce(postponed.entry, audience);
+    };
+  }
+
   /** Throws unless all are on disk, so that nothing acknowledges them. */
   async addReturns(returns: NewReturn[]): Promise<void> {
     const outcomes = await this.store.addReturns(returns);
-    if (this.bus.readerCount > 0) {
-      for (const [index, { jid, minion, body }] of returns.entries()) {
-        if (outcomes[index] !== "stored" || isProbe(jid)) continue;
-        const names = { cmd: RETURN_COMMAND, id: pack(minion), jid: pack(jid) };
-        this.bus.announce(`salt/job/${jid}/ret/${minion}`, body, names, MISLEADING_FIELDS);
-      }
+    for (const [index, entry] of returns.entries()) {
+      if (outcomes[index] === "full") break;
+      if (outcomes[index] === "stored" && this.bus.readerCount > 0 && !isProbe(entry.jid)) this.announceNew(entry);
+      this.watchers.get(entry.jid)?.forEach((watcher) => void watcher.returned(entry.minion));
     }
     this.throwIfFull(outcomes);
   }
 
-  /** The `salt` command adds the minions of such an event to those that it waits for. */
+  /** The `salt` command adds the minions of such an event to those that it waits for, so the absent are left out. */
   async addForecasts(forecasts: NewForecast[]): Promise<void> {
     const outcomes = await this.store.addForecasts(forecasts);
     for (const [index, { jid, body }] of forecasts.entries()) {
+      if (outcomes[index] === "full") break;
+      for (const watcher of this.watchers.get(jid) ?? []) watcher.forecast(body);
       if (outcomes[index] !== "stored" || this.bus.readerCount === 0 || isProbe(jid)) continue;
-      const { relay, minions } = decodeForecast(body);
+      const { relay, absent, ...forecast } = decodeForecast(body);
+      const minions = [...new Set(forecast.minions).difference(new Map(absent))];
       if (minions.length > 0) this.bus.announce(`syndic/${relay}/${jid}`, pack({ minions }));
     }
     this.throwIfFull(outcomes);
+  }
+
+  private announceNew(entry: NewReturn): void {
+    const postponed = this.postponed.get(entry.jid);
+    const isPostponed = postponed?.minion === entry.minion;
+    if (isPostponed) postponed.entry = entry;
+    this.announce(entry, isPostponed ? (reader) => !postponed.audience(reader) : undefined);
+  }
+
+  private announce({ jid, minion, body }: NewReturn, audience: Audience | undefined): void {
+    const names = { cmd: RETURN_COMMAND, id: pack(minion), jid: pack(jid) };
+    this.bus.announce(`salt/job/${jid}/ret/${minion}`, body, names, MISLEADING_FIELDS, audience);
   }
 
   private throwIfFull(outcomes: ReturnOutcome[]): void {

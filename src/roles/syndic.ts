@@ -15,7 +15,7 @@ export function syndicRole({ master, uplink }: SyndicSettings): Role {
       let uplinks: Uplink[] = [];
       const above = { relayId: uplink.id, uplinks: () => uplinks.map(({ status }) => status) };
       const core = await wireMaster(context, store, master, above);
-      const stockTops = new StockTops(context, master, core);
+      const stockTops = await StockTops.start(context, { master, uplink }, core);
       uplinks = await startUplinks(context, uplink, {
         store,
         relay: true,

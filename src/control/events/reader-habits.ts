@@ -1,7 +1,8 @@
 /** Salt's releases read the event socket in ways that exclude one another, and a reader never says which it is. */
+import type { Reading } from "../../flow/bus.ts";
 import type { Files } from "../../io/io.ts";
 
-export interface ReaderHabits {
+export interface ReaderHabits extends Reading {
   /** It wants a length before each event. */
   prefixed: boolean;
   /** It reads ahead, and then looks at what it has only when more arrives. */
@@ -9,19 +10,29 @@ export interface ReaderHabits {
 }
 
 const PACKAGE_FOLDERS = /\/\S*?\/(?:site|dist)-packages\//g;
+/** After its interpreter. Salt may have rewritten the arguments as one title. */
+const SALT_COMMAND = /^(?:\S*python\S* (?:-\S+ )*)?(?:\S*\/)?salt /;
+const OUTPUT_FLAG = / --(?:ou|summ|prog)| -p /;
+
+function commandIn(cmdline: string): Reading["command"] {
+  const line = cmdline.replaceAll("\0", " ");
+  if (!SALT_COMMAND.test(line)) return undefined;
+  return OUTPUT_FLAG.test(line) ? "formatted" : "plain";
+}
 
 /** Finds the Salt that a process has loaded, from the libraries that it has mapped. Any other reader gets bare events. */
 export async function detectHabits(files: Files, pid: number | undefined): Promise<ReaderHabits> {
   const read = async (path: string): Promise<string> => {
     return (await files.read(`/proc/${pid}/${path}`).catch(() => undefined))?.toString() ?? "";
   };
+  const command = commandIn(await read("cmdline"));
   for (const folder of new Set((await read("maps")).match(PACKAGE_FOLDERS))) {
     const version = await read(`root${folder}salt/_version.txt`);
     if (!version) continue;
     // The length came in a patch release of 3006.
     const prefixed =
       version.startsWith("3006") && (await read(`root${folder}salt/transport/frame.py`)).includes('">I"');
-    return { prefixed, dozes: version.startsWith("3007") };
+    return { prefixed, dozes: version.startsWith("3007"), release: Number.parseInt(version, 10), command };
   }
-  return { prefixed: false, dozes: false };
+  return { prefixed: false, dozes: false, release: undefined, command };
 }

@@ -16,7 +16,7 @@ export class SocketReader implements Protocol {
   private readonly reader: BusReader;
   private habits: ReaderHabits | undefined;
   /** What was fired before the habits were known. */
-  private early: Buffer[] = [];
+  private early: BusEvent[] = [];
   private burstBytes = 0;
   private nudges = 0;
   private cancelNudge: Cancel | undefined;
@@ -30,9 +30,10 @@ export class SocketReader implements Protocol {
     this.reader = bus.addReader(connection, (event) => this.encode(event));
     void detectHabits(context.io.files, connection.pipe.peerPid()).then((habits) => {
       this.habits = framing === "auto" ? habits : { ...habits, prefixed: framing === "prefixed" };
-      for (const frame of this.early.splice(0)) {
-        connection.hold(-frame.length);
-        connection.send(this.framed(frame));
+      for (const event of this.early.splice(0)) {
+        connection.hold(-event.frame.length);
+        const bytes = this.encode(event);
+        if (bytes) connection.send(bytes);
       }
     });
   }
@@ -53,9 +54,10 @@ export class SocketReader implements Protocol {
     this.reader.remove();
   }
 
-  private encode({ frame }: BusEvent): Buffer | undefined {
-    if (this.habits) return this.framed(frame);
-    this.early.push(frame);
+  private encode(event: BusEvent): Buffer | undefined {
+    const { frame, audience } = event;
+    if (this.habits) return !audience || audience(this.habits) ? this.framed(frame) : undefined;
+    this.early.push(event);
     this.connection.hold(frame.length);
     return undefined;
   }

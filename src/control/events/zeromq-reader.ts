@@ -45,8 +45,8 @@ export class ZeromqReader implements Protocol {
     this.reader.remove();
   }
 
-  private encode({ tag, frame, dataAt }: BusEvent): Buffer | undefined {
-    return this.topics.some((topic) => tag.startsWith(topic))
+  private encode({ tag, audience, frame, dataAt }: BusEvent): Buffer | undefined {
+    return !audience && this.topics.some((topic) => tag.startsWith(topic))
       ? zmtpMessage([Buffer.from(tag), frame.subarray(dataAt)])
       : undefined;
   }

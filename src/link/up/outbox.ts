@@ -44,10 +44,11 @@ export class Outbox {
     return items;
   }
 
-  acknowledge(lane: Lane, { through, retry }: Sent, refused: number[]): void {
+  /** The `deferred` were not sent. They are set aside with the refused, until `recall`. */
+  acknowledge(lane: Lane, { through, retry }: Sent, refused: number[], deferred: number[] = []): void {
     this.acknowledged.set(lane, through);
-    this.unsettled.set(lane, [...(this.unsettled.get(lane) ?? []), ...refused]);
-    this.retriesSucceed ||= retry && refused.length === 0;
+    this.unsettled.set(lane, [...(this.unsettled.get(lane) ?? []), ...refused, ...deferred]);
+    this.retriesSucceed ||= retry && refused.length + deferred.length === 0;
     this.settling.wake();
     if (refused.length === 0) return;
     const message =
@@ -55,6 +56,12 @@ export class Outbox {
         ? "set aside returns that a master refuses"
         : "dropped events that a master refuses";
     this.context.warnings.add(message, { master: this.name }, refused.length);
+  }
+
+  /** Queues what was set aside. */
+  async recall(): Promise<void> {
+    await this.settle();
+    await this.store.retrySetAside(this.name);
   }
 
   /** Ties the outbox to the Brine store that its name leads to. Names that lead to the same one get the same number. */

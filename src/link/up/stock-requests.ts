@@ -1,9 +1,10 @@
 /** Outbox items as the requests that a stock master expects. */
 import type { OutboxItem } from "../../store/store.ts";
 import { Fields } from "../../wire/fields.ts";
-import { NIL, pack, packMap, spliceArray, spliceMap } from "../../wire/msgpack.ts";
+import { pack, packMap, spliceArray, spliceMap } from "../../wire/msgpack.ts";
 import { decodeForecast } from "../forecast.ts";
 import { decodeForwarded, prefixOf } from "../upward.ts";
+import type { Remark } from "./spokesman.ts";
 
 const request = (values: Record<string, unknown>, packed: Record<string, Buffer>): Fields =>
   new Fields(packMap(values, packed), "a request");
@@ -50,11 +51,16 @@ export function eventsRequest(items: OutboxItem[]): Fields {
   return request({ cmd: "_minion_event", pretag: prefixOf(events[0]?.path ?? []) || null }, { events: packed });
 }
 
-/** The `salt` command adds these minions to those it waits for. A guess would have it name some as silent. */
+export function remarksRequest(remarks: Remark[]): Fields {
+  const events = remarks.map(({ tag, data }) => ({ tag, data }));
+  return request({ cmd: "_minion_event", pretag: remarks[0]?.pretag ?? null, events }, {});
+}
+
+/** For jobs that no spokesman follows. The `salt` command adds these minions to those that it waits for. */
 export function forecastsRequest(items: OutboxItem[]): Fields | undefined {
-  const events = items.flatMap(({ jid, body }) => {
-    const { relay, minions, sure } = decodeForecast(body);
-    return sure && minions.length > 0 ? [{ tag: `syndic/${relay}/${jid}`, data: { minions } }] : [];
+  const remarks = items.flatMap(({ jid, body }) => {
+    const { relay, minions } = decodeForecast(body);
+    return minions.length > 0 ? [{ tag: `syndic/${relay}/${jid}`, data: { minions } }] : [];
   });
-  return events.length > 0 ? request({ cmd: "_minion_event", events }, { pretag: NIL }) : undefined;
+  return remarks.length > 0 ? remarksRequest(remarks) : undefined;
 }

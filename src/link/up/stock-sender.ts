@@ -3,11 +3,13 @@ import type { Lane, OutboxItem } from "../../store/store.ts";
 import type { Fields } from "../../wire/fields.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { type Outbox, summarize } from "./outbox.ts";
+import type { Spokesman } from "./spokesman.ts";
 import {
   alike,
   eventsRequest,
   forecastsRequest,
   minimalRecord,
+  remarksRequest,
   returnRequest,
   syndicReturnRequest,
 } from "./stock-requests.ts";
@@ -20,6 +22,8 @@ type Request = (items: OutboxItem[]) => Fields | undefined;
 
 export class StockSender {
   private backlogFirst = false;
+  /** The spokesman's mark from before each lane was last read to its end. */
+  private readonly emptied = { returns: 0, backlog: 0 };
 
   constructor(
     private readonly outbox: Outbox,
@@ -27,35 +31,64 @@ export class StockSender {
     private readonly relay: string | undefined,
     private readonly itemBytesMax: number,
     private readonly send: (load: Fields) => Promise<boolean>,
+    private readonly spokesman?: Spokesman,
   ) {}
 
   /** Says whether there was anything to send. Events go only when no return is waiting. */
   async sendNext(): Promise<boolean> {
-    this.backlogFirst = !this.backlogFirst;
-    const returns: Lane[] = this.backlogFirst ? ["backlog", "returns"] : ["returns", "backlog"];
-    for (const lane of ["control", ...returns, "events"] as const) {
-      const items = await this.outbox.read(lane, PAGE);
-      if (items.length === 0) continue;
-      if (lane === "control") await this.sendPage(lane, items, forecastsRequest);
-      else if (lane === "events") await this.sendPage(lane, alike(items), eventsRequest);
-      else await this.sendReturns(lane, items);
+    const { outbox, spokesman } = this;
+    await this.sendRemarks();
+    if (spokesman?.takeRecall()) await outbox.recall();
+    const mark = spokesman?.mark() ?? 0;
+
+    const forecasts = await outbox.read("control", PAGE);
+    if (forecasts.length > 0) {
+      const unfollowed: Request = (items) =>
+        forecastsRequest(items.filter(({ jid }) => !spokesman?.follows(jid ?? "")));
+      await this.sendPage("control", forecasts, unfollowed);
       return true;
     }
-    return false;
+    this.backlogFirst = !this.backlogFirst;
+    for (const lane of this.backlogFirst ? (["backlog", "returns"] as const) : (["returns", "backlog"] as const)) {
+      const returns = await outbox.read(lane, PAGE);
+      if (returns.length > 0) await this.sendReturns(lane, returns);
+      if (!isFull(returns)) this.emptied[lane] = mark;
+      spokesman?.delivered(Math.min(this.emptied.returns, this.emptied.backlog));
+      if (returns.length > 0) return true;
+    }
+    const events = await outbox.read("events", PAGE);
+    if (events.length > 0) await this.sendPage("events", alike(events), eventsRequest);
+    return events.length > 0;
   }
 
-  private sendReturns(lane: Lane, items: OutboxItem[]): Promise<void> {
-    const { relay } = this;
+  /** One that the master refuses is dropped, since a remark only shortens or lengthens a wait. */
+  private async sendRemarks(): Promise<void> {
+    while (await this.spokesman?.speak((remarks) => this.send(remarksRequest(remarks))));
+  }
+
+  private async sendReturns(lane: Lane, items: OutboxItem[]): Promise<void> {
+    const { relay, spokesman } = this;
     if (relay === undefined)
       return this.sendEach(lane, items, (item) => this.isTaken([item], () => returnRequest(item)));
+    await spokesman?.announced(new Set(items.map(({ jid }) => jid ?? "")));
+    await this.sendRemarks();
+
     const request: Request = (returns) => syndicReturnRequest(relay, returns);
-    return this.sendPage(lane, items, request, async (item) => {
+    const sendAlone = async (item: OutboxItem): Promise<boolean> => {
       if (await this.isTaken([item], request)) return true;
       if (item.load) return false;
       // The likeliest cause is that the master no longer has the job's record.
       const load = (await this.outbox.store.jobLoad(item.jid ?? "")) ?? minimalRecord(item);
       return this.isTaken([{ ...item, load }], request);
-    });
+    };
+    let from = 0;
+    for (const [at, item] of items.entries()) {
+      if (!spokesman?.defers(item.jid ?? "", item.minion ?? "")) continue;
+      await this.sendPage(lane, items.slice(from, at), request, sendAlone);
+      this.outbox.acknowledge(lane, summarize([item]), [], [item.seq]);
+      from = at + 1;
+    }
+    await this.sendPage(lane, items.slice(from), request, sendAlone);
   }
 
   /** The master abandons a batch at the first item that it cannot take, so they are then sent one by one. */
@@ -87,4 +120,10 @@ export class StockSender {
     }
     return !load || this.send(load);
   }
+}
+
+/** Whether the page may have ended before its lane did. The store counts a little for each row, so this errs to yes. */
+function isFull(page: OutboxItem[]): boolean {
+  const bytes = page.reduce((sum, { body, load }) => sum + body.length + (load?.length ?? 0), 0);
+  return page.length >= PAGE.items || bytes >= PAGE.bytes / 2;
 }

@@ -12,6 +12,7 @@ import type { Upstream } from "./job-receiver.ts";
 import { HANDSHAKE_MS_MAX, type MasterSession, Unreadable } from "./master-session.ts";
 import type { Outbox } from "./outbox.ts";
 import type { RequestClient } from "./request-client.ts";
+import type { Spokesman } from "./spokesman.ts";
 import type { StockPublishes } from "./stock-publishes.ts";
 import { StockSender } from "./stock-sender.ts";
 import { Subscription } from "./subscription.ts";
@@ -27,17 +28,19 @@ export interface StockParts {
   publishes: StockPublishes;
   relay: boolean;
   beatMs: number;
-  stockTops: object | undefined;
+  stockTops: { spokesmanTo(master: string): Spokesman } | undefined;
 }
 
 export async function joinStockMaster(context: Context, client: RequestClient, parts: StockParts): Promise<Upstream> {
   const subscription = await subscribe(context, parts);
   const heartbeat = watchRequests(context, client, parts.beatMs);
-  const sending = sendOutbox(context, client, parts);
-  const unwatch = parts.outbox.store.watch("outbox", () => sending.wake());
-  sending.wake();
+  const spokesman = parts.stockTops?.spokesmanTo(parts.outbox.name);
+  const sending = sendOutbox(context, client, parts, spokesman);
+  const wake = (): void => sending.wake();
+  const watches = [parts.outbox.store.watch("outbox", wake), spokesman?.watch(wake)];
+  wake();
   const ended = Promise.race([client.ended, subscription.ended]).then((reason) => {
-    unwatch();
+    for (const unwatch of watches) unwatch?.();
     sending.stop();
     heartbeat.stop();
     for (const { connection } of [client, subscription]) connection.close(reason);
@@ -85,7 +88,9 @@ function watchRequests(context: Context, client: RequestClient, beatMs: number):
   return heartbeat;
 }
 
-function sendOutbox(context: Context, client: RequestClient, { session, outbox, relay }: StockParts): Pump {
+function sendOutbox(context: Context, client: RequestClient, parts: StockParts, spokesman?: Spokesman): Pump {
+  const { session, outbox, relay } = parts;
+
   /** A handler that has thrown answers with text. */
   async function isTaken(load: Fields): Promise<boolean> {
     try {
@@ -98,6 +103,6 @@ function sendOutbox(context: Context, client: RequestClient, { session, outbox, 
     }
   }
   const relayId = relay ? session.identity.settings.id : undefined;
-  const sender = new StockSender(outbox, relayId, context.budget.messageBytesMax, isTaken);
+  const sender = new StockSender(outbox, relayId, context.budget.messageBytesMax, isTaken, spokesman);
   return context.life.passingPump("sending to a master", async () => client.connection.open && sender.sendNext());
 }

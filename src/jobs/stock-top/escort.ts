@@ -1,0 +1,208 @@
+/** Sees one job of a stock master through: tells its command whom to wait for, keeps it waiting, and lets it end. */
+import { z } from "zod";
+import type { Context } from "../../flow/context.ts";
+import type { Cancel } from "../../io/io.ts";
+import type { Forecast } from "../../link/forecast.ts";
+import type { Remark } from "../../link/up/spokesman.ts";
+import type { News, Timers } from "../wait.ts";
+import { Announcer } from "./announcer.ts";
+import { Follower, type FollowerParts } from "./follower.ts";
+import { Aim, type LastWord, lastWord, PING, type Standing } from "./last-word.ts";
+import { holdAfterMs, type Question } from "./questions.ts";
+import { absent, announcement, answer, dismissal, hold, NOT_RUN, PONG, stillRunning } from "./remarks.ts";
+
+/** A command that has not asked this long after it was due has gone, or never waited. */
+const FIRST_QUESTION_MS = 10_000;
+/** Its later questions also wait for `syndic_wait`, which is not known here. */
+const NEXT_QUESTION_MS = 60_000;
+/** After a restart, for the minions to be back. */
+const RETURNING_MS = 30_000;
+
+/** All that is needed to take the job up again after a restart. */
+export const Brief = Aim.extend({
+  master: z.string(),
+  /** As the master knows the job, and as this store does. */
+  jid: z.string(),
+  localJid: z.string(),
+  target: z.string(),
+  startedAt: z.number(),
+  timeoutMs: z.number(),
+});
+export type Brief = z.infer<typeof Brief>;
+
+export interface EscortParts extends FollowerParts {
+  relay: string;
+  timers: Timers;
+  whereIsNamesake(): Promise<"nowhere" | "below" | "elsewhere">;
+}
+
+/** The stock master, as an escort sees it. */
+export interface Top {
+  say(remarks: Remark[]): void;
+  /** Calls the escort's `delivered` once the master has every return that is stored now. */
+  awaitDelivery(escort: Escort): void;
+  recall(): void;
+  grown(): void;
+  closed(escort: Escort): void;
+}
+
+export class Escort {
+  readonly announcer: Announcer;
+  private readonly follower: Follower;
+  private phase: "running" | "delivering" | "delivered" | "closed" = "running";
+  private held = false;
+  /** Whether the command has asked a lower minion, as 3006 and 3007 do, and so needs nobody else to ask. */
+  private asksLower = false;
+  /** The jid of its latest question to the relay. */
+  private question: string | undefined;
+  private word: LastWord | undefined;
+  private readonly timers: Cancel[] = [];
+  private cancelExpiry: Cancel | undefined;
+
+  /** `forecast` is given for a job that was stored just now. */
+  constructor(
+    private readonly context: Context,
+    private readonly parts: EscortParts,
+    private readonly top: Top,
+    readonly brief: Brief,
+    start: { forecast: Forecast | undefined } | "resumed",
+  ) {
+    const { clock } = context.io;
+    const { jid, localJid, target, startedAt, timeoutMs, fun } = brief;
+    const job = { jid: localJid, target, forecast: start === "resumed" ? undefined : start.forecast };
+    const timers = { ...parts.timers, timeout: timeoutMs / 1000 };
+    this.follower = new Follower(context, parts, timers, job, (news) => this.heard(news));
+    const say = (minions: string[], missing: string[]) => top.say(announcement(this.tag(jid), minions, missing));
+    // 3006 and 3007 would have `manage.status` call the missing up, and nothing tells which release a master is.
+    this.announcer = new Announcer(clock, parts.source, this.follower.wait, fun !== PING, say);
+
+    const holdMs = Math.max(0, startedAt + holdAfterMs(timeoutMs) - clock.steady());
+    this.timers.push(clock.after(holdMs, () => this.hold()));
+    // A minion that is slow to answer a ping must not make the relay look down.
+    if (fun === PING) this.timers.push(clock.after(holdMs * 0.8, () => this.relaysHaveSpoken && this.finish()));
+    if (start === "resumed") this.follower.wait.prolong(RETURNING_MS);
+    this.expireAfter(timeoutMs + (start === "resumed" ? NEXT_QUESTION_MS : FIRST_QUESTION_MS));
+  }
+
+  get jid(): string {
+    return this.brief.jid;
+  }
+
+  get size(): number {
+    return this.follower.size;
+  }
+
+  /** Once the relay's id has a return, 3008 has nobody left to ask. So that of a minion with this id goes last. */
+  get defersNamesake(): boolean {
+    const { claims } = this.follower.wait.tally;
+    const others = claims.size > (claims.has(this.parts.relay) ? 1 : 0) || !this.relaysHaveSpoken;
+    return others && this.phase === "running" && this.brief.fun !== PING && !this.asksLower;
+  }
+
+  asked({ jid, ids }: Question, timeoutMs: number): void {
+    const { relay } = this.parts;
+    const { claims, returned } = this.follower.wait.tally;
+    this.expireAfter(timeoutMs + NEXT_QUESTION_MS);
+    if (ids.includes(relay)) this.question = jid;
+    if (!this.asksLower && ids.some((id) => id !== relay && claims.has(id))) {
+      this.asksLower = true;
+      this.recallNamesake();
+    }
+    // The minions answer for themselves, but one whose return is still on its way says that it has nothing.
+    const waitedFor = this.question === jid ? relay : ids.find((id) => returned.has(id));
+    if (this.phase === "delivered") this.conclude();
+    else if (waitedFor !== undefined) this.top.say([stillRunning(jid, waitedFor, this.jid)]);
+  }
+
+  async delivered(): Promise<void> {
+    this.phase = "delivered";
+    const { held, announcer, brief } = this;
+    const unconcerned = brief.match === "no" && !held && !announcer.allAway;
+    const namesake = unconcerned ? "unmatched" : await this.namesake();
+    this.word = lastWord({ ...brief, namesake, held, allAway: announcer.allAway });
+    if (this.phase === "delivered") this.conclude();
+  }
+
+  /** Says nothing more. */
+  close(): void {
+    this.stop();
+    this.recallNamesake();
+    this.top.closed(this);
+  }
+
+  stop(): void {
+    this.phase = "closed";
+    for (const cancel of [...this.timers, this.cancelExpiry]) cancel?.();
+    this.announcer.stop();
+    this.follower.stop();
+  }
+
+  private get relaysHaveSpoken(): boolean {
+    return this.follower.wait.tally.awaitedRelays.length === 0;
+  }
+
+  private tag(jid: string): string {
+    return `syndic/${this.parts.relay}/${jid}`;
+  }
+
+  private heard(news: News): void {
+    this.announcer.heard(news);
+    if (this.follower.wait.done) this.finish();
+    if (news.forecasts.length > 0) this.top.grown();
+  }
+
+  private hold(): void {
+    if (this.phase === "delivered" || this.brief.match === "sure") return;
+    this.held = true;
+    this.top.say([hold(this.jid, this.parts.relay)]);
+  }
+
+  private finish(): void {
+    if (this.phase !== "running") return;
+    this.phase = "delivering";
+    this.top.awaitDelivery(this);
+  }
+
+  private async namesake(): Promise<Standing["namesake"]> {
+    const { relay } = this.parts;
+    const { returned, claims, absent } = this.follower.wait.tally;
+    if (returned.has(relay) || claims.has(relay)) return "answers";
+    const where = await this.parts.whereIsNamesake();
+    if (where === "elsewhere") return this.brief.match === "no" ? "unmatched" : "answers";
+    if (absent.has(relay)) return "absent";
+    return where === "below" ? "unmatched" : "none";
+  }
+
+  private conclude(): void {
+    const remarks = this.lastRemarks();
+    if (!remarks) return;
+    this.top.say(remarks);
+    this.close();
+  }
+
+  /** Undefined while it is too early. */
+  private lastRemarks(): Remark[] | undefined {
+    const { word, question, jid } = this;
+    const { relay } = this.parts;
+    const own = (fields: object): Remark[] => [
+      ...(this.brief.match === "sure" ? [] : announcement(this.tag(jid), [relay])),
+      answer(jid, relay, { fun: this.brief.fun, ...fields }),
+    ];
+    const why = this.follower.wait.tally.absent.get(relay);
+    if (word === "nothing") return [];
+    if (word === "pong") return own(PONG);
+    if (word === "absent" && why) return own(absent(why));
+    if (word === "not run") return own(NOT_RUN);
+    if (word === undefined || question === undefined) return undefined;
+    return word === "not run, if asked" ? own(NOT_RUN) : [dismissal(question, relay)];
+  }
+
+  private recallNamesake(): void {
+    if (this.follower.wait.tally.returned.has(this.parts.relay)) this.top.recall();
+  }
+
+  private expireAfter(ms: number): void {
+    this.cancelExpiry?.();
+    this.cancelExpiry = this.context.io.clock.after(ms, () => this.close());
+  }
+}
