@@ -49,6 +49,7 @@ const SETTINGS = {
   gather_job_timeout: is.seconds.default(10),
   syndic_wait: is.seconds.default(5),
   job_cache: is.flag.default(true),
+  master_job_cache: is.name.default("local_cache"),
   minion_data_cache: is.flag.default(true),
   minion_data_cache_events: is.flag.default(true),
   presence_events: is.flag.default(false),

@@ -11,6 +11,7 @@ import type { Access } from "../jobs/access/access.ts";
 import type { Events } from "../jobs/events.ts";
 import type { JobSource } from "../jobs/job-source.ts";
 import type { Publisher } from "../jobs/publisher.ts";
+import type { Results } from "../jobs/results.ts";
 import type { Surveyor } from "../jobs/surveyor.ts";
 import type { UplinkStatus } from "../link/up/uplink.ts";
 import type { Store } from "../store/store.ts";
@@ -30,6 +31,7 @@ export interface Core {
   questions: Questions;
   surveyor: Surveyor;
   publisher: Publisher;
+  results: Results;
   source: JobSource;
   access: Access;
   /** Undefined for a master that has none above it. */

@@ -29,8 +29,8 @@ export class Publisher {
     private readonly parts: PublisherParts,
   ) {}
 
-  /** Throws a `PeerError` for a job that must not run. */
-  async publish(job: Job): Promise<Published> {
+  /** Throws a `PeerError` for a job that must not run. Its `new` event also names `lower`, from further down. */
+  async publish(job: Job, lower: string[] = []): Promise<Published> {
     const { store, bus, forecaster, inquiries, relayId } = this.parts;
     const load = forecaster.expand(job.load);
     if (job.upstream === undefined) checkTarget(load);
@@ -51,7 +51,7 @@ export class Publisher {
     if (load.text("fun") !== "saltutil.find_job") inquiries.watch(jid, forecast, terms);
     if (stored.outcome === "new" && bus.readerCount > 0) {
       const copied = ["tgt", "user", "fun", "arg"].map((key) => [key, load.raw(key) ?? NIL]);
-      const said = { jid, tgt_type: load.text("tgt_type") ?? "glob", minions: everyoneIn(forecast), missing };
+      const said = { jid, tgt_type: load.text("tgt_type") ?? "glob", minions: everyoneIn(forecast, lower), missing };
       bus.announce(`salt/job/${jid}/new`, packMap(said, Object.fromEntries(copied)));
     }
     return { outcome: "published", jid, forecast, repeat: stored.outcome === "repeat" };
@@ -59,6 +59,6 @@ export class Publisher {
 }
 
 /** As Salt counts a job's minions: with those that are away, and those for which there is no data. */
-export const everyoneIn = ({ minions, untold, absent }: Forecast): string[] => [
-  ...new Set([...minions, ...untold, ...absent.map(([id]) => id)]),
+export const everyoneIn = ({ minions, untold, absent }: Forecast, lower: string[] = []): string[] => [
+  ...new Set([...minions, ...untold, ...absent.map(([id]) => id), ...lower]),
 ];

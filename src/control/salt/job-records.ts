@@ -1,11 +1,17 @@
 /** Before it waits, the `salt` command looks for its job in Salt's own job cache, once. It prints nothing without it. */
-import { createHash } from "node:crypto";
 import { join } from "node:path";
+import { hasGuests } from "../../config/access.ts";
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
+import type { Files } from "../../io/io.ts";
 import { pack } from "../../wire/msgpack.ts";
+import { jobFolder } from "./job-folder.ts";
 
 const KEEP_MS = 60_000;
+
+/** Salt 3008 keeps a batch's state there, for as long as the batch is known. */
+export const holdsBatch = async (files: Files, folder: string): Promise<boolean> =>
+  (await files.stat(join(folder, ".batch.p"))) !== undefined;
 
 export class JobRecords {
   /** Folders, with when each was written, the oldest first. */
@@ -13,7 +19,7 @@ export class JobRecords {
 
   constructor(
     private readonly context: Context,
-    private readonly settings: Pick<MasterSettings, "cachedir" | "hash_type">,
+    private readonly settings: Pick<MasterSettings, "cachedir" | "hash_type" | "access">,
   ) {
     const { io, life } = context;
     const sweeping = life.pump("removing job records", () => this.sweep(io.clock.steady() - KEEP_MS).then(() => false));
@@ -23,20 +29,22 @@ export class JobRecords {
 
   async write(jid: string, load: Buffer, minions: string[]): Promise<void> {
     const { clock, files } = this.context.io;
-    const hash = createHash(this.settings.hash_type).update(jid).digest("hex");
-    const folder = join(this.settings.cachedir, "jobs", hash.slice(0, 2), hash.slice(2));
+    const folder = jobFolder(this.settings, jid);
     this.written.delete(folder);
     this.written.set(folder, clock.steady());
-    await files.makeDirectory(folder, 0o700);
+    // The master's group can then read the event socket, which tells as much.
+    const [folderMode, mode] = hasGuests(this.settings.access) ? [0o750, 0o640] : [0o700, 0o600];
+    await files.makeDirectory(folder, folderMode);
     // Salt's own cleaner goes by the age of `jid`, should a crash leave the folder behind.
     const contents = Object.entries({ jid, ".load.p": load, ".minions.p": pack(minions) });
-    await Promise.all(contents.map(([name, data]) => files.write(join(folder, name), data, { mode: 0o600 })));
+    await Promise.all(contents.map(([name, data]) => files.write(join(folder, name), data, { mode })));
   }
 
   private async sweep(before: number): Promise<void> {
+    const { files } = this.context.io;
     for (const [folder, writtenAt] of this.written) {
       if (writtenAt >= before) return;
-      await this.context.io.files.remove(folder);
+      if (!(await holdsBatch(files, folder))) await files.remove(folder);
       this.written.delete(folder);
     }
   }

@@ -1,35 +1,85 @@
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Job } from "../../jobs/job.ts";
-import { everyoneIn, type Published } from "../../jobs/publisher.ts";
+import { everyoneIn } from "../../jobs/publisher.ts";
+import { type Question, questionIn } from "../../jobs/stock-top/questions.ts";
+import { Roster } from "../../jobs/stock-top/roster.ts";
 import { messageOf } from "../../observe/message.ts";
+import { Fields } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
 import type { Core } from "../core.ts";
+import { cleanJobCache } from "./job-cache-cleaner.ts";
 import { JobRecords } from "./job-records.ts";
+import { lowerMinions } from "./lower-minions.ts";
+import { type ToolJob, WaitingTool } from "./waiting-tool.ts";
+
+/** `minions` are for the reply. */
+export type StockPublished =
+  { outcome: "published"; jid: string; minions: string[] } | { outcome: "unmatched" | "full" };
 
 /** Publishes for Salt's own local client, and gives it what it waits for. */
 export class StockCallers {
-  private readonly records: JobRecords;
+  /** Undefined if the tools read the store, through the returner. */
+  private readonly records: JobRecords | undefined;
+  private readonly waiting: Roster<WaitingTool>;
 
   constructor(
     private readonly context: Context,
-    settings: MasterSettings,
+    private readonly settings: MasterSettings,
     private readonly core: Core,
   ) {
-    this.records = new JobRecords(context, settings);
+    this.records = settings.master_job_cache === "brine" ? undefined : new JobRecords(context, settings);
+    this.waiting = new Roster(context);
+    cleanJobCache(context, settings);
+    context.life.whenStopping(() => {
+      for (const tool of this.waiting.all) tool.close();
+    });
   }
 
-  /** The job has been admitted. `minions` are for the reply. */
-  async publish(job: Job): Promise<Published & { minions: string[] }> {
-    const published = await this.core.publisher.publish(job);
-    if (published.outcome !== "published") return { ...published, minions: [] };
-    const { jid } = published;
-    const minions = everyoneIn(published.forecast);
+  /** The job has been admitted. */
+  async publish(job: Job): Promise<StockPublished> {
+    const { context, core } = this;
+    const { clock } = context.io;
+    const timeoutMs = job.terms?.timeout_ms ?? this.settings.timeout * 1000;
+    const question = questionIn(job.jid, job.load);
+    if (question && (await this.answer(question, timeoutMs))) {
+      const asked = await core.publisher.publish(job);
+      // Without `order_masters`, the client would print that no minion matches.
+      return { outcome: "published", jid: asked.outcome === "published" ? asked.jid : job.jid, minions: question.ids };
+    }
+
+    const leftMs = job.deadline - clock.steady();
+    const lower = await lowerMinions(clock, core, job.load);
+    const published = await core.publisher.publish({ ...job, deadline: clock.steady() + leftMs }, lower);
+    if (published.outcome !== "published") return published;
+    const { jid, forecast, repeat } = published;
+    const minions = everyoneIn(forecast, lower);
+    const followed = { jid, target: forecast.target, forecast: repeat ? undefined : forecast };
+    if (!question) this.follow({ ...followed, load: job.load, timeoutMs, told: minions });
     // The job is on its way, and a caller that got no reply would send it again.
-    await this.records.write(jid, job.load.rewrite([], { jid: pack(jid) }), minions).catch((error) => {
+    await this.records?.write(jid, job.load.rewrite([], { jid: pack(jid) }), minions).catch((error) => {
       const message = "could not write the job record that the salt command looks for";
-      this.context.warnings.add(message, { cause: messageOf(error) });
+      context.warnings.add(message, { cause: messageOf(error) });
     });
-    return { ...published, minions };
+    return { outcome: "published", jid, minions };
+  }
+
+  /** A tool that waits has opened the event socket before it publishes. */
+  private follow(job: ToolJob): void {
+    const { context, settings, core, waiting } = this;
+    if (core.bus.readerCount === 0 || context.life.stopping) return;
+    waiting.add(new WaitingTool(context, settings, core, waiting, job));
+  }
+
+  /** Says whether the job is followed here. A question to a mere relay shows a hold from before a restart. */
+  private async answer(question: Question, timeoutMs: number): Promise<boolean> {
+    const { relays, store } = this.core;
+    const { about: jid, ids } = question;
+    const heldBy = ids.find((id) => !relays.isMinion(id));
+    const load = heldBy !== undefined && this.waiting.of(jid).length === 0 && (await store.jobLoad(jid));
+    if (load) this.follow({ jid, load: new Fields(load, "a job"), timeoutMs, told: [], heldBy });
+    const tools = this.waiting.of(jid);
+    for (const tool of tools) tool.asked(question);
+    return tools.length > 0;
   }
 }
