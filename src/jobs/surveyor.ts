@@ -1,7 +1,7 @@
 /** Asks the tree whom a job would reach, without running it. Each relay answers with the forecast that it would make. */
 import { z } from "zod";
 import { checkTarget, targetOf } from "../fleet/targets/target.ts";
-import { type Questions, Unreachable } from "../fleet/tree/questions.ts";
+import { type Asker, type Questions, Unreachable } from "../fleet/tree/questions.ts";
 import { type Absence, decodeForecast, encodeForecast, type Forecast, type ForecastParts } from "../link/forecast.ts";
 import { Fields } from "../wire/fields.ts";
 import { procedure, serve } from "../wire/procedure.ts";
@@ -12,7 +12,7 @@ import type { Forecaster } from "./forecaster.ts";
 const bytes = z.instanceof(Buffer);
 const ids = z.array(z.string());
 
-const FORECASTS = procedure("jobs.forecasts", z.object({ load: bytes, path: ids }), z.array(bytes));
+const FORECASTS = procedure("jobs.forecasts", z.object({ load: bytes }), z.array(bytes));
 
 export const Survey = z.object({
   /** Those that match, by their ids or the data that they last sent, in order. The absent are among them. */
@@ -38,7 +38,9 @@ export interface SurveyorParts extends BranchParts {
 export class Surveyor {
   constructor(private readonly parts: SurveyorParts) {
     parts.questions.answer(
-      serve(FORECASTS, ({ load, path }) => this.forecasts(parts.forecaster.expand(new Fields(load, "a job")), path)),
+      serve(FORECASTS, ({ load }, asker: Asker) =>
+        this.forecasts(parts.forecaster.expand(new Fields(load, "a job")), asker),
+      ),
     );
   }
 
@@ -46,7 +48,7 @@ export class Surveyor {
   async survey(job: Fields): Promise<Survey> {
     const expanded = this.parts.forecaster.expand(job);
     checkTarget(expanded);
-    const forecasts = (await this.forecasts(expanded, [])).map(decodeForecast);
+    const forecasts = (await this.forecasts(expanded)).map(decodeForecast);
     const all = (pick: (forecast: Forecast) => string[]): Set<string> => new Set(forecasts.flatMap(pick));
     const absentFor = (...reasons: string[]) =>
       all(({ absent }) => absent.flatMap(([id, { reason }]) => (reasons.includes(reason) ? [id] : [])));
@@ -66,9 +68,9 @@ export class Surveyor {
     };
   }
 
-  private async forecasts(job: Fields, above: string[]): Promise<Buffer[]> {
+  private async forecasts(job: Fields, asker?: Asker): Promise<Buffer[]> {
     const { forecaster, subtree, questions, relayId } = this.parts;
-    const path = relayId === undefined ? above : [...above, relayId];
+    const path = [...(asker?.path ?? (relayId === undefined ? [] : [relayId]))];
     const { forecast, plan, missing } = await forecaster.outlook(job, { path });
     const placed = targetOf(job).ids !== undefined && missing.length === 0;
     const denied = new Set(forecast.absent.flatMap(([id, { reason }]) => (reason === "denied" ? [id] : [])));
@@ -80,7 +82,7 @@ export class Surveyor {
         const [{ reports, link }] = branch;
         if (link.state === "down" || (reports && !plan.relays.includes(relay))) return [];
         try {
-          if (reports) return await questions.ask([relay], FORECASTS, { load: job.packed, path });
+          if (reports) return await questions.ask([relay], FORECASTS, { load: job.packed }, { ...asker, path });
         } catch (error) {
           if (!(error instanceof Unreachable)) throw error;
         }
