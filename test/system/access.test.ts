@@ -38,6 +38,7 @@ describeDaemons("access rules at the top of two relays", () => {
       sharedsecret: {
         fred: webRules,
         grainy: [{ "G@role:web": ["test.ping"] }],
+        branch: [{ "B@lower": ["test.ping"] }],
         echo: [{ "*": [{ "test.echo": { args: ["hello$"] } }] }],
         "auditor|mallory": ["test.*", "@jobs"],
       },
@@ -69,6 +70,9 @@ describeDaemons("access rules at the top of two relays", () => {
     writeFiles(folder, { users: "fred:from-the-file\n" });
     mkdirSync(top.sockDir, { recursive: true });
     chmodSync(top.sockDir, 0o750);
+    // As a master that once ran as `nobody` leaves them. That user must not be handed root's key.
+    writeFiles(top.cacheDir, { ".root_key": "k".repeat(76), ".nobody_key": "k".repeat(76) });
+    for (const name of [".root_key", ".nobody_key"]) chmodSync(join(top.cacheDir, name), 0o600);
     const minions = (place: string, master: typeof top) =>
       ["web", "db"].map((role) => brineMinion(`${role}-${place}`, master, { grains: { role } }));
     await startBelow(await top.start(), upper, ...minions("near", top));
@@ -106,6 +110,17 @@ describeDaemons("access rules at the top of two relays", () => {
     const jid = await start(as("grainy"), { tgt: "role:web", tgt_type: "grain" });
     expect(await untilStored(top, jid, Object.keys(WEBS))).toEqual(WEBS);
     await expect(start(as("grainy"), { tgt: "*" })).rejects.toThrow('on "db-deep", "db-near"');
+  });
+
+  test("a rule can name everything behind a relay", async () => {
+    const jid = await start(as("branch"), { tgt: "db-deep" });
+    expect(await untilStored(top, jid, ["db-deep"])).toEqual({ "db-deep": true });
+    await expect(start(as("branch"), { tgt: "db-*" })).rejects.toThrow('on "db-near"');
+  });
+
+  test("a batch is held to the same rules", async () => {
+    expect(printedJson(succeeded(await exec("fred", ["-b", "1", "web-*", "test.ping"])))).toEqual(WEBS);
+    expect((await exec("fred", ["-b", "1", "*-deep", "test.ping"])).stderr).toContain('on "db-deep"');
   });
 
   test("a rule on arguments holds", async () => {
@@ -217,6 +232,7 @@ describeDaemons("access rules at the top of two relays", () => {
     test("has a key for the salt command, which counts whatever name comes with it", async () => {
       const path = join(top.cacheDir, ".nobody_key");
       expect(statSync(path)).toMatchObject({ uid: NOBODY_UID, mode: 0o100600 });
+      expect(readFileSync(path)).not.toEqual(readFileSync(join(top.cacheDir, ".root_key")));
       expect(statSync(top.eventSocket).mode & 0o777).toBe(0o660);
       const job = { cmd: "publish", fun: "test.ping", arg: [], user: "root", key: readFileSync(path, "utf8"), to: 60 };
       expect((await askClear(top, { ...job, tgt: "db-deep" })).error?.name).toBe("AuthorizationError");

@@ -52,6 +52,14 @@ export function filesContract(open: () => Stage): void {
     expect(await files.list(at("folder"))).toEqual([{ name: "file", kind: "file" }]);
   });
 
+  check("changes the mode and the owner of a file that exists", async (files, at) => {
+    const { uid = 0 } = (await files.stat(at("folder/file"))) ?? {};
+    await files.setMode(at("folder/file"), 0o640);
+    await files.setOwner(at("folder/file"), uid);
+    expect(await files.stat(at("folder/file"))).toMatchObject({ mode: 0o100640, uid });
+    expect(await files.setMode(at("absent"), 0o640).catch((error) => error.code)).toBe("ENOENT");
+  });
+
   check("makes the folders that lead to a new one, and lists one level", async (files, at) => {
     await files.makeDirectory(at("folder/parent/private"), 0o700);
     await files.makeDirectory(at("folder/parent/private"), 0o755);
