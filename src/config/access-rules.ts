@@ -33,11 +33,7 @@ export function readAccessRules(config: Reader, nodegroups: Nodegroups): AccessR
 
 function readNames(block: Reader, setting: string): string[] {
   const names = block.get(setting, is.listOf(is.name).default([]));
-  for (const name of names)
-    attempt(
-      () => checkNamePattern(name),
-      (problem) => block.fail(setting, problem),
-    );
+  for (const problem of names.flatMap(problemsOfName)) block.fail(setting, problem);
   return names;
 }
 
@@ -45,11 +41,8 @@ function readModule(config: Reader, name: string, tree: Tree, nodegroups: Nodegr
   const setting = `external_auth.${name}`;
   const fail = (problem: string): undefined => void config.fail(setting, problem, tree);
   if (name !== "sharedsecret" && name !== "file") {
-    config.fail(
-      "external_auth",
-      `not supported: users of ${name} could not sign in; there are sharedsecret and file`,
-      tree,
-    );
+    const problem = `not supported: users of ${name} could not sign in; there are sharedsecret and file`;
+    config.fail("external_auth", problem, tree);
     return undefined;
   }
   if (!(tree.value instanceof Map)) return fail("expected a mapping from users to their rules");
@@ -74,27 +67,25 @@ function readGrants(config: Reader, setting: string, users: Mapping, nodegroups:
   return [...users].map(([who, tree]) => {
     const complain = (path: PropertyKey[], problem: string): void =>
       config.fail(`${setting}.${who}`, problem, descend(tree, path));
-    attempt(
-      () => checkNamePattern(who),
-      (problem) => complain([], problem),
-    );
+    for (const problem of problemsOfName(who)) complain([], problem);
     const rules = plain(tree);
     for (const { target, path } of parseRules(rules, complain)) {
       if (target === undefined) continue;
       const check = () => checkTarget(compoundOf(expandTarget(target, nodegroups)));
-      attempt(check, (problem) => complain(path, problem));
+      for (const problem of problemsOf(check)) complain(path, problem);
     }
     return [who, Array.isArray(rules) ? rules : []];
   });
 }
 
 /** Any text is a glob, but some regular expressions are beyond Brine. */
-const checkNamePattern = (source: string): unknown => new Patterns().blacklists(source, "\0");
+const problemsOfName = (source: string): string[] => problemsOf(() => new Patterns().blacklists(source, "\0"));
 
-function attempt(check: () => unknown, complain: (problem: string) => void): void {
+function problemsOf(check: () => unknown): string[] {
   try {
     check();
+    return [];
   } catch (error) {
-    complain(messageOf(error));
+    return [messageOf(error)];
   }
 }

@@ -19,6 +19,7 @@ test.each([
   [acl("- '@runner':\n  - jobs.active: {args: [x]}"), "4: publisher_acl.fred: not supported: the arguments"],
   ["publisher_acl: [fred]", "1: publisher_acl: expected a mapping"],
   ["publisher_acl_blacklist:\n  module: [cmd.*]", "2: publisher_acl_blacklist.module: no such setting; did you mean modules?"],
+  ["publisher_acl_blacklist:\n  users: ['(?>root)']", "2: publisher_acl_blacklist.users: Brine cannot match"],
   ["external_auth:\n  pam:\n    fred: ['.*']", "2: external_auth: not supported: users of pam could not sign in"],
   ["external_auth:\n  sharedsecret:\n    fred: ['.*']", "2: external_auth.sharedsecret: the setting sharedsecret is missing"],
   ["sharedsecret: sdb://vault/x\nexternal_auth: {sharedsecret: {}}", "1: sharedsecret: not supported"],

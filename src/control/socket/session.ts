@@ -1,4 +1,5 @@
 /** Answers one command's requests, as far as its caller's rules allow. */
+import { z } from "zod";
 import type { Context } from "../../flow/context.ts";
 import { credentialsIn } from "../../jobs/access/credentials.ts";
 import type { Principal } from "../../jobs/access/principal.ts";
@@ -11,6 +12,7 @@ import type { Core } from "../core.ts";
 import { type Answers, CONTROL_VERSION, Request } from "./protocol.ts";
 
 const PAGE = { items: 2000, bytes: 1024 * 1024 };
+const AboutJob = z.object({ jid: z.string() });
 
 export interface ControlParts extends Core {
   calls: Call[];
@@ -24,7 +26,7 @@ export class Session {
   readonly over = this.ending.promise;
   private work: Promise<unknown> | undefined;
   /** It may be followed to its end, though a token expires meanwhile. */
-  private published: { jid: string; caller: Principal } | undefined;
+  private published: string | undefined;
 
   /** `unixUser` says who calls when a request has no credentials. */
   constructor(
@@ -55,18 +57,17 @@ export class Session {
     if ((fields.number("version") ?? 0) > CONTROL_VERSION) {
       throw new Error("the master runs an older Brine than this command; restart it");
     }
-    const { published } = this;
-    const following =
-      fields.text("cmd") === "follow" && published !== undefined && fields.text("jid") === published.jid;
+    const follow = ({ jid, cursor, wait_ms }: Request & { cmd: "follow" }) =>
+      source.follow(jid, cursor, wait_ms, this.gone.signal);
     // A stranger's request is not decoded.
-    const caller = following ? published.caller : await this.identify(fields);
+    const known = this.published === undefined ? await this.identify(fields) : undefined;
     const request = parse(Request, packed, "a request");
+    if (request.cmd === "follow" && request.jid === this.published) return follow(request);
+
+    const caller = known ?? (await this.identify(fields));
     if (request.cmd === "publish") return this.publish(request, caller);
-    if (request.cmd === "call") return this.call(request, caller, fields.fields("args")?.text("jid"));
-    if (request.cmd === "follow") {
-      if (!following) await access.checkRead(caller, request.jid);
-      return source.follow(request.jid, request.cursor, request.wait_ms, this.gone.signal);
-    }
+    if (request.cmd === "call") return this.call(request, caller);
+    if (request.cmd === "follow") return access.checkRead(caller, request.jid).then(() => follow(request));
     if (request.cmd === "status") {
       this.checkOpen(caller, "brine.status", { runners: ["brine.status"] });
       return status();
@@ -81,12 +82,12 @@ export class Session {
     return this.parts.access.external.signIn(credentialsIn(request.needFields("credentials")));
   }
 
-  private async call({ name, args }: Request & { cmd: "call" }, caller: Principal, jid = ""): Promise<unknown> {
+  private async call({ name, args }: Request & { cmd: "call" }, caller: Principal): Promise<unknown> {
     const call = this.parts.calls.find((each) => each.name === name);
     if (!call) throw new Error(`the master does not know ${name}; if Brine was upgraded, restart it`);
     const { openTo } = call;
-    const own = caller.rules && openTo !== "anyone" && openTo?.ownJob && (await this.parts.access.owns(caller, jid));
-    if (!own) this.checkOpen(caller, name, openTo);
+    const jid = caller.rules && openTo !== "anyone" && openTo?.ownJob && AboutJob.safeParse(args).data?.jid;
+    if (!(jid && (await this.parts.access.owns(caller, jid)))) this.checkOpen(caller, name, openTo);
     return call.run(args, caller);
   }
 
@@ -112,7 +113,7 @@ export class Session {
     const published = await publisher.publish({ jid, load, deadline, terms: { ...request.terms, path: [] } });
     if (published.outcome === "full") throw new Error(`the job was refused: ${NO_ROOM}`);
     if (published.outcome !== "published") return null;
-    this.published = { jid: published.jid, caller };
+    this.published = published.jid;
     return published.jid;
   }
 }

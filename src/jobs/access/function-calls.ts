@@ -1,5 +1,5 @@
 /** Holds a job's functions and arguments against rules, reading them as a minion will. */
-import { entriesOf, Fields, itemsOf, kindOf, textOf } from "../../wire/fields.ts";
+import { entriesOf, type Fields, itemsOf, kindOf, textOf } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { countValues } from "../../wire/scan.ts";
 import type { Condition, Permit } from "./grammar.ts";
@@ -28,13 +28,8 @@ export interface FunctionCall {
 
 export function functionsOf(job: Fields): string[] {
   const packed = job.needRaw("fun");
-  const names = (
-    kindOf(packed) === "array"
-      ? itemsOf(packed, "fun")
-          .take(FUNCTIONS_MAX + 1)
-          .toArray()
-      : [packed]
-  ).map(textOf);
+  const items = kindOf(packed) === "array" ? itemsOf(packed, "fun").take(FUNCTIONS_MAX + 1) : [packed];
+  const names = Array.from(items, textOf);
   const valid = names.filter((name): name is string => name !== undefined && name.length <= NAME_LENGTH_MAX);
   if (valid.length === names.length && valid.length > 0 && valid.length <= FUNCTIONS_MAX) return valid;
   throw new Refused(`a job must name 1 to ${FUNCTIONS_MAX} functions, of at most ${NAME_LENGTH_MAX} characters each`);
@@ -63,11 +58,14 @@ function separate(list: Buffer | undefined): Arguments | undefined {
   const args: Arguments = { positional: [], keywords: new Map() };
   for (const arg of itemsOf(list, "arg")) {
     if (MAY_BE_KEYWORD.test(textOf(arg) ?? "")) return undefined;
-    if (kindOf(arg) !== "map" || !new Fields(arg, "an argument").raw(KEYWORDS_MARK)?.equals(TRUE)) {
+    const entries = kindOf(arg) === "map" ? [...entriesOf(arg, "an argument")] : [];
+    // Not every minion takes a key of bytes for its text.
+    if (entries.some(([key]) => kindOf(key) === "bin")) return undefined;
+    if (entries.findLast(([key]) => textOf(key) === KEYWORDS_MARK)?.[1].equals(TRUE)) {
+      for (const [key, value] of entries) args.keywords.getOrInsert(textOf(key), []).push(value);
+    } else {
       args.positional.push(arg);
-      continue;
     }
-    for (const [key, value] of entriesOf(arg, "an argument")) args.keywords.getOrInsert(textOf(key), []).push(value);
   }
   return args;
 }

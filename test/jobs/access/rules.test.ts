@@ -48,6 +48,7 @@ test.each<[string, unknown[], boolean]>([
   ["with a first word that the minion takes for a keyword", ["ls=1", "reboot", keywords({ runas: "nobody" })], false],
   ["with a keyword given twice", ["ls /", keywords({ runas: "root" }), keywords({ runas: "nobody" })], false],
   ["with a keyword given again as text", ["ls /", "runas=root", keywords({ runas: "nobody" })], false],
+  ["with a keyword whose name is bytes", ["ls /", new Map<unknown, unknown>([["__kwarg__", true], [Buffer.from("runas"), "nobody"]])], false],
   ["with a map that the minion does not take for keywords", ["ls /", { __kwarg__: 1, runas: "nobody" }], false],
 ])("arguments %s", async (_what, arg, allowed) => {
   const rules = [{ "*": [{ "cmd.run": { args: ["ls"], kwargs: { runas: "nobody$" } } }] }];
