@@ -21,9 +21,18 @@ const Kept = z.object({
   address: optional(z.string()),
   brine: optional(z.boolean()),
   named: z.boolean().default(false),
-  signedIn: z.boolean().default(false),
+  signedIn: z.unknown().transform((said) => Boolean(said) && ("earlier" as const)),
 });
 const Entry = z.object({ minion: optional(Kept), relay: optional(Kept) });
+
+/** A record that cannot be read is as good as none. */
+function entryIn(value: Buffer): z.output<typeof Entry> | undefined {
+  try {
+    return Entry.parse(unpack(value));
+  } catch {
+    return undefined;
+  }
+}
 
 export interface MemoryParts {
   store: Store;
@@ -52,13 +61,13 @@ export class Memory {
     });
   }
 
-  /** Fills the register, and calls `loaded` for each peer. A record that cannot be read is as good as none. */
+  /** Fills the register, and calls `loaded` for each peer. */
   async load(loaded: (peer: Peer) => void): Promise<void> {
     for await (const page of allRecords(this.parts.store, KIND)) {
       for (const [id, value] of page) {
         this.saved.set(id, hashOf(value));
         if (!this.parts.keys.has(id)) this.unsaved.add(id);
-        const entry = this.parts.keys.has(id) ? Entry.safeParse(unpack(value)).data : undefined;
+        const entry = this.parts.keys.has(id) ? entryIn(value) : undefined;
         for (const role of ROLES) if (entry?.[role]) loaded(Object.assign(this.register.peer(id, role), entry[role]));
       }
     }

@@ -35,10 +35,11 @@ export class Names {
     name.leftAt = {};
   }
 
-  unsubscribed(id: string): void {
+  /** `alone` says that its daemon may live on. */
+  unsubscribed(id: string, alone: boolean): void {
     const name = this.byId.get(id);
     if (!name || --name.subscriptions === 0) this.byId.delete(id);
-    else Object.assign(name, { proved: undefined, closedAt: this.clock.steady() });
+    else Object.assign(name, { proved: undefined, closedAt: alone ? 0 : this.clock.steady() });
   }
 
   /** Says whether that is news. */

@@ -19,8 +19,8 @@ export class Peer {
   gone = true;
   /** Steady time at which it came or went. Zero if that was before this run. */
   changedAt = 0;
-  /** Whether it has signed in since it was last up, and so may be another process, of any software. */
-  signedIn = false;
+  /** Whether it has signed in since it was last up, in this run or an earlier. It may then be any software. */
+  signedIn: "now" | "earlier" | false = false;
   /** Its Brine links, one for each store. */
   links = 0;
   /** The request connections that its daemon keeps, by what its subscription is like. */

@@ -41,7 +41,7 @@ export class Register {
   /** Whether a peer that is not up may yet get a job that goes out now. Says why. */
   doubtAbout(peer: Peer): string | undefined {
     if (peer.visits.anonymous > 0) return "it is running, but no subscription comes from its address";
-    if (this.ownsNamed(peer) !== "no") return "a relay and a minion share its id, and either may be the subscriber";
+    if (this.ownsNamed(peer) !== "no") return "a process with its id has subscribed, and not yet said what it is";
     return this.sites.suspects(peer) ? "a subscriber that has not said who it is may be this one" : undefined;
   }
 
@@ -85,9 +85,10 @@ export class Register {
     if (!this.names.has(id)) return "no";
     const other = this.find(id, role === "minion" ? "relay" : "minion");
     const otherExists = other?.visiting || (role === "minion" ? this.relays.has(id) : this.relays.isMinion(id));
-    if (peer.visits.named > 0 || !otherExists) return "yes";
-    if (peer.onlyBrine) return "no";
-    if (other?.onlyBrine) return "yes";
+    if (peer.visits.named > 0) return "yes";
+    if (otherExists && peer.onlyBrine) return "no";
+    // After a sign-in it may be `salt-call`, until a start event shows otherwise.
+    if (!otherExists || other?.onlyBrine) return peer.signedIn ? "maybe" : "yes";
     return other?.visits.named && this.names.excludes(id, role) ? "no" : "maybe";
   }
 }

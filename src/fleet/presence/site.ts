@@ -3,7 +3,8 @@
  *
  * A daemon that proves itself on its request connection vouches for one subscription. Any others are strangers.
  * A process that ends closes both of its connections, in either order, so two such closes soon after each other are
- * taken as a pair. After a subscription that closed alone nobody knows whose it was, and all must vouch again.
+ * taken as a pair. After a subscription that closed alone nobody knows whose it was, and all must vouch again,
+ * unless it came after they vouched. So it is with `salt-call`, which signs in and subscribes for a second.
  */
 import type { Cancel, Clock } from "../../io/io.ts";
 import type { Peer } from "./peer.ts";
@@ -24,6 +25,11 @@ export class Site {
   /** The residents whose request connection is open. */
   readonly visitors = new Set<Peer>();
   private readonly vouchers = new Set<Peer>();
+  /** Subscriptions are numbered. None after `vouchedFor` can be a voucher's. */
+  private latest = 0;
+  private vouchedFor = 0;
+  /** The strangers that came as second processes of peers that are here. */
+  private readonly guests = new Set<number>();
   /** Steady time since which there have been no strangers. Until a close that may follow has come, it proves nothing. */
   private calmSince: number | undefined = 0;
   /** Visitors that have left since the last lasting calm. */
@@ -45,7 +51,8 @@ export class Site {
 
   /** Whether a stranger must be from elsewhere, since the residents are too few. */
   get foreign(): boolean {
-    return this.strangers > 0 && this.newcomer && this.subscriptions > this.residents.size;
+    const known = this.residents.size + this.guests.size;
+    return this.strangers > 0 && this.newcomer && this.subscriptions > known;
   }
 
   /** Whether a visitor that leaves now can have had its subscription here. */
@@ -68,31 +75,39 @@ export class Site {
     this.watcher.recount(this);
   }
 
-  subscribed(): void {
+  /** Gives its number. */
+  subscribed(guest: boolean): number {
+    const number = ++this.latest;
     this.forgetIfCalm();
+    if (guest) this.guests.add(number);
     this.subscriptions++;
     if (!this.newcomer) this.watcher.doubted(this.residents);
     this.newcomer = true;
     this.balance();
+    return number;
   }
 
-  unsubscribed(alone: boolean): void {
+  unsubscribed(number: number, alone: boolean): void {
     this.subscriptions--;
-    if (alone) this.distrust();
-    else if (this.unpaired.visitors > 0) this.unpaired.visitors--;
-    else this.unpaired.subscriptions++;
+    this.guests.delete(number);
+    if (number <= this.vouchedFor) {
+      if (alone) this.distrust();
+      else if (this.unpaired.visitors > 0) this.unpaired.visitors--;
+      else this.unpaired.subscriptions++;
+    }
     this.balance();
   }
 
   vouch(peer: Peer): void {
     if (this.vouchers.has(peer) || this.strangers === 0) return;
     this.vouchers.add(peer);
+    this.vouchedFor = this.latest;
     this.balance();
   }
 
   /** For visitors that only hinted at their names: an exact count speaks for them, if nobody else is expected. */
   vouchByCount(): void {
-    const expected = this.residents.values().filter((peer) => peer.signedIn || !peer.gone);
+    const expected = this.residents.values().filter((peer) => peer.signedIn === "now" || !peer.gone);
     if (this.subscriptions !== this.visitors.size || expected.some((peer) => !this.visitors.has(peer))) return;
     for (const peer of this.visitors) this.vouch(peer);
   }
@@ -120,6 +135,7 @@ export class Site {
   private forgetIfCalm(): void {
     if (this.calmSince === undefined || this.clock.steady() < this.calmSince + PAIRING_MS) return;
     this.newcomer = false;
+    this.guests.clear();
     this.leavers = new Set();
   }
 

@@ -34,11 +34,11 @@ export class Sites implements SiteWatcher {
     return this.byAddress.values();
   }
 
-  subscribe(address: string): Site {
-    const site = this.at(address);
-    site.subscribed();
+  /** Gives the subscription's number at that site. */
+  subscribe(site: Site, guest: boolean): number {
+    const number = site.subscribed(guest);
     if (site.foreign) this.foreignCame();
-    return site;
+    return number;
   }
 
   suspects(peer: Peer): boolean {

@@ -1,24 +1,31 @@
 /** Enters what the two ports see of stock peers in the register. */
 import type { Context } from "../../flow/context.ts";
 import type { Attendance, Role, Seat, Visit } from "../../link/down/attendance.ts";
+import { Guests } from "./guests.ts";
 import type { Peer } from "./peer.ts";
 import type { Register } from "./register.ts";
 import type { Site } from "./site.ts";
 import type { Warming } from "./warming.ts";
 
 export class StockAttendance implements Attendance {
+  private readonly guests: Guests;
+
   constructor(
     private readonly context: Pick<Context, "io" | "life">,
     private readonly register: Register,
     private readonly warming: Warming,
     private readonly keys: { has(id: string): boolean },
-  ) {}
+  ) {
+    this.guests = new Guests(context.io.clock);
+  }
 
   signedIn(id: string, address: string): void {
-    for (const peer of this.register.rolesOf(id)) {
+    const peers = this.register.rolesOf(id);
+    if (peers.every((peer) => peer.up || peer.visiting)) this.guests.expect(address);
+    for (const peer of peers) {
       if (peer.up || peer.visiting) continue;
       this.warming.signingIn(peer, address);
-      peer.signedIn = true;
+      peer.signedIn = "now";
       this.register.sites.move(peer, address);
     }
     this.register.refresh(id);
@@ -60,17 +67,18 @@ export class StockAttendance implements Attendance {
     for (const peer of register.rolesOf(id)) if (!peer.visiting) register.sites.move(peer, address);
     register.names.subscribed(id);
     register.refresh(id);
-    return (reason) => {
-      register.names.unsubscribed(id);
+    return (reason, shed) => {
+      register.names.unsubscribed(id, shed);
       register.refresh(id, reason);
     };
   }
 
   private seatStranger(address: string): Seat["ended"] {
-    const site = this.register.sites.subscribe(address);
+    const site = this.register.sites.at(address);
+    const number = this.register.sites.subscribe(site, this.guests.arrived(address));
     if (site.subscriptions === 1) this.refreshVisitors(site);
     return (reason, shed) => {
-      site.unsubscribed(shed);
+      site.unsubscribed(number, shed);
       if (site.subscriptions === 0) this.refreshVisitors(site, reason);
     };
   }

@@ -23,7 +23,7 @@ function roleShownBy(id: string, command: string, load: Fields): Role | undefine
   if (command !== "_minion_event") return undefined;
   const tag = load.text("tag");
   if (tag === `salt/minion/${id}/start`) return "minion";
-  return tag === `salt/syndic/${id}/start` ? "relay" : undefined;
+  return tag === `salt/syndic/${id}/start` || load.text("pretag") === `syndic/${id}` ? "relay" : undefined;
 }
 
 export class Sender {

@@ -49,14 +49,15 @@ class World {
     if (!running.has(daemon)) {
       const host = running.values().find(({ id }) => id === daemon.id)?.address ?? address;
       Object.assign(daemon, { kind, address: host }).signIn();
-      if (action !== "salt-call") running.add(daemon);
+      if (action === "salt-call") return daemon.call()();
+      running.add(daemon);
       if (action === "start") daemon.subscribe().prove();
       return;
     }
     if (action === "kill") running.delete(daemon.kill(either));
     else if (action === "time out") daemon.closeRequests();
     else if (action === "shed") daemon.unsubscribe(true);
-    else if (action === "salt-call") daemon.signIn();
+    else if (action === "salt-call") daemon.call()();
     else if (action === "drop") {
       // Two daemons at one address that each close one connection at the same moment look like one that ended.
       await master.pass(2 * PAIRING_MS);

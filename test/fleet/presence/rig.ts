@@ -139,6 +139,13 @@ export class Daemon {
     return this;
   }
 
+  /** As `salt-call` on its host does. Gives what ends it. */
+  call(): () => void {
+    const guest = new Daemon(this.master, this.id, this.kind === "tcp" ? "tcp" : "zeromq", this.address, this.role);
+    guest.signIn().subscribe();
+    return () => guest.unsubscribe();
+  }
+
   hint(): this {
     this.visit ??= this.master.presence.attendance.hinted(this.id, this.role, this.address);
     return this;
