@@ -31,7 +31,8 @@ export const targetOf = (job: Fields): Target => new Target(job, new Terms(false
 
 /** For a job that begins here. It also throws for the mistakes that stock minions pass over in silence. */
 export function checkTarget(job: Fields): void {
-  new Target(job, new Terms(true));
+  // Any list is sound, and a long one is costly to read.
+  if (job.text("tgt_type") !== "list" || job.kind("tgt") !== "array") new Target(job, new Terms(true));
 }
 
 export class Target {
@@ -108,8 +109,12 @@ export const sizeOf = ({ grains, pillar }: PackedData): number => (grains?.lengt
 
 function readPlain(type: string, job: Fields, terms: Terms): Test {
   if (type === "list" && job.kind("tgt") === "array") {
-    const items = job.value("tgt") as unknown[];
-    return oneOf(new Set(items.filter((id) => typeof id === "string" || id instanceof Buffer).map(String)));
+    const ids = new Set<string>();
+    for (const id of job.value("tgt") as unknown[]) {
+      if (typeof id === "string") ids.add(id);
+      else if (id instanceof Buffer) ids.add(id.toString());
+    }
+    return oneOf(ids);
   }
   const text = job.text("tgt");
   if (text === undefined) throw new TargetError(`a ${type} target must be text`);

@@ -4,11 +4,13 @@ import logging
 import sys
 import warnings
 
+import salt.cache
 import salt.config
 import salt.loader
 import salt.minion
 import salt.payload
 import salt.utils.minions
+import salt.version
 
 logging.disable(logging.CRITICAL)
 warnings.simplefilter("ignore")
@@ -53,6 +55,14 @@ def call(calls, minion):
 
 def nodegroups(groups):
     return [" ".join(salt.utils.minions.nodegroup_comp(name, groups)) for name in groups]
+
+
+def cache(cachedir, minion_id, grains):
+    store = salt.cache.factory(dict(salt.config.DEFAULT_MASTER_OPTS, cachedir=cachedir, extension_modules=cachedir)).store
+    if salt.version.__version_info__[0] >= 3008:
+        store("grains", minion_id, grains)
+    else:
+        store(f"minions/{minion_id}", "data", {"grains": grains, "pillar": {}})
 
 
 for line in sys.stdin:

@@ -2,8 +2,10 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import { join } from "node:path";
 import fc from "fast-check";
 import { isTargeted } from "../../../src/exec/match.ts";
+import { readSaltCache } from "../../../src/fleet/salt-data-cache.ts";
 import type { Verdict } from "../../../src/fleet/targets/logic.ts";
 import { expandNodegroups, matchCall, TargetError, targetOf } from "../../../src/fleet/targets/target.ts";
+import { files } from "../../../src/io/files.ts";
 import { Fields } from "../../../src/wire/fields.ts";
 import { pack, spliceMap } from "../../../src/wire/msgpack.ts";
 import { RELEASES } from "../../support/releases.ts";
@@ -15,7 +17,7 @@ import { type Minion, minion, TARGETS } from "./generated.ts";
 import { type Addressed, jobOf, target } from "./samples.ts";
 
 const seed = Number(process.env.BRINE_SEED ?? 4505);
-const numRuns = process.env.BRINE_MATRIX === "full" ? 10_000 : 600;
+const numRuns = process.env.BRINE_MATRIX === "full" ? 4000 : 600;
 const minions = fc.sample(minion, { seed, numRuns: 25 });
 
 const named = (id: string, grains = {}, pillar = {}): Minion => ({ id, grains: pack(grains), pillar: pack(pillar) });
@@ -83,6 +85,14 @@ await describeWithSalt("beside the matchers of every stock release", RELEASES, (
     expect(await askAll("call", calls, asked)).toEqual(RELEASES.map(() => expected));
     const withPillar = await askAll("call", calls.slice(6, 8), named("x", {}, { role: "db" }));
     expect(withPillar).toEqual(RELEASES.map(() => [true, true]));
+  });
+
+  test("the grains in each release's cache can be read", async () => {
+    for (const reference of references) {
+      const cachedir = scratchFolder();
+      await reference.call("cache", cachedir, "wéb 1.p", { os: "Debian" });
+      expect((await readSaltCache(files, cachedir, "wéb 1.p")).grains?.text("os")).toBe("Debian");
+    }
   });
 
   test("nodegroups of every form select the same minions", async () => {

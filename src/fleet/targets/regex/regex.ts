@@ -1,9 +1,9 @@
 /**
  * Python's `re.match`, by backtracking that counts its steps.
  *
- * The runtime's own engine cannot be interrupted: `(?:(a+)+b|a+c)` held it for a second on one id of 41 characters, and
- * at its backtrack limit it says "no match". RE2 has no lookarounds. A worker with a deadline would keep the wrong
- * answers, and could not run in the simulator.
+ * The runtime's own engine cannot be interrupted: `(?:(a+)+b|a+c)` held it for a second on one id of 41 characters.
+ * RE2 has no lookarounds. A worker with a deadline would refuse sound patterns on a busy machine, and could not run in
+ * the simulator.
  */
 import { type Effort, STEPS_MAX } from "../effort.ts";
 import { Unjudgeable } from "../errors.ts";
