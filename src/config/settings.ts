@@ -127,6 +127,8 @@ export interface UplinkSettings {
   acceptance_wait_time: number;
   enable_legacy_startup_events: boolean;
   pinned_key_file: "minion_master.pub" | "syndic_master.pub";
+  /** For a syndic: that of a minion on its host. */
+  minion_pidfile?: string;
 }
 
 export interface MinionSettings {

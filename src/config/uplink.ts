@@ -81,5 +81,6 @@ export function readSyndicUplink(master: Reader, minion: Reader): UplinkSettings
     // Salt loses a syndic_finger in the master's file. Whoever wrote it there wants it checked.
     master_finger: from("syndic_finger").get("syndic_finger", fingerprint.default("")),
     pinned_key_file: "syndic_master.pub",
+    minion_pidfile: rooted(minion, minion.get("pidfile", is.path.default("/var/run/salt-minion.pid"))),
   };
 }

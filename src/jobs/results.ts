@@ -56,7 +56,7 @@ export class Results {
     for (const [index, entry] of returns.entries()) {
       if (outcomes[index] === "full") break;
       if (outcomes[index] === "stored" && this.bus.readerCount > 0 && !isProbe(entry.jid)) this.announceNew(entry);
-      this.watchers.get(entry.jid)?.forEach((watcher) => void watcher.returned(entry.minion));
+      for (const watcher of this.watchers.get(entry.jid) ?? []) watcher.returned(entry.minion);
     }
     this.throwIfFull(outcomes);
   }

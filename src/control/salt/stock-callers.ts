@@ -7,6 +7,7 @@ import { Roster } from "../../jobs/stock-top/roster.ts";
 import { messageOf } from "../../observe/message.ts";
 import { Fields } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
+import { checkJid } from "../../wire/names.ts";
 import type { Core } from "../core.ts";
 import { cleanJobCache } from "./job-cache-cleaner.ts";
 import { JobRecords } from "./job-records.ts";
@@ -41,7 +42,7 @@ export class StockCallers {
     const { context, core } = this;
     const { clock } = context.io;
     const timeoutMs = job.terms?.timeout_ms ?? this.settings.timeout * 1000;
-    const question = questionIn(job.jid, job.load);
+    const question = questionIn(checkJid(job.jid), job.load);
     if (question && (await this.answer(question, timeoutMs))) {
       const asked = await core.publisher.publish(job);
       // Without `order_masters`, the client would print that no minion matches.

@@ -1,14 +1,27 @@
 /** Keeps the open jobs of stock masters across a restart. Most jobs end too soon to be written at all. */
+import { z } from "zod";
 import type { Context } from "../../flow/context.ts";
 import type { Pump } from "../../flow/pump.ts";
 import type { Cancel } from "../../io/io.ts";
 import { allRecords } from "../../store/all-records.ts";
 import type { Store } from "../../store/store.ts";
 import { pack, unpack } from "../../wire/msgpack.ts";
-import { Brief } from "./escort.ts";
+import { Aim } from "./last-word.ts";
 
 const KIND = "stock job";
 const SAVE_AFTER_MS = 250;
+
+/** All that is needed to take the job up again after a restart. */
+export const Brief = Aim.extend({
+  master: z.string(),
+  /** As the master knows the job, and as this store does. */
+  jid: z.string(),
+  localJid: z.string(),
+  target: z.string(),
+  startedAt: z.number(),
+  timeoutMs: z.number(),
+});
+export type Brief = z.infer<typeof Brief>;
 
 const nameOf = ({ master, jid, target }: Brief): string => `${jid}/${target}/${master}`;
 
@@ -37,7 +50,9 @@ export class Briefs {
     for await (const page of allRecords(this.store, KIND)) {
       for (const [name, value] of page) {
         this.stored.add(name);
-        briefs.push(Brief.parse(unpack(value)));
+        const { data } = Brief.safeParse(unpack(value));
+        if (data) briefs.push(data);
+        else this.change(name, null);
       }
     }
     return briefs;

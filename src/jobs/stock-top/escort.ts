@@ -1,39 +1,33 @@
 /** Sees one job of a stock master through: tells its command whom to wait for, keeps it waiting, and lets it end. */
-import { z } from "zod";
 import type { Context } from "../../flow/context.ts";
 import type { Cancel } from "../../io/io.ts";
 import type { Forecast } from "../../link/forecast.ts";
 import type { Remark } from "../../link/up/spokesman.ts";
 import type { News, Timers } from "../wait.ts";
 import { Announcer } from "./announcer.ts";
+import type { Brief } from "./briefs.ts";
 import { Follower, type FollowerParts } from "./follower.ts";
-import { Aim, type LastWord, lastWord, PING, type Standing } from "./last-word.ts";
+import { type LastWord, lastWord, PING, type Standing } from "./last-word.ts";
+import type { Whereabouts } from "./namesake.ts";
 import { holdAfterMs, type Question } from "./questions.ts";
 import { absent, announcement, answer, dismissal, hold, NOT_RUN, PONG, stillRunning } from "./remarks.ts";
 
 /** A command that has not asked this long after it was due has gone, or never waited. */
-const FIRST_QUESTION_MS = 10_000;
+const FIRST_QUESTION_MS = 20_000;
 /** Its later questions also wait for `syndic_wait`, which is not known here. */
 const NEXT_QUESTION_MS = 60_000;
 /** After a restart, for the minions to be back. */
 const RETURNING_MS = 30_000;
+/** More returns than this may still be queued long after the job has ended. */
+const PROMPT_RETURNS_MAX = 100;
 
-/** All that is needed to take the job up again after a restart. */
-export const Brief = Aim.extend({
-  master: z.string(),
-  /** As the master knows the job, and as this store does. */
-  jid: z.string(),
-  localJid: z.string(),
-  target: z.string(),
-  startedAt: z.number(),
-  timeoutMs: z.number(),
-});
-export type Brief = z.infer<typeof Brief>;
+/** A `forecast` is given for a job that was stored just now, and not before. */
+export type Start = { forecast: Forecast | undefined } | "resumed";
 
 export interface EscortParts extends FollowerParts {
   relay: string;
   timers: Timers;
-  whereIsNamesake(): Promise<"nowhere" | "below" | "elsewhere">;
+  whereIsNamesake(): Promise<Whereabouts>;
 }
 
 /** The stock master, as an escort sees it. */
@@ -59,20 +53,19 @@ export class Escort {
   private readonly timers: Cancel[] = [];
   private cancelExpiry: Cancel | undefined;
 
-  /** `forecast` is given for a job that was stored just now. */
   constructor(
     private readonly context: Context,
     private readonly parts: EscortParts,
     private readonly top: Top,
     readonly brief: Brief,
-    start: { forecast: Forecast | undefined } | "resumed",
+    start: Start,
   ) {
     const { clock } = context.io;
-    const { jid, localJid, target, startedAt, timeoutMs, fun } = brief;
+    const { localJid, target, startedAt, timeoutMs, fun } = brief;
     const job = { jid: localJid, target, forecast: start === "resumed" ? undefined : start.forecast };
     const timers = { ...parts.timers, timeout: timeoutMs / 1000 };
     this.follower = new Follower(context, parts, timers, job, (news) => this.heard(news));
-    const say = (minions: string[], missing: string[]) => top.say(announcement(this.tag(jid), minions, missing));
+    const say = (minions: string[], missing: string[]) => top.say(announcement(this.tag, minions, missing));
     // 3006 and 3007 would have `manage.status` call the missing up, and nothing tells which release a master is.
     this.announcer = new Announcer(clock, parts.source, this.follower.wait, fun !== PING, say);
 
@@ -94,9 +87,10 @@ export class Escort {
 
   /** Once the relay's id has a return, 3008 has nobody left to ask. So that of a minion with this id goes last. */
   get defersNamesake(): boolean {
-    const { claims } = this.follower.wait.tally;
-    const others = claims.size > (claims.has(this.parts.relay) ? 1 : 0) || !this.relaysHaveSpoken;
-    return others && this.phase === "running" && this.brief.fun !== PING && !this.asksLower;
+    if (this.phase === "delivered" || this.brief.fun === PING || this.asksLower) return false;
+    const { claims, returned } = this.follower.wait.tally;
+    const others = claims.size - Number(claims.has(this.parts.relay));
+    return others > 0 || !this.relaysHaveSpoken || returned.size > PROMPT_RETURNS_MAX;
   }
 
   asked({ jid, ids }: Question, timeoutMs: number): void {
@@ -141,8 +135,8 @@ export class Escort {
     return this.follower.wait.tally.awaitedRelays.length === 0;
   }
 
-  private tag(jid: string): string {
-    return `syndic/${this.parts.relay}/${jid}`;
+  private get tag(): string {
+    return `syndic/${this.parts.relay}/${this.jid}`;
   }
 
   private heard(news: News): void {
@@ -185,7 +179,7 @@ export class Escort {
     const { word, question, jid } = this;
     const { relay } = this.parts;
     const own = (fields: object): Remark[] => [
-      ...(this.brief.match === "sure" ? [] : announcement(this.tag(jid), [relay])),
+      ...(this.brief.match === "sure" ? [] : announcement(this.tag, [relay])),
       answer(jid, relay, { fun: this.brief.fun, ...fields }),
     ];
     const why = this.follower.wait.tally.absent.get(relay);

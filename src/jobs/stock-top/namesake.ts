@@ -4,25 +4,34 @@ import type { Keys } from "../../fleet/keys.ts";
 import type { Subtree } from "../../fleet/tree/subtree.ts";
 import type { Files } from "../../io/io.ts";
 
+export type Whereabouts = "nowhere" | "below" | "elsewhere";
+
 export interface Host {
   id: string;
-  /** The folders of the two config files. */
+  /** The `pki_dir` of each config file. */
   minionPki: string;
   masterPki: string;
+  pidfile: string | undefined;
 }
 
-/** A minion pins its master's key at its first sign-in, in a file that a relay does not use. */
+/**
+ * A minion pins its master's key at its first sign-in, in a file that a relay does not use. That tells even of one that
+ * is stopped, for which a relay must not answer a ping. One whose config names a `syndic_master` has only its pid file.
+ */
 export async function whereIsNamesake(
   files: Files,
-  { id, minionPki, masterPki }: Host,
-  { keys, subtree }: { keys: Keys; subtree: Subtree },
-): Promise<"nowhere" | "below" | "elsewhere"> {
-  const keyIn = async (path: string) => (await files.read(path))?.toString().replaceAll(/\s/g, "");
-  // It may be there, for all that a file which cannot be read says.
-  const pinned = await keyIn(join(minionPki, "minion_master.pub")).catch(() => "");
-  const lower = [...subtree.branches().values()].flat();
-  if (lower.some((relay) => relay.has(id))) return "below";
-  if (pinned === undefined) return keys.has(id) ? "below" : "nowhere";
-  const own = keys.has(id) && (await keyIn(join(masterPki, "master.pub")).catch(() => undefined));
-  return pinned === own ? "below" : "elsewhere";
+  { id, minionPki, masterPki, pidfile }: Host,
+  { keys, subtree }: { keys: Pick<Keys, "has">; subtree: Pick<Subtree, "branches"> },
+): Promise<Whereabouts> {
+  if ([...subtree.branches().values()].flat().some((relay) => relay.has(id))) return "below";
+  const contentOf = async (path: string) => (await files.read(path))?.toString().replaceAll(/\s/g, "");
+  try {
+    const pinned = await contentOf(join(minionPki, "minion_master.pub"));
+    if (!keys.has(id))
+      return pinned !== undefined || (pidfile && (await files.stat(pidfile))) ? "elsewhere" : "nowhere";
+    return pinned === undefined || pinned === (await contentOf(join(masterPki, "master.pub"))) ? "below" : "elsewhere";
+  } catch {
+    // Silence costs only time.
+    return "elsewhere";
+  }
 }

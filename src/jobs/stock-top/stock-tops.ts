@@ -6,8 +6,8 @@ import type { Subtree } from "../../fleet/tree/subtree.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Job } from "../job.ts";
 import type { Publisher } from "../publisher.ts";
-import { Briefs } from "./briefs.ts";
-import { type Brief, Escort, type EscortParts } from "./escort.ts";
+import { type Brief, Briefs } from "./briefs.ts";
+import { Escort, type EscortParts, type Start } from "./escort.ts";
 import type { FollowerParts } from "./follower.ts";
 import { whereIsNamesake } from "./namesake.ts";
 import { isListed, questionIn, timeoutMsOf } from "./questions.ts";
@@ -31,7 +31,12 @@ export class StockTops {
     { master, uplink }: SyndicSettings,
     private readonly parts: StockTopsParts,
   ) {
-    const host = { id: uplink.id, minionPki: uplink.pki_dir, masterPki: master.pki_dir };
+    const host = {
+      id: uplink.id,
+      minionPki: uplink.pki_dir,
+      masterPki: master.pki_dir,
+      pidfile: uplink.minion_pidfile,
+    };
     this.briefs = new Briefs(context, parts.store);
     this.escortParts = {
       ...parts,
@@ -87,7 +92,7 @@ export class StockTops {
     }
   }
 
-  private escort(brief: Brief, start: ConstructorParameters<typeof Escort>[4]): void {
+  private escort(brief: Brief, start: Start): void {
     const top = this.spokesmanTo(brief.master);
     top.escorts.add(new Escort(this.context, this.escortParts, top, brief, start));
   }
