@@ -94,8 +94,14 @@ def _stored_jobs(call):
 def get_load(jid):
     """A job as it was published, with the minions that were expected to answer it anywhere in the tree."""
     jid = str(jid)
-    with _master() as call:
-        job = call and call("jobs.record", jid=jid)["job"]
+    try:
+        with _master() as call:
+            job = call and call("jobs.record", jid=jid)["job"]
+    except salt.exceptions.SaltCacheError:
+        # For a user who may run jobs but not look them up, Brine leaves the record that ``salt`` needs.
+        if not _local("get_load")(jid):
+            raise
+        job = None
     if not job:
         return _local("get_load")(jid)
     return {**salt.payload.loads(job["load"]), "jid": jid, "Minions": job["minions"]}

@@ -1,3 +1,4 @@
+import { hasGuests } from "../../config/access.ts";
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Job } from "../../jobs/job.ts";
@@ -20,7 +21,7 @@ export type StockPublished =
 
 /** Publishes for Salt's own local client, and gives it what it waits for. */
 export class StockCallers {
-  /** Undefined if the tools read the store, through the returner. */
+  /** Undefined if every tool can read the store, through the returner. */
   private readonly records: JobRecords | undefined;
   private readonly waiting: Roster<WaitingTool>;
 
@@ -29,7 +30,8 @@ export class StockCallers {
     private readonly settings: MasterSettings,
     private readonly core: Core,
   ) {
-    this.records = settings.master_job_cache === "brine" ? undefined : new JobRecords(context, settings);
+    const readStore = settings.master_job_cache === "brine" && !hasGuests(settings.access);
+    this.records = readStore ? undefined : new JobRecords(context, settings);
     this.waiting = new Roster(context);
     cleanJobCache(context, settings);
     context.life.whenStopping(() => {
