@@ -15,6 +15,8 @@ import type { Probes } from "./probes.ts";
 
 /** A job that is not found may be about to start, or its return may be on its way. */
 const SECOND_LOOK_MS = 1500;
+/** A batch has one for each slice. */
+const FORECASTS_PER_TURN = 200;
 
 export interface RoundParts {
   store: Store;
@@ -77,10 +79,12 @@ export class Round {
   private async load(): Promise<void> {
     const { store, watcher } = this.parts;
     const tally = new Tally();
-    for (const body of await store.forecastsOf(this.jid)) {
+    for (const [index, body] of (await store.forecastsOf(this.jid)).entries()) {
+      if ((index + 1) % FORECASTS_PER_TURN === 0)
+        await new Promise<void>((resume) => this.context.io.clock.soon(resume));
       const forecast = decodeForecast(body);
       if (forecast.watcher !== watcher) continue;
-      tally.addForecast(forecast);
+      tally.addForecast({ ...forecast, relays: [] });
       this.check ??= forecast.check;
     }
     const unreturned = await this.unreturned([...tally.claims.keys()]);

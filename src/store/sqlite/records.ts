@@ -1,16 +1,10 @@
-import { Fields } from "../../wire/fields.ts";
-import { spliceMap } from "../../wire/msgpack.ts";
+import { picking } from "../../wire/picking.ts";
 import type { RecordsRead, StoredRecord, StoreReads, StoreWrites } from "../store.ts";
 import { type Ledger, pageEnd } from "./ledger.ts";
 
 type RecordCalls = Pick<StoreWrites, "putRecords" | "removeRecords"> & Pick<StoreReads, "records" | "recordsAfter">;
 
 const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-
-function pick(value: Buffer, fields: string[]): Buffer {
-  const record = new Fields(value, "a record");
-  return spliceMap(fields.filter((key) => record.has(key)).map((key) => [key, record.needRaw(key)]));
-}
 
 export function recordCalls(ledger: Ledger): RecordCalls {
   return {
@@ -29,6 +23,7 @@ export function recordCalls(ledger: Ledger): RecordCalls {
 
     records(kind, names, limits, fields): RecordsRead {
       const records: StoredRecord[] = [];
+      const pick = fields && picking(fields);
       let read = 0;
       let bytes = 0;
       for (const name of names.slice(0, limits.items)) {
@@ -37,7 +32,7 @@ export function recordCalls(ledger: Ledger): RecordCalls {
           kind,
           name,
         );
-        if (row) records.push([name, fields ? pick(asBuffer(row.value), fields) : asBuffer(row.value)]);
+        if (row) records.push([name, pick ? pick(asBuffer(row.value)) : asBuffer(row.value)]);
         read++;
         bytes += row?.value.length ?? 0;
         if (bytes >= limits.bytes) break;
