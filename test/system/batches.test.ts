@@ -1,15 +1,19 @@
 import { beforeAll, expect, test } from "bun:test";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { RETURNS, START, STEPS, STOP } from "../../src/control/batches/procedures.ts";
+import { jobFolder } from "../../src/control/salt/job-folder.ts";
 import { ControlClient } from "../../src/control/socket/client.ts";
 import { clock } from "../../src/io/clock.ts";
 import { network } from "../../src/io/network.ts";
-import { pack } from "../../src/wire/msgpack.ts";
+import { pack, unpack } from "../../src/wire/msgpack.ts";
 import { Turnstile, TwoRelayTree } from "../support/batches.ts";
 import { killHard } from "../support/brine-hosts.ts";
 import { printedJson, succeeded } from "../support/command.ts";
-import { untilStored, untilWarned } from "../support/control.ts";
+import { publish, storedReturns, untilStored, untilWarned } from "../support/control.ts";
 import { watchBus } from "../support/event-writer.ts";
 import { RunningCommand } from "../support/running-command.ts";
+import { writeFiles } from "../support/scratch.ts";
 import { describeDaemons } from "../support/suite.ts";
 import { until } from "../support/until.ts";
 
@@ -194,6 +198,40 @@ describeDaemons("batches through two relays", () => {
     expect(outcome.code).toBe(0);
     expect(gate.started.sort()).toEqual(ALL);
     expect(gate.mostAtOnce).toBe(2);
+  });
+
+  test("Ctrl-C while the master is away stops the batch once it is back", async () => {
+    const gate = new Turnstile();
+    using exec = watch("-b", "1", "*", "cmd.run", gate.command);
+    await gate.untilStarted(1);
+    await exec.untilPrinted("Executing run on");
+    await top.stop();
+    exec.child.kill("SIGINT");
+    await exec.untilPrinted("stopping batch");
+    await top.start();
+    expect((await exec.outcome).stderr).toContain("it is stopped");
+    gate.releaseAll();
+    await untilStatus(exec.printed.stderr.trim().slice(-20), { completed: 1, pending: 4, halted: true });
+  });
+
+  test("a batch in Salt's files is taken over at the start, but only if its first slice ran here", async () => {
+    const begun = await publish(top, ["m2"], "test.ping");
+    const foreign = "20200101000000000000";
+    const settings = { cachedir: top.cacheDir, hash_type: "sha256" } as const;
+    const state = {
+      ...{ driver: "master", halted: false, tgt: "m*", tgt_type: "glob", active: { m2: 0 }, pending: ["m3", "m1"] },
+      ...{ batch_size: 1, batch_wait: 0, failhard: false, timeout: 30, gather_job_timeout: 10, created: 0 },
+    };
+    await top.stop();
+    for (const jid of [begun, foreign]) writeFiles(jobFolder(settings, jid), { ".batch.p": pack(state) });
+    writeFiles(top.cacheDir, { "batch_active.p": pack([foreign, begun]) });
+    await top.start();
+
+    await untilStatus(begun, { tgt: "m*", total: 3, completed: 3 });
+    await untilWarned(top, "its other minions will not run");
+    const left = unpack(readFileSync(join(jobFolder(settings, foreign), ".batch.p")));
+    expect(left).toMatchObject({ halted: true, halted_reason: expect.stringContaining("first slice") });
+    expect(await storedReturns(top, foreign)).toBeUndefined();
   });
 
   test("minions behind a relay that restarts let others pass, and then have their turn", async () => {

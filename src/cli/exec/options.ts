@@ -14,7 +14,7 @@ const CONFLICTS: [Name, Name[]][] = [
   ["progress", ["static", "doc"]],
   ["hide-timeout", ["show-timeout"]],
   ["no-color", ["force-color"]],
-  // A job that is kept for later would run outside the window, or on more than were chosen.
+  // A job that is kept for later would run outside the window.
   ["ttl", ["batch", "batch-safe-limit"]],
 ];
 

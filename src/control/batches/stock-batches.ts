@@ -83,7 +83,6 @@ export class StockBatches implements BatchObserver {
 
   /** Never fails: Brine's own batches do not depend on these files. */
   private async sync(): Promise<void> {
-    if (this.context.life.stopping) return;
     const listed = await this.files
       .readIndex()
       .catch((error) => this.warn("could not read Salt's list of batches", error));

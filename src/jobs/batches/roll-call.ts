@@ -4,6 +4,7 @@ import { deliveryMs } from "../../link/salt-protocol.ts";
 import { StoreError } from "../../store/store.ts";
 import { Fields } from "../../wire/fields.ts";
 import { pack, packMap } from "../../wire/msgpack.ts";
+import { absence } from "../absence.ts";
 import { NO_ROOM } from "../from-above.ts";
 import { rulesOf } from "../job.ts";
 import type { JobSource } from "../job-source.ts";
@@ -40,9 +41,18 @@ export async function rollCall(context: Context, parts: RollCallParts, job: Fiel
   const roll = others.length > 0 ? await ping(context, parts, listed, timers) : undefined;
   return {
     present: [...up, ...(roll?.present ?? [])].sort(),
-    absent: [...(roll?.absent ?? []), ...denied.map((id): Roll["absent"][number] => [id, { reason: "denied" }])],
-    unreachable: unsurveyed.map((relay) => [relay, { reason: "Only the minions last seen behind it are included" }]),
+    absent: [...(roll?.absent ?? []), ...denied.map((id): Roll["absent"][number] => [id, absence("denied")])],
+    unreachable: cutOff(parts, unsurveyed),
   };
+}
+
+/** Behind the others, a restricted job is for the minions that are known there, batch or no batch. */
+function cutOff({ subtree }: LocatorParts, relays: string[]): Roll["unreachable"] {
+  return [...subtree.branches().values()].flat().flatMap(({ path, link }): Roll["unreachable"] => {
+    const relay = path.at(-1) ?? "";
+    if (link.state !== "down" || !relays.includes(relay)) return [];
+    return [[relay, absence("unreachable", { relay, since: link.since })]];
+  });
 }
 
 async function knownUp({ io }: Context, parts: LocatorParts, minions: string[]): Promise<Set<string>> {
@@ -76,7 +86,7 @@ async function ping({ io, life }: Context, parts: RollCallParts, job: Fields, ti
     if (life.stopping) throw new StoreError("the master is stopping");
   }
   const { tally } = wait;
-  const late = [...tally.pending().keys()].map((id): Roll["absent"][number] => [id, { reason: "unknown" }]);
+  const late = [...tally.pending().keys()].map((id): Roll["absent"][number] => [id, absence("unknown")]);
   return {
     present: [...tally.returned].sort(),
     absent: [...tally.absent, ...late],
