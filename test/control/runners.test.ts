@@ -88,6 +88,15 @@ test("jobs.list_jobs keeps the jobs that pass every filter", async () => {
   expect(await found(`start_time=${jidOf(1)}`, `end_time=${jidOf(1)}`)).toEqual([jidOf(1)]);
 });
 
+test("a job with odd fields spoils no list", async () => {
+  const wide = Object.fromEntries(Array.from({ length: 70_000 }, (_, index) => [`k${index}`, 0]));
+  const odd = { fun: [{ toString: 1 }], tgt: 7, arg: [{ __kwarg__: true, ...wide }], kwargs: wide, metadata: "text" };
+  const master = storeOf([odd, { fun: "test.ping", metadata: { a: 1 } }]);
+  const found = async (...words: string[]) => Object.keys((await run(master, "jobs.list_jobs", ...words)).result);
+  expect(await found()).toEqual([0, 1].map(jidOf));
+  for (const filter of ["search_function=*", "search_metadata={a: 1}"]) expect(await found(filter)).toEqual([jidOf(1)]);
+});
+
 test("jobs.list_jobs stops reading at its limit, and says so", async () => {
   const pagesRead: unknown[] = [];
   const master = storeOf(Array(100).fill({ fun: "test.ping" }), pagesRead);

@@ -1,8 +1,10 @@
 import { beforeAll, expect, test } from "bun:test";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { version } from "../../package.json";
 import { brineMinion, brineRelay, brineTop, startBelow } from "../support/brine-hosts.ts";
 import { succeeded } from "../support/command.ts";
-import { publish, storedReturns, untilStatus, untilStored } from "../support/control.ts";
+import { publish, storedReturns, untilOutboxesEmpty, untilStatus, untilStored } from "../support/control.ts";
 import { EventWriter } from "../support/event-writer.ts";
 import type { MasterHost } from "../support/master-host.ts";
 import { Probe } from "../support/probe.ts";
@@ -13,9 +15,17 @@ import { until } from "../support/until.ts";
 
 const AWAY = expect.stringMatching(/^It was away when the job went out; not connected since \d{4}/);
 
+const MONITORING = ["manage.up", "jobs.active", "jobs.exit_success", "cache.grains"];
+
 describeDaemons("brine run through two levels of relays", () => {
   // A runner that waited for these timers would fail the test.
-  const top = brineTop({ timeout: 600, syndic_wait: 600, nodegroups: { databases: "G@role:db" } });
+  const top = brineTop({
+    timeout: 600,
+    syndic_wait: 600,
+    nodegroups: { databases: "G@role:db" },
+    sharedsecret: "secret",
+    external_auth: { sharedsecret: { monitor: [{ "@runner": MONITORING }] } },
+  });
   const upper = brineRelay("upper", top, { order_masters: true });
   const lower = brineRelay("lower", upper);
   const dead = brineMinion("dead", lower, { grains: { role: "db" } });
@@ -127,6 +137,36 @@ describeDaemons("brine run through two levels of relays", () => {
     const { code, stdout } = await command.outcome;
     expect(stdout).toMatch(/^disk\/full\t\{\n( {4}.*\n)* {4}"mount": "\/",\n {4}"used": 100\n\}\n$/);
     expect(code).toBe(0);
+  });
+
+  test("a rule for a runner grants that runner, and no way to read a job or pillar", async () => {
+    const monitor = ["-a", "sharedsecret", "--username", "monitor", "--password", "secret"];
+    const jid = await publish(top, "deep", "test.echo", ["private"]);
+    await untilStored(top, jid, ["deep"]);
+    expect(await run(...monitor, "manage.up")).toEqual(["deep", "middle", "near"]);
+    expect(await run(...monitor, "jobs.active")).toEqual({});
+    expect(await run(...monitor, "jobs.exit_success", jid)).toEqual({ deep: true });
+    expect(await run(...monitor, "cache.grains", "deep")).toHaveProperty("deep.role");
+    for (const words of [["jobs.lookup_jid", jid], ["cache.pillar"], ["manage.versions"], ["state.event"]]) {
+      const refused = { code: 1, stdout: "", stderr: expect.stringContaining("no rule lets") };
+      expect(await top.runner([...monitor, ...words])).toMatchObject(refused);
+    }
+  });
+
+  test("a top with a new store reads the relays' own jobs from them, and not those that came from above", async () => {
+    const [below, above] = [
+      await publish(lower, "deep", "test.echo", ["mine"]),
+      await publish(top, "deep", "test.ping"),
+    ];
+    for (const jid of [below, above]) await untilStored(top, jid, ["deep"]);
+    await untilOutboxesEmpty(upper);
+    await top.stop();
+    rmSync(join(top.cacheDir, "brine"), { recursive: true });
+    await top.start();
+    await untilMapped(top, "near up", "upper/middle up", "upper/lower/deep up", "upper/lower/dead down");
+    expect(await storedReturns(top, below)).toBeUndefined();
+    expect(await run("jobs.lookup_jid", below)).toEqual({ deep: "mine" });
+    expect((await top.runner(["jobs.lookup_jid", above])).stderr).toContain("there is no job");
   });
 
   test("minions behind an unreachable relay are down, and what could not be asked is named", async () => {

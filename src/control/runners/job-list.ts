@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import type { z } from "zod";
 import * as is from "../../config/values.ts";
-import { Fields } from "../../wire/fields.ts";
+import { Fields, textOf } from "../../wire/fields.ts";
 import { compileGlobs } from "../../wire/glob.ts";
-import { packMap, spliceMap, unpack } from "../../wire/msgpack.ts";
+import { packMap, spliceMap } from "../../wire/msgpack.ts";
 import { names } from "./arguments.ts";
-import { metadataOf, stampOf, summaryOf } from "./job-summary.ts";
+import { itemsAt, metadataOf, stampOf, summaryOf } from "./job-summary.ts";
 import { display_progress, ext_source } from "./jobs.ts";
+import { mapIn } from "./packed-map.ts";
 import { JOBS, JOBS_BELOW, type ListedJobs } from "./procedures.ts";
 import { byName, type RunnerClient, runner } from "./runner.ts";
 
@@ -39,16 +40,19 @@ const PARAMETERS = {
 type Search = z.output<z.ZodObject<typeof PARAMETERS>>;
 
 function hasMetadata(load: Fields, wanted: Record<string, unknown>): boolean {
-  const packed = metadataOf(load);
-  const metadata = new Map(Object.entries((packed && unpack(packed)) ?? {}));
-  return Object.entries(wanted).some(([key, value]) => isDeepStrictEqual(metadata.get(key), value));
+  const metadata = mapIn(metadataOf(load));
+  return Object.entries(wanted).some(([key, value]) => isDeepStrictEqual(metadata?.value(key), value));
 }
+
+/** A function or a target may be a list. */
+const textsAt = (load: Fields, field: string): string[] =>
+  [load.text(field), ...itemsAt(load, field).map(textOf)].filter((text) => text !== undefined);
 
 function filterFor(search: Search): (jid: string, load: Fields) => boolean {
   const { search_metadata: metadata, start_time: start, end_time: end } = search;
   const matching = (field: string, globs: string[] | undefined) => {
     const matches = globs && compileGlobs(globs);
-    return (load: Fields) => !matches || [load.text(field) ?? load.value(field) ?? []].flat().map(String).some(matches);
+    return (load: Fields) => !matches || textsAt(load, field).some(matches);
   };
   const [hasFunction, hasTarget] = [matching("fun", search.search_function), matching("tgt", search.search_target)];
   return (jid, load) => {
@@ -75,8 +79,9 @@ async function findJobs(client: RunnerClient, search: Search): Promise<Map<strin
   for await (const page of allJobs(client)) {
     for (const { jid, load } of page) {
       const job = new Fields(load, "a job");
-      if (found.has(jid) || !isWanted(jid, job)) continue;
-      if (found.size === search.limit) {
+      if (!isWanted(jid, job)) continue;
+      // This master's own record comes last, and replaces a relay's.
+      if (found.size === search.limit && !found.has(jid)) {
         client.warn(`only the newest ${search.limit} jobs are shown; raise limit, or give an end_time`);
         return found;
       }

@@ -1,7 +1,8 @@
 /** A job as Salt's runners describe it. */
 import { KEYWORDS_MARK } from "../../exec/argument-text.ts";
-import { Fields, itemsOf, kindOf } from "../../wire/fields.ts";
+import { type Fields, itemsOf, kindOf } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
+import { mapIn } from "./packed-map.ts";
 
 const MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 
@@ -14,14 +15,13 @@ function startTime(jid: string): string {
   return monthName ? `${year}, ${monthName} ${day} ${time.slice(0, 3).join(":")}.${time[3]}` : "";
 }
 
+/** None if the field is not a list. */
+export const itemsAt = (fields: Fields, key: string): Buffer[] =>
+  fields.kind(key) === "array" ? [...itemsOf(fields.needRaw(key), key)] : [];
+
 export function metadataOf(load: Fields): Buffer | undefined {
-  const given = load.raw("metadata") ?? load.fields("kwargs")?.raw("metadata");
-  if (given || load.kind("arg") !== "array") return given;
-  return itemsOf(load.needRaw("arg"), "a job's arguments")
-    .filter((item) => kindOf(item) === "map" && item.includes(KEYWORDS_MARK))
-    .map((item) => new Fields(item, "a job's keywords"))
-    .find((keywords) => keywords.has(KEYWORDS_MARK) && keywords.has("metadata"))
-    ?.raw("metadata");
+  const keywords = itemsAt(load, "arg").findLast((item) => kindOf(item) === "map" && mapIn(item)?.has(KEYWORDS_MARK));
+  return load.raw("metadata") ?? mapIn(load.raw("kwargs"))?.raw("metadata") ?? mapIn(keywords)?.raw("metadata");
 }
 
 /** The values are packed. */

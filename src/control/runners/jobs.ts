@@ -1,13 +1,13 @@
 import * as is from "../../config/values.ts";
 import { describeReason } from "../../jobs/absence.ts";
-import { retcodeOf } from "../../jobs/batches/retcode.ts";
 import { isProbe } from "../../jobs/inquiry/probes.ts";
-import { Fields, itemsOf, kindOf } from "../../wire/fields.ts";
+import { Fields } from "../../wire/fields.ts";
 import { NIL, pack, packMap, spliceArray, spliceMap } from "../../wire/msgpack.ts";
 import { unsupported } from "./arguments.ts";
 import { canvass } from "./canvass.ts";
-import { summaryOf } from "./job-summary.ts";
-import { JOB, type JobRecord, RETURNS, RUNNING } from "./procedures.ts";
+import { itemsAt, summaryOf } from "./job-summary.ts";
+import { mapIn } from "./packed-map.ts";
+import { BARE_JOB, JOB, type JobRecord, OUTCOMES, RETURNS, RUNNING } from "./procedures.ts";
 import { byName, type RunnerClient, runner } from "./runner.ts";
 
 export const ext_source = unsupported("Brine has one job store");
@@ -20,22 +20,22 @@ interface Job extends JobRecord {
   returns: Map<string, Fields>;
 }
 
-async function readReturns(client: RunnerClient, jid: string, holder: string[] = []): Promise<Map<string, Fields>> {
+async function readReturns(client: RunnerClient, pages: typeof RETURNS, jid: string, holder: string[] = []) {
   const returns = new Map<string, Fields>();
   for (let after: string | undefined = ""; after !== undefined; ) {
-    const page: { minion: string; body: Buffer }[] = await client.call(RETURNS, { jid, after, holder });
+    const page: { minion: string; body: Buffer }[] = await client.call(pages, { jid, after, holder });
     for (const { minion, body } of page) returns.set(minion, new Fields(body, "a return"));
     after = page.at(-1)?.minion;
   }
   return returns;
 }
 
-async function readJob(client: RunnerClient, jid: string): Promise<Job> {
-  const { job, holder, unasked } = await client.call(JOB, { jid });
+async function readJob(client: RunnerClient, jid: string, record = JOB, pages = RETURNS): Promise<Job> {
+  const { job, holder, unasked } = await client.call(record, { jid });
   for (const { relay, cause } of unasked) client.warn(`could not ask ${relay} if the job began there: ${cause}`);
   if (!job) throw new Error(`there is no job ${jid} in the store`);
   for (const relay of job.unreachable) client.warn(`the relay ${relay} was unreachable, and may have more minions`);
-  const returns = await readReturns(client, jid, holder);
+  const returns = await readReturns(client, pages, jid, holder);
   const minions = [...new Set([...job.minions, ...returns.keys()])].sort();
   return { ...job, returns, minions, absent: job.absent.filter(([id]) => !returns.has(id)) };
 }
@@ -67,7 +67,13 @@ const lookUp = runner({
       ...(returned ? [...returns].map(([id, result]) => [id, result.raw("return") ?? NIL] as const) : []),
       ...(missing ? absent.map(([id]) => [id, pack("Minion did not return")] as const) : []),
     ]);
-    return { value, out: returns.values().next().value?.text("out") };
+    return {
+      value,
+      out: returns
+        .values()
+        .find((result) => result.has("out"))
+        ?.text("out"),
+    };
   },
 });
 
@@ -87,30 +93,15 @@ const printJob = runner({
   }),
 });
 
-const isFalse = (result: Fields, key: string): boolean => result.kind(key) === "bool" && !result.value(key);
-
-/** Salt asks only whether the return is empty, which passes a failed state run and fails a quiet command. */
-const succeeded = (result: Fields): boolean =>
-  retcodeOf(result) === 0 && !isFalse(result, "success") && !isFalse(result, "return");
-
 const exitSuccess = runner({
   name: "jobs.exit_success",
   description: "Whether a job succeeded on each of its minions",
   parameters: { jid: is.name, ext_source },
   async run(client, { jid }) {
-    const { minions, returns } = await readJob(client, jid);
-    const outcomes = minions.map((id) => {
-      const result = returns.get(id);
-      return [id, pack(result !== undefined && succeeded(result))] as const;
-    });
-    return { value: spliceMap(outcomes) };
+    const { minions, returns } = await readJob(client, jid, BARE_JOB, OUTCOMES);
+    return { value: spliceMap(minions.map((id) => [id, returns.get(id)?.raw("success") ?? pack(false)])) };
   },
 });
-
-function jobsIn(result: Fields): Fields[] {
-  const items = result.kind("return") === "array" ? [...itemsOf(result.needRaw("return"), "a return")] : [];
-  return items.filter((item) => kindOf(item) === "map").map((item) => new Fields(item, "a running job"));
-}
 
 const active = runner({
   name: "jobs.active",
@@ -121,7 +112,7 @@ const active = runner({
     if (absent.length > 0) client.warn(`${absent.length} of the minions did not answer, and may be running more`);
     const jobs = new Map<string, { load: Fields; running: Buffer[] }>();
     for (const [minion, result] of [...returns].sort(byName)) {
-      for (const load of jobsIn(result)) {
+      for (const load of itemsAt(result, "return").flatMap((item) => mapIn(item) ?? [])) {
         const jid = load.text("jid");
         if (jid === undefined || isProbe(jid) || load.text("fun") === RUNNING.fun) continue;
         const job = jobs.get(jid) ?? { load, running: [] };
@@ -131,7 +122,7 @@ const active = runner({
     }
     const described: [string, Buffer][] = [];
     for (const [jid, { load, running }] of jobs) {
-      const Returned = pack([...(await readReturns(client, jid)).keys()]);
+      const Returned = pack([...(await readReturns(client, OUTCOMES, jid)).keys()]);
       described.push([jid, packMap({}, { ...summaryOf(jid, load), Running: spliceArray(running), Returned })]);
     }
     return { value: spliceMap(described) };

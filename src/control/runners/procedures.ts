@@ -41,6 +41,10 @@ export const RETURNS = procedure(
   Returns,
 );
 
+/** The same for callers who may not read jobs: a load is empty, and a body has only `success`. */
+export const BARE_JOB = { ...JOB, name: "jobs.record.bare" };
+export const OUTCOMES = { ...RETURNS, name: "jobs.returns.bare" };
+
 export const ListedJobs = z.array(z.object({ jid, load: bytes }));
 export type ListedJobs = z.infer<typeof ListedJobs>;
 
@@ -53,6 +57,9 @@ export const JOBS = procedure(
 
 /** Jobs that began on a relay, and are not known here because nothing has returned yet. */
 export const JOBS_BELOW = procedure("jobs.below", z.object({}), z.object({ jobs: ListedJobs, unasked }));
+
+/** It fails for a caller who may not. */
+export const MAY_LISTEN = procedure("events.may_listen", z.object({}), z.null());
 
 /** A packed `tgt` and `tgt_type`. */
 const target = bytes;

@@ -2,6 +2,7 @@ import { fromPythonRegex } from "../../config/python-regex.ts";
 import * as is from "../../config/values.ts";
 import { compileGlob } from "../../wire/glob.ts";
 import { unsupported } from "./arguments.ts";
+import { MAY_LISTEN } from "./procedures.ts";
 import { runner } from "./runner.ts";
 
 /** Salt tries the pattern as a glob, and then as a regular expression for the whole tag. */
@@ -24,6 +25,7 @@ export const stateEvent = runner({
     node: is.oneOf("master").optional(),
   },
   async run(client, { tagmatch, count, quiet, pretty }) {
+    await client.call(MAY_LISTEN, {});
     const matches = tagMatcher(tagmatch);
     let left = count < 0 ? Number.POSITIVE_INFINITY : count;
     await client.listen((event) => {

@@ -24,7 +24,7 @@ export function summaryLines(host: string, states: State[], changed: number, war
   for (const { result, count } of states) counts.set(result, (counts.get(result) ?? 0) + count);
   const [passed = 0, failed = 0, differing = 0] = [true, false, null].map((result) => counts.get(result));
   const total = states.reduce((sum, { count }) => sum + count, 0);
-  const width = LABEL_WIDTH + (total > 0 ? String(Math.max(...counts.values(), warned)).length : 0);
+  const width = LABEL_WIDTH + (total > 0 ? String(Math.max(passed, failed, differing, warned)).length : 0);
   const rule = "-".repeat(width);
   const row = (label: string, figure: number | string): string =>
     `${label}: ${String(figure).padStart(width - label.length - 2)}`;

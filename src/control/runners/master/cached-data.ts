@@ -8,6 +8,7 @@ import { Fields } from "../../../wire/fields.ts";
 import { procedure, serve } from "../../../wire/procedure.ts";
 import type { Call } from "../../call.ts";
 import type { Core } from "../../core.ts";
+import { mapIn } from "../packed-map.ts";
 import { CACHED, Cached, OWNERS } from "../procedures.ts";
 import { askEach, forRunners, lowerRelays, mayTell, ownMinions, ownPath } from "./below.ts";
 
@@ -52,7 +53,7 @@ export function cacheCalls(_context: Context, core: Core, { nodegroups }: Master
   const pages = Kind.options.map((kind) => {
     const page = serve(CACHED[kind], async ({ path, minions }) => {
       const { answers, unasked } = await askEach(core, [path], CACHED_HERE, () => ({ kind, minions }));
-      return { page: answers.flatMap(([, page]) => page), unasked };
+      return { page: answers.flatMap(([, page]) => page.filter(([, data]) => mapIn(data))), unasked };
     });
     return forRunners([`cache.${kind}`], page);
   });

@@ -5,6 +5,7 @@ import type { Store } from "../../../store/store.ts";
 import { procedure, serve } from "../../../wire/procedure.ts";
 import type { Call } from "../../call.ts";
 import type { Core } from "../../core.ts";
+import { mapIn } from "../packed-map.ts";
 import { JOBS, JOBS_BELOW, ListedJobs } from "../procedures.ts";
 import { askEach, forRunners, reportingPaths } from "./below.ts";
 import { loadOf } from "./stored-jobs.ts";
@@ -47,7 +48,7 @@ export function jobListCalls(_context: Context, core: Core): Call[] {
 
   const below = serve(JOBS_BELOW, async () => {
     const { answers, unasked } = await askEach(core, reportingPaths(core), UNANSWERED_HERE, () => ({}));
-    return { jobs: answers.flatMap(([, jobs]) => jobs), unasked };
+    return { jobs: answers.flatMap(([, jobs]) => jobs.filter(({ load }) => mapIn(load))), unasked };
   });
 
   return [page, below].map((served) => forRunners(["jobs.list_jobs"], served));

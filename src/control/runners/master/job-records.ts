@@ -1,17 +1,19 @@
 /** A job that began on a relay comes up with its first return, and without its forecasts. That relay has the rest. */
 import { z } from "zod";
 import type { Context } from "../../../flow/context.ts";
+import { retcodeOf } from "../../../jobs/batches/retcode.ts";
 import type { StoredReturn } from "../../../store/store.ts";
 import { Fields } from "../../../wire/fields.ts";
+import { pack } from "../../../wire/msgpack.ts";
 import { procedure, serve } from "../../../wire/procedure.ts";
 import type { Call } from "../../call.ts";
 import type { Core } from "../../core.ts";
-import { JOB, JobRecord, RETURNS, Returns } from "../procedures.ts";
-import { askEach, forRunners, mayTell, reportingPaths } from "./below.ts";
+import { BARE_JOB, JOB, JobRecord, OUTCOMES, RETURNS, Returns } from "../procedures.ts";
+import { askEach, mayTell, reportingPaths } from "./below.ts";
 import { expectedOf, loadOf } from "./stored-jobs.ts";
 
 const PAGE = { items: 2000, bytes: 1024 * 1024 };
-const READERS = ["lookup_jid", "list_job", "print_job", "exit_success", "active"].map((name) => `jobs.${name}`);
+const READERS = ["jobs.lookup_jid", "jobs.list_job", "jobs.print_job"];
 const NOBODY = { minions: [], absent: [], unreachable: [] };
 
 /** A relay does not answer for a job that came from above, since another master may have sent it. */
@@ -29,7 +31,8 @@ export function jobRecordCalls(context: Context, core: Core): Call[] {
     const expected = await expectedOf(context, core, jid);
     if (expected) return { record: { load, ...expected }, whole: true };
     // `salt-call` and the scheduler make a job whose target is the minion itself.
-    const tgt = new Fields(load, "a job").text("tgt");
+    const job = new Fields(load, "a job");
+    const tgt = job.text("tgt_type") === "glob" ? job.text("tgt") : undefined;
     const whole = tgt !== undefined && (await store.unreturned(jid, [tgt])).length === 0;
     return { record: { load, ...NOBODY, minions: whole ? [tgt] : [] }, whole };
   }
@@ -42,7 +45,7 @@ export function jobRecordCalls(context: Context, core: Core): Call[] {
     serve(RETURNS_HERE, async ({ jid, after }) => ((await beganHere(jid)) ? store.returnsOf(jid, after, PAGE) : [])),
   );
 
-  const job = serve(JOB, async ({ jid }) => {
+  async function findJob(jid: string) {
     const here = await storedRecord(jid);
     if (here?.whole) return { job: here.record, holder: [], unasked: [] };
     const { answers, unasked } = await askEach(core, reportingPaths(core), BEGUN_HERE, () => ({ jid }));
@@ -53,17 +56,41 @@ export function jobRecordCalls(context: Context, core: Core): Call[] {
     const absent = record.absent.filter(([id]) => mayTell(core, path, id));
     const behind = !here || (await store.unreturned(jid, minions)).length > absent.length;
     const load = here?.record.load ?? record.load;
-    return { job: { ...record, load, minions, absent }, holder: behind ? path : [], unasked: [] };
-  });
+    const job = { ...record, load, minions, absent };
+    // A relay that only passed the job up knows no minions, and the one where it began may be among the silent.
+    return { job, holder: behind ? path : [], unasked: minions.length > 0 ? [] : unasked };
+  }
 
-  const returns = serve(RETURNS, async ({ jid, after, holder = [] }) => {
+  async function readReturns(jid: string, after: string, holder: string[] = []): Promise<StoredReturn[]> {
     const here = await store.returnsOf(jid, after, PAGE);
-    if (holder.length === 0) return here;
+    // A job of this master's has no holder, though a relay may have another under the same jid.
+    if (holder.length === 0 || (await store.forecastsOf(jid)).length > 0) return here;
     const held = await questions.ask(holder, RETURNS_HERE, { jid, after });
     return mergePages([held.filter(({ minion }) => mayTell(core, holder, minion)), here]);
-  });
+  }
 
-  return [job, returns].map((served) => forRunners(READERS, served));
+  const bareJob = serve(BARE_JOB, async ({ jid }) => {
+    const { job, ...rest } = await findJob(jid);
+    return { job: job && { ...job, load: pack({}) }, ...rest };
+  });
+  const outcomes = serve(OUTCOMES, async ({ jid, after, holder }) => {
+    const page = await readReturns(jid, after, holder);
+    return page.map(({ minion, body }) => ({ minion, body: pack({ success: succeeded(body) }) }));
+  });
+  const openTo = { runners: READERS, ownJob: true };
+  return [
+    { ...serve(JOB, ({ jid }) => findJob(jid)), openTo },
+    { ...serve(RETURNS, ({ jid, after, holder }) => readReturns(jid, after, holder)), openTo },
+    { ...bareJob, openTo: { ...openTo, runners: ["jobs.exit_success"] } },
+    { ...outcomes, openTo: { ...openTo, runners: ["jobs.exit_success", "jobs.active"] } },
+  ];
+}
+
+/** Salt asks only whether the return is empty, which passes a failed state run and fails a quiet command. */
+function succeeded(body: Buffer): boolean {
+  const result = new Fields(body, "a return");
+  const isFalse = (key: string): boolean => result.kind(key) === "bool" && !result.value(key);
+  return retcodeOf(result) === 0 && !isFalse("success") && !isFalse("return");
 }
 
 /** As the store orders ids. */
