@@ -1,4 +1,4 @@
-import { expect, test } from "bun:test";
+import { expect, setDefaultTimeout, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { fingerprint } from "../../src/wire/public-key.ts";
@@ -9,6 +9,9 @@ import { RELEASES, type Software } from "../support/releases.ts";
 import { scratchFolder, writeFiles } from "../support/scratch.ts";
 import { describeWithSalt } from "../support/suite.ts";
 import { newKey } from "../wire/keys.ts";
+
+// Some tests run several commands.
+setDefaultTimeout(120_000);
 
 const FOLDERS = ["minions", "minions_pre", "minions_rejected", "minions_denied"] as const;
 const { publicPem } = newKey();
