@@ -9,8 +9,8 @@ export interface KeySettings {
   /** In minutes. 0 keeps a file in `minions_autosign` until it is used. */
   autosign_timeout: number;
   permissive_pki_access: boolean;
-  master_sign_key_name: string;
-  master_pubkey_signature: string;
+  /** The names of the files that `brine key --gen-signature` uses. */
+  signing: { master_sign_key_name: string; master_pubkey_signature: string };
 }
 
 export function readKeySettings(config: Reader): KeySettings {
@@ -25,6 +25,8 @@ export function readKeySettings(config: Reader): KeySettings {
     ...config.pick({
       autosign_timeout: is.number("a number of minutes, 0 or more", (value) => value >= 0).default(120),
       permissive_pki_access: is.flag.default(false),
+    }),
+    signing: config.pick({
       master_sign_key_name: is.name.default("master_sign"),
       master_pubkey_signature: is.name.default("master_pubkey_signature"),
     }),

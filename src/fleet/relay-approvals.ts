@@ -124,8 +124,9 @@ export class RelayApprovals {
     const { approvals, markers, waiting } = this.folders;
     const { keys } = this;
     const news = new Map(this.news);
-    for (const [id, pem] of this.approved)
+    for (const [id, pem] of this.approved) {
       if (!keys.holds(id, pem) && !this.unrecorded.has(id)) await approvals.remove(id);
+    }
     for (const id of new Set([...this.ids(), ...this.marked, ...this.waiting, ...news.keys()])) {
       const isRelay = this.has(id);
       const revoked = news.get(id) === "revoked";

@@ -11,6 +11,8 @@ import { UsageError } from "../command.ts";
 import type { KeyFlags } from "./flags.ts";
 import { handOver } from "./owner.ts";
 
+const PRIVATE_KEY = "a private key without a passphrase";
+
 /** Resolves to the fingerprint. A pair that is there already is kept. */
 export async function generateKeys(name: string, flags: KeyFlags, hashType: string): Promise<string> {
   if (!isValidId(name)) throw new UsageError(`--gen-keys takes a name, not "${name}"; the folder is --gen-keys-dir`);
@@ -18,7 +20,8 @@ export async function generateKeys(name: string, flags: KeyFlags, hashType: stri
 }
 
 export async function generateSignature(flags: KeyFlags, settings: MasterSettings): Promise<void> {
-  const { pki_dir, master_sign_key_name: signer, master_pubkey_signature, publish_signing_algorithm } = settings;
+  const { pki_dir, publish_signing_algorithm } = settings;
+  const { master_sign_key_name: signer, master_pubkey_signature } = settings.signing;
   const folder = flags["signature-path"] ?? pki_dir;
   const path = join(folder, master_pubkey_signature);
   if ((await files.stat(folder))?.kind !== "directory") throw new Error(`${folder} is not a folder`);
@@ -34,8 +37,6 @@ export async function generateSignature(flags: KeyFlags, settings: MasterSetting
   const signature = await parse(privatePath, PRIVATE_KEY, (key) => sign(hash, Buffer.from(pem), key));
   await writeOwned(folder, master_pubkey_signature, `${signature.toString("base64")}\n`, 0o644, uidOf(flags.user));
 }
-
-const PRIVATE_KEY = "a private key without a passphrase";
 
 /** Resolves to the public key. */
 async function ensurePair(folder: string, name: string, flags: KeyFlags): Promise<string> {

@@ -10,7 +10,7 @@ export interface Key {
   place: Place;
   group: KeyGroup;
   name: string;
-  /** SHA-256, where it is known without reading the key. */
+  /** SHA-256. Null on this host until the key is read, and empty if its relay has not said. */
   finger: string | null;
 }
 

@@ -55,7 +55,7 @@ function named(relays: Place[], globs: string): Place[] {
 }
 
 async function conflictsIn(keys: Key[]): Promise<Found["conflicts"]> {
-  const claims = keys.filter(({ group }) => group === "accepted" || group === "pending");
+  const claims = keys.filter(({ group, finger }) => (group === "accepted" || group === "pending") && finger !== "");
   const shared = [...Map.groupBy(claims, ({ name }) => name)].filter(
     ([, rivals]) => rivals.length > 1 && !rivals.every(({ place }) => isHere(place)),
   );
