@@ -7,7 +7,7 @@ import { network } from "../io/network.ts";
 import { compileGlobs } from "../wire/glob.ts";
 import { authFlags, signIn } from "./auth.ts";
 import { configFlags, defineCommand } from "./command.ts";
-import { type OutputFlags, outputFlags, paintFor, printError, printLine } from "./output/printer.ts";
+import { outputFlags, paintFor, printError, printLine } from "./output/printer.ts";
 import { drawMinions, drawTree } from "./tree/drawing.ts";
 import { isoTime } from "./tree/words.ts";
 
@@ -40,10 +40,7 @@ export default defineCommand({
   args,
   async run({ flags, positionals: globs }) {
     const settings = loadMasterForTools(flags["config-dir"]);
-    const paint = paintFor(
-      { "no-color": flags["no-color"], "force-color": flags["force-color"] } as OutputFlags,
-      settings,
-    );
+    const paint = paintFor({ ...flags, out: undefined }, settings);
     const away = (cause: string): void => printError(`brine tree: ${cause}; waiting for it`);
     const master = new ControlClient({ clock, network }, settings.sock_dir, {
       away,

@@ -13,7 +13,7 @@ import { FolderChanges, RESCAN_MS } from "./folder-changes.ts";
 import { KEY_FOLDERS, type KeyState, keyFolder, listKeys } from "./key-folders.ts";
 import type { KeyPolicy } from "./key-policy.ts";
 
-const READS_AT_ONCE = 4;
+const READS_AT_ONCE = 16;
 
 type KeySettings = Pick<MasterSettings, "pki_dir">;
 
@@ -28,7 +28,7 @@ export class Keys implements KeyAuthority {
   private readonly changed = new Set<string>();
   private readonly folder: FolderChanges;
   private readonly rereading: Pump;
-  private firstReading: Promise<unknown> | undefined;
+  private readsAll = false;
 
   private constructor(
     private readonly context: Context,
@@ -87,8 +87,10 @@ export class Keys implements KeyAuthority {
     return this.accepted.get(id)?.finger;
   }
 
-  /** Reads every key that has not been read, and from now on each new one. Otherwise a key is read at its sign-in. */
-  async readAll(): Promise<void> {
+  /** Begins to read every key, and from now on each new one. Otherwise a key is read at its sign-in. */
+  readAll(): void {
+    if (this.readsAll) return;
+    this.readsAll = true;
     const { life, warnings } = this.context;
     const ids = this.ids();
     const readOn = async (): Promise<void> => {
@@ -97,8 +99,7 @@ export class Keys implements KeyAuthority {
         await this.acceptedKey(id).catch((error) => warnings.add("cannot read a key", { cause: messageOf(error) }));
       }
     };
-    this.firstReading ??= Promise.all(Array.from({ length: READS_AT_ONCE }, readOn));
-    await this.firstReading;
+    for (let reader = 0; reader < READS_AT_ONCE; reader++) void readOn();
   }
 
   acceptedKey(id: string): Promise<string | undefined> {
@@ -165,7 +166,7 @@ export class Keys implements KeyAuthority {
     if (!this.accepted.has(id)) this.digest ^= hashOf(id);
     this.accepted.set(id, pem === undefined ? undefined : { hash: hashOf(pem), finger: fingerOf(pem) });
     for (const changed of this.watchers) changed(id);
-    if (pem !== undefined || !this.firstReading) return;
+    if (pem !== undefined || !this.readsAll) return;
     this.changed.add(id);
     this.rereading.wake();
   }

@@ -86,8 +86,8 @@ test("watchers hear of a key that comes, is replaced or goes, but not of a sign-
 test("keys are read only when that is asked for, and from then on each new one is", async () => {
   const { keys, pki_dir } = await openKeys({ "minions/web": "A" });
   expect(keys.fingerOf("web")).toBeUndefined();
-  await keys.readAll();
-  expect(keys.fingerOf("web")).toBe(fingerOf("A"));
+  keys.readAll();
+  expect(await until("the key to be read", () => keys.fingerOf("web"))).toBe(fingerOf("A"));
   writeFiles(pki_dir, { "minions/db": "B" });
   await keys.refresh();
   await until("the new key to be read", () => keys.fingerOf("db"));

@@ -16,6 +16,8 @@ export interface BranchParts {
   /** This master's own id, if it is a relay. */
   relayId: string | undefined;
   speaksFor(relay: string, id: string): boolean;
+  /** Whether different keys claim the id. */
+  disputed(id: string): boolean;
   /** With the name of an entry, or with the relay's id when its facts have changed. */
   changed(name: string): void;
 }
@@ -72,7 +74,10 @@ export class Branch {
     if (begins) this.snapshot = this.newListing();
     for (const [below, entry] of entries) {
       if (!this.keeps([this.relay, ...below.split("/").map(checkId)].slice(0, -1))) continue;
-      this.put(`${this.relay}/${below}`, entry ?? undefined);
+      const name = `${this.relay}/${below}`;
+      // A relay that has just started reports before it has read its keys.
+      if (entry?.accepted === "") entry.accepted = this.listing.get(name)?.accepted ?? "";
+      this.put(name, entry ?? undefined);
     }
     this.profile = { ...this.profile, unlisted };
     if (ends && this.snapshot) {
@@ -91,6 +96,10 @@ export class Branch {
   keeps(path: readonly string[]): boolean {
     const { relayId } = this.parts;
     return path.length <= PATH_LENGTH_MAX && path.every((id, depth) => id !== relayId && path.indexOf(id) === depth);
+  }
+
+  disputed(id: string): boolean {
+    return this.parts.disputed(id);
   }
 
   learn(ids: Iterable<string>): void {

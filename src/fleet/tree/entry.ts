@@ -11,7 +11,7 @@ export const KEY_STATES: readonly KeyState[] = ["accepted", "pending", "rejected
 export const CAUSE_CHARS_MAX = 200;
 
 const count = z.int().nonnegative();
-/** Empty for a key that cannot be read. */
+/** Empty for a key that has not been read. */
 const finger = z.string().max(44).optional();
 
 const Presence = z.object({

@@ -8,7 +8,7 @@ import { allowedEntry, emptyPlace, type Place } from "./listing.ts";
 export interface LowerKey {
   id: string;
   state: KeyState;
-  /** SHA-256, as `brine key -f` shows it. Empty if the relay cannot read the key. */
+  /** SHA-256, as `brine key -f` shows it. Empty until the relay has read the key. */
   finger: string;
 }
 
@@ -110,8 +110,9 @@ export class MappedRelay implements LowerRelay, Level {
   }
 
   *keys(): Generator<LowerKey> {
-    // Barred ids too: the rival of a key that this master holds is one.
-    for (const [id, entry] of this.place.entries) {
+    for (const id of this.listed()) {
+      // An operator must be able to find a rival key, even one that the relay may not speak for.
+      const entry = this.branch.disputed(id) ? this.place.entries.get(id) : this.entryOf(id);
       for (const state of KEY_STATES) {
         const finger = entry[state];
         if (finger === undefined) continue;

@@ -12,8 +12,6 @@ const PAGE_BYTES = 32 * 1024;
 const HEAD_BYTES = 100;
 
 export interface Reported {
-  /** Resolves when the entries are whole. */
-  ready(): Promise<void>;
   names(): Iterator<string>;
   entry(name: string): Entry | undefined;
   unlisted(): number;
@@ -22,7 +20,6 @@ export interface Reported {
 export class Reporter {
   private readonly backlog: Backlog;
   private readonly pump: Pump;
-  private started = false;
   private told = { more: true, unlisted: 0 };
 
   constructor(
@@ -31,12 +28,8 @@ export class Reporter {
     private readonly map: Reported,
   ) {
     this.backlog = new Backlog(() => map.names());
+    this.backlog.startOver();
     this.pump = life.passingPump("reporting to a master", async () => {
-      if (!this.started) {
-        await map.ready();
-        this.backlog.startOver();
-        this.started = true;
-      }
       // What changes in one turn goes in one report.
       await nextTurn(io.clock);
       return this.sendPage();
@@ -47,7 +40,6 @@ export class Reporter {
 
   /** Without a name, only the number of unlisted keys has changed. */
   changed(name?: string): void {
-    if (!this.started) return;
     if (name !== undefined) this.backlog.add(name);
     this.pump.wake();
   }

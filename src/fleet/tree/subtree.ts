@@ -45,6 +45,7 @@ export class Subtree {
       chores: new Chores(context),
       relayId: parts.relayId,
       speaksFor: (relay, id) => parts.relays.speaksFor(relay, id),
+      disputed: (id) => this.conflicts.claims.has(id),
       changed: (name) => this.changed(name),
     };
   }
@@ -85,8 +86,8 @@ export class Subtree {
 
   joinedMaster(link: Link): () => void {
     const { own, byRelay } = this;
+    this.parts.keys.readAll();
     const reporter = new Reporter(this.context, link, {
-      ready: () => this.parts.keys.readAll(),
       unlisted: () => own.unlisted,
       entry: (name) => (name.includes("/") ? byRelay.get(relayOf(name))?.listing.allowed(name) : own.entryOf(name)),
       *names() {

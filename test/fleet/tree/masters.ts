@@ -38,7 +38,7 @@ export class TestMaster {
   context!: Context;
   subtree!: Subtree;
   questions!: Questions;
-  private readonly fingers = new Map<string, string>();
+  private readonly fingers = new Map<string, string | undefined>();
   private readonly relays = new Map<string, string>();
   private readonly presence = new Map<string, Whereabouts>();
   private watchers: ((id: string) => void)[] = [];
@@ -63,7 +63,7 @@ export class TestMaster {
         ids: () => fingers.keys(),
         has: (id: string) => fingers.has(id),
         fingerOf: (id: string) => fingers.get(id),
-        readAll: async () => {},
+        readAll() {},
       },
       relays: {
         watch() {},
@@ -98,6 +98,11 @@ export class TestMaster {
   accept(id: string, key = id): void {
     this.fingers.set(id, fingerOf(pemOf(key)));
     this.sees(id, "up");
+  }
+
+  /** As after a restart, until the key has been read again. */
+  unread(id: string): void {
+    this.fingers.set(id, undefined);
   }
 
   acceptRelay(id: string, software: "brine" | "stock" = "brine"): void {

@@ -80,6 +80,7 @@ test("the map survives a restart, and a reconnect writes only what has changed",
   expect(top.at("upper/lower")).toMatchObject({ reports: true, current: false, link: { state: "unknown" } });
 
   lower.remove("gone");
+  upper.unread("lower");
   lower.accept("new");
   await upper.untilMapped("lower/kept", "lower/new");
   top.written.length = 0;
@@ -136,6 +137,7 @@ test("two keys for one id are a conflict wherever they are, and one key at two r
   });
   expect(top.mapped).toEqual(["other/roamer", "other/twin", "upper/lower/roamer", "upper/lower/twin"]);
   expect(top.context.warnings.totals.get("different keys claim one id; see brine tree")).toBe(2);
+  expect([...(top.at("upper")?.keys() ?? [])].map(({ id }) => id)).toEqual(["lower", "mine"]);
 
   top.remove("mine");
   other.remove("twin");
