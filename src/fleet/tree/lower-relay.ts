@@ -114,7 +114,7 @@ export class MappedRelay implements LowerRelay, Level {
       // An operator must be able to find a rival key, even one that the relay may not speak for.
       const entry = this.branch.disputed(id) ? this.place.entries.get(id) : this.entryOf(id);
       for (const state of KEY_STATES) {
-        const finger = entry[state];
+        const finger = entry?.[state];
         if (finger === undefined) continue;
         // Spelling one out costs more than all the rest, and most are passed over.
         yield {

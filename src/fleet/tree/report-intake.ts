@@ -5,10 +5,13 @@ import type { Branch } from "./branch.ts";
 import { nextTurn } from "./chores.ts";
 import { Report } from "./entry.ts";
 
-/** Applies a relay's reports, one each turn. The link counts those that wait. Gives what to call when it has ended. */
+const BYTES_PER_TURN = 32 * 1024;
+
+/** Applies a relay's reports, about a page each turn. The link counts those that wait. Gives what to call when it has ended. */
 export function takeReports({ io, life }: Context, peer: Pick<BrinePeer, "link">, branch: Branch): () => void {
   const { link } = peer;
   const waiting: Buffer[] = [];
+  let bytesThisTurn = 0;
   const listenedTo = (): boolean => branch.peers.at(-1) === peer;
 
   function take(message: Buffer): void {
@@ -28,6 +31,9 @@ export function takeReports({ io, life }: Context, peer: Pick<BrinePeer, "link">
     } catch (error) {
       link.connection.fail(error);
     }
+    bytesThisTurn += message.length;
+    if (bytesThisTurn < BYTES_PER_TURN) return true;
+    bytesThisTurn = 0;
     await nextTurn(io.clock);
     return true;
   });
