@@ -16,7 +16,7 @@ export interface BranchParts {
   /** This master's own id, if it is a relay. */
   relayId: string | undefined;
   speaksFor(relay: string, id: string): boolean;
-  /** Whether different keys claim the id. */
+  /** Whether this master holds a key for the id, or different keys claim it below. */
   disputed(id: string): boolean;
   /** With the name of an entry, or with the relay's id when its facts have changed. */
   changed(name: string): void;

@@ -45,7 +45,7 @@ export class Subtree {
       chores: new Chores(context),
       relayId: parts.relayId,
       speaksFor: (relay, id) => parts.relays.speaksFor(relay, id),
-      disputed: (id) => this.conflicts.claims.has(id),
+      disputed: (id) => parts.keys.has(id) || this.conflicts.claims.has(id),
       changed: (name) => this.changed(name),
     };
   }
