@@ -7,7 +7,7 @@ import type { Core } from "../core.ts";
 import { HEALTH, type Health, LISTED_MAX, TEXT_CHARS_MAX, type Uplink } from "./topology-call.ts";
 
 /** A relay that is frozen must not keep an operator waiting long. */
-const ANSWER_MS_MAX = 3000;
+const ANSWER_MS_MAX = 5000;
 const ASKED_AT_ONCE = 256;
 
 export interface Checkup {
