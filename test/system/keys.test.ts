@@ -69,6 +69,21 @@ describeDaemons("keys, while the master runs", () => {
     await Promise.all([first.stop(), second.stop()]);
   });
 
+  test.each([true, false])("with --preserve-minions=%p, the grains of a deleted minion", async (preserve) => {
+    const minion = await acceptedMinion(`cached-${preserve}`);
+    const isCached = async () => (await master.runner(["cache.grains", minion.id])).stdout.includes("kernel");
+    await until("its grains", isCached);
+    await minion.stop();
+    succeeded(await master.key(["-y", "-d", minion.id, `--preserve-minions=${preserve}`]));
+    await until(
+      "the key to go",
+      async () => (await statusOf(master)).accepted_keys === master.keysIn("minions").length,
+    );
+    master.preAccept(minion);
+    await until("the key", async () => (await statusOf(master)).accepted_keys === master.keysIn("minions").length);
+    expect(await isCached()).toBe(preserve);
+  });
+
   test("a deleted minion loses its link, and is pending again", async () => {
     const minion = await acceptedMinion("retired");
     await acceptedMinion("staying");

@@ -2,9 +2,26 @@ import { expect, test } from "bun:test";
 import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { Swarm } from "../../bench/swarm/swarm.ts";
-import { brineMinion, brineRelay, brineTop, startBelow, untilPeers } from "../support/brine-hosts.ts";
+import {
+  addressOf,
+  brineMinion,
+  brineRelay,
+  brineTop,
+  shareKeyPair,
+  startBelow,
+  untilPeers,
+} from "../support/brine-hosts.ts";
 import { printedJson, succeeded } from "../support/command.ts";
-import { call, publish, statusOf, storedReturns, untilStored, untilWarned } from "../support/control.ts";
+import {
+  call,
+  publish,
+  statusOf,
+  storedReturns,
+  untilStatus,
+  untilStored,
+  untilWarned,
+  warningCount,
+} from "../support/control.ts";
 import { watchBus } from "../support/event-writer.ts";
 import type { Host, Settings } from "../support/host.ts";
 import { logged } from "../support/logged.ts";
@@ -17,6 +34,7 @@ import { untilMapped } from "../support/tree.ts";
 import { until } from "../support/until.ts";
 
 const NOT_A_RELAY = "brine key --approve-relay";
+const REFUSED = "refused what a Brine peer sent";
 
 const strictTop = (settings: Settings = {}): MasterHost => brineTop({ auto_accept: false, ...settings });
 const relaysOf = async (top: MasterHost) => printedJson(succeeded(await top.key(["--list-relays", "--out=json"])));
@@ -182,6 +200,32 @@ describeDaemons("whom a key may speak for", () => {
     await top.stop();
   });
 
+  test.each([
+    [["web", "lower"], 0],
+    [["web"], 1],
+  ])(
+    "with the globs %j, a relay's word for another that has two paths is refused %d times",
+    async (upperGlobs, times) => {
+      const top = strictTop({ brine: { relays: { upper: upperGlobs, lower: ["web"] } } });
+      const upper = brineRelay("upper", top, { order_masters: true });
+      const lower = brineRelay("lower", upper, { syndic_master: [top, upper].map(addressOf) });
+      shareKeyPair(top, upper);
+      top.preAccept(upper, lower);
+      await startBelow(await top.start(), upper);
+      await startBelow(upper, lower);
+      await startBelow(lower, brineMinion("web", lower));
+      await untilMapped(top, "lower/web up", "upper/lower/web up");
+      expect(await top.exec(["--out=json", "*", "test.ping"]).then(printedJson)).toEqual({ web: true });
+      await untilWarned(top, REFUSED, times);
+      for (const relay of [lower, upper])
+        await untilStatus(relay, "no forecast owed", ({ outboxes }) =>
+          Object.values(outboxes).every(({ control }) => !control),
+        );
+      expect(Math.min(1, await warningCount(top, REFUSED))).toBe(times);
+      await stopAll(top, upper, lower);
+    },
+  );
+
   test("a Brine relay's returns outside its globs are refused", async () => {
     const top = strictTop({ brine: { relays: { upper: ["web*"] } } });
     const upper = brineRelay("upper", top, { order_masters: true });
@@ -191,7 +235,7 @@ describeDaemons("whom a key may speak for", () => {
     await startBelow(upper, lower);
     await startBelow(lower, brineMinion("web", lower), brineMinion("db", lower));
     const jid = await publish(lower, "*", "test.ping");
-    await untilWarned(top, "refused what a Brine peer sent");
+    await untilWarned(top, REFUSED);
     expect(await untilStored(top, jid, ["web"])).toEqual({ web: true });
     expect(await call(top, ["web"], "test.ping")).toEqual({ web: true });
     expect(await top.exec(["--out=json", "*", "test.ping"]).then(printedJson)).toEqual({ web: true });
