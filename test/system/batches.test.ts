@@ -135,6 +135,7 @@ describeDaemons("batches through two relays", () => {
     const gate = new Turnstile();
     using exec = watch("-b", "2", "*", "cmd.run", gate.command);
     await gate.untilStarted(2);
+    await exec.untilPrinted("Executing run on");
     exec.child.kill("SIGINT");
     const { code, stderr } = await exec.outcome;
     expect(code).toBe(1);
