@@ -45,8 +45,11 @@ export class StockAttendance implements Attendance {
       this.signedIn(id, address);
       return undefined;
     }
-    // One whose key was deleted still owns a subscription.
+    // Its subscription may have come first, and ended the warming.
+    const late = !peer.gone && !this.warming.active;
+    // Even one whose key was deleted owns a subscription.
     const { proved, ended } = this.visit(peer, address, "anonymous");
+    if (late) register.sites.of(peer)?.vouchByCount();
     return {
       proved,
       ended(reason) {

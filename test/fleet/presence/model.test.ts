@@ -9,7 +9,7 @@ const KINDS: Kind[] = ["zeromq", "zeromq", "zeromq", "tcp", "brine"];
 // biome-ignore format: a table
 const ACTIONS = [
   "advance", "advance", "advance", "advance", "advance", "advance", "start", "start", "kill", "kill", "time out",
-  "shed", "drop", "salt-call", "pause", "rest", "restart", "crash",
+  "shed", "drop", "hint", "salt-call", "pause", "rest", "restart", "crash",
 ] as const;
 
 const step = fc.record({
@@ -56,6 +56,7 @@ class World {
     }
     if (action === "kill") running.delete(daemon.kill(either));
     else if (action === "time out") daemon.closeRequests();
+    else if (action === "hint" && daemon.kind === "zeromq") daemon.hint();
     else if (action === "shed") daemon.unsubscribe(true);
     else if (action === "salt-call") daemon.call()();
     else if (action === "drop") {

@@ -175,13 +175,15 @@ describe("after a restart", () => {
     expect(statesOf(a.kill(), b)).toBe("down up");
   });
 
-  test("minions that say nothing end it by their count, and stay unknown", async () => {
+  test("minions that say nothing end it by their count, and are unknown until they hint", async () => {
     const [a, b] = pair();
     await restart(a, b);
     a.subscribe();
     b.subscribe();
     await master.pass(200);
     expect([master.presence.warming, statesOf(a, b)]).toEqual([false, "unknown unknown"]);
+    expect(statesOf(a.hint(), b.hint())).toBe("up up");
+    expect(statesOf(a.kill(), b)).toBe("down up");
   });
 
   test("a hint from another address, or after a sign-in, brings nobody up", async () => {
