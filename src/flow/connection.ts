@@ -16,6 +16,8 @@ export interface ConnectionOwner {
   released(connection: Connection): void;
 }
 
+export const PEER_CLOSED = "the peer closed the connection";
+
 const FRUITLESS_RETRIES_MAX = 32;
 const NO_PROTOCOL: Protocol = { read() {} };
 
@@ -129,7 +131,7 @@ export class Connection implements PipeEvents {
   }
 
   closed(): void {
-    this.close("the peer closed the connection");
+    this.close(PEER_CLOSED);
   }
 
   private read(): void {

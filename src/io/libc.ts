@@ -9,6 +9,7 @@ const IPPROTO_TCP = 6;
 const TCP_KEEPIDLE = 4;
 const TCP_KEEPINTVL = 5;
 const TCP_KEEPCNT = 6;
+const TCP_USER_TIMEOUT = 18;
 
 function openLibc() {
   try {
@@ -43,6 +44,11 @@ export function setKeepalive(fd: number, idleSeconds: number, intervalSeconds: n
   setOption(fd, IPPROTO_TCP, TCP_KEEPIDLE, idleSeconds);
   setOption(fd, IPPROTO_TCP, TCP_KEEPINTVL, intervalSeconds);
   setOption(fd, IPPROTO_TCP, TCP_KEEPCNT, probes);
+}
+
+/** Unacknowledged bytes turn keepalive off, and the kernel would then try for a quarter of an hour. */
+export function setSendTimeout(fd: number, seconds: number): void {
+  setOption(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, seconds * 1000);
 }
 
 export function peerOf(fd: number): { pid: number; uid: number } | undefined {

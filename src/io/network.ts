@@ -1,7 +1,7 @@
 import { chmodSync, rmSync } from "node:fs";
 import type { Socket, SocketHandler } from "bun";
 import type { Address, Listener, Network, Pipe, PipeEvents } from "./io.ts";
-import { peerOf, setBacklog, setKeepalive, setSendBuffer } from "./libc.ts";
+import { peerOf, setBacklog, setKeepalive, setSendBuffer, setSendTimeout } from "./libc.ts";
 
 const BACKLOG = 65_535;
 /** Left alone, the kernel holds 4 MB for each stalled peer. */
@@ -64,6 +64,7 @@ function listen(address: Address, accept: (pipe: Pipe) => PipeEvents): Listener 
   setBacklog(fdOf(server), BACKLOG);
   setSendBuffer(fdOf(server), ACCEPTED_SEND_BUFFER_BYTES);
   setKeepalive(fdOf(server), 120, 15, 8);
+  setSendTimeout(fdOf(server), 240);
   return { close: () => server.stop() };
 }
 

@@ -150,6 +150,7 @@ describe.if(process.platform === "linux")("controls that go through the descript
     const { server, client } = await pair(tcp());
     const keepalive = ({ pipe }: End) => [option(pipe, 1, 9), ...[4, 5, 6].map((name) => option(pipe, 6, name))];
     expect(keepalive(server)).toEqual([1, 120, 15, 8]);
+    expect(option(server.pipe, 6, 18)).toBe(240_000);
     expect(keepalive(client)).toEqual([1, 10, 3, 4]);
   });
 

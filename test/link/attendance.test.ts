@@ -1,5 +1,6 @@
 /** What the two ports tell presence, from the bytes that stock peers send. */
 import { beforeEach, describe, expect, test } from "bun:test";
+import { PEER_CLOSED } from "../../src/flow/connection.ts";
 import type { Attendance, Visit } from "../../src/link/down/attendance.ts";
 import { Pings } from "../../src/link/down/pings.ts";
 import { RequestConnection, type Requests } from "../../src/link/down/request-connection.ts";
@@ -14,7 +15,6 @@ import { join } from "../wire/feed.ts";
 import { command, greeting, opening, property } from "../wire/zmtp-bytes.ts";
 
 const ROUND_MS = 3000;
-const CLOSED = "the peer closed the connection";
 
 function ports() {
   const { clock, context, accept, quotas } = rig();
@@ -84,7 +84,7 @@ describe("a request connection", () => {
     const { ask, connection } = master.requester();
     for (const each of [load, load]) ask(each);
     connection.closed();
-    expect(master.seen).toEqual([`${role} web`, "proved", "proved", `left: ${CLOSED}`]);
+    expect(master.seen).toEqual([`${role} web`, "proved", "proved", `left: ${PEER_CLOSED}`]);
   });
 
   test.each([
@@ -135,7 +135,7 @@ describe("a subscriber", () => {
     for (const connection of [gone, cut]) connection.data(SUBSCRIPTION);
     gone.closed();
     cut.close("it fell behind");
-    expect(master.seen.slice(2)).toEqual([`ended: ${CLOSED}`, "shed: it fell behind"]);
+    expect(master.seen.slice(2)).toEqual([`ended: ${PEER_CLOSED}`, "shed: it fell behind"]);
   });
 
   test("on TCP is a stranger only if it cannot be identified, and is never pinged", async () => {

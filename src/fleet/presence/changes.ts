@@ -7,7 +7,7 @@ import type { Doubts } from "./sites.ts";
 import { inSlices } from "./slices.ts";
 
 /** A process's connections close within this time, and then make one change. */
-export const GATHER_MS = 20;
+const GATHER_MS = 20;
 
 export interface ChangeParts {
   /** Every accepted id. */

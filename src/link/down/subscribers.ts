@@ -1,5 +1,5 @@
 /** The publish port: stock minions and syndics, on either transport. */
-import type { Connection, Protocol } from "../../flow/connection.ts";
+import { type Connection, PEER_CLOSED, type Protocol } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
 import { Feed, type FeedReader } from "../../flow/feed.ts";
 import type { Cancel } from "../../io/io.ts";
@@ -13,7 +13,7 @@ const MESSAGE_BYTES_MAX = 16 * 1024;
 const SILENCE_MS = 1000;
 const SUBSCRIBE = 1;
 /** For any other reason it is the master that closes, on a peer that may live on. */
-const PEER_GONE = ["the peer closed the connection", UNANSWERED];
+const PEER_GONE = [PEER_CLOSED, UNANSWERED];
 
 export interface Audience {
   /** Spares the others, of those that have said who they are. Undefined spares nobody. */

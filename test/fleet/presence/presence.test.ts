@@ -2,8 +2,9 @@ import { beforeEach, describe, expect, test } from "bun:test";
 import { SAVE_MS } from "../../../src/fleet/presence/memory.ts";
 import { PAIRING_MS } from "../../../src/fleet/presence/site.ts";
 import { WARMING_MS_MAX } from "../../../src/fleet/presence/warming.ts";
+import { PEER_CLOSED } from "../../../src/flow/connection.ts";
 import { pack } from "../../../src/wire/msgpack.ts";
-import { CLOSED, type Daemon, type Kind, Master, statesOf } from "./rig.ts";
+import { type Daemon, type Kind, Master, statesOf } from "./rig.ts";
 
 const ELSEWHERE = "10.0.0.2";
 
@@ -24,7 +25,12 @@ describe.each(["zeromq", "tcp", "brine"] as const)("on %s", (kind) => {
     const [a, b] = pair(kind);
     await master.pass(400);
     a.kill(first);
-    expect(a.whereabouts).toEqual({ state: "down", since: master.clock.now(), cause: CLOSED, brine: kind === "brine" });
+    expect(a.whereabouts).toEqual({
+      state: "down",
+      since: master.clock.now(),
+      cause: PEER_CLOSED,
+      brine: kind === "brine",
+    });
     expect(b.whereabouts).toMatchObject({ state: "up", since: master.clock.now() - 400, cause: undefined });
   });
 
@@ -125,7 +131,7 @@ describe("an anonymous subscription", () => {
     await master.pass(200);
     expect(master.told).toEqual(["a", "never"]);
     expect(statesOf(a, b.kill(), never)).toBe("unknown down unknown");
-    stranger.ended(CLOSED, false);
+    stranger.ended(PEER_CLOSED, false);
     expect(statesOf(a, b, never)).toBe("down down down");
   });
 
@@ -135,7 +141,7 @@ describe("an anonymous subscription", () => {
     const seat = master.presence.attendance.subscribed(ELSEWHERE, undefined);
     expect(pooled.prove().state).toBe("unknown");
     expect(pooled.closeRequests().state).toBe("unknown");
-    seat.ended(CLOSED, false);
+    seat.ended(PEER_CLOSED, false);
     expect(pooled.state).toBe("down");
   });
 

@@ -1,5 +1,6 @@
 /** Presence on a clock of the test's own, with daemons that open and close connections as Salt's do. */
 import { Presence, type Whereabouts } from "../../../src/fleet/presence/presence.ts";
+import { PEER_CLOSED } from "../../../src/flow/connection.ts";
 import type { Context } from "../../../src/flow/context.ts";
 import type { Role, Seat, Visit } from "../../../src/link/down/attendance.ts";
 import type { Membership } from "../../../src/link/down/brine-peers.ts";
@@ -7,8 +8,6 @@ import type { Store } from "../../../src/store/store.ts";
 import { unpack } from "../../../src/wire/msgpack.ts";
 import { type ManualClock, settled } from "../../flow/manual-clock.ts";
 import { rig } from "../../flow/rig.ts";
-
-export const CLOSED = "the peer closed the connection";
 
 export class Master {
   presence!: Presence;
@@ -152,14 +151,14 @@ export class Daemon {
   }
 
   closeRequests(): this {
-    this.visit?.ended(CLOSED);
+    this.visit?.ended(PEER_CLOSED);
     this.visit = undefined;
     return this;
   }
 
   unsubscribe(shed = false): this {
-    this.seat?.ended(shed ? "it fell behind" : CLOSED, shed);
-    this.link?.left(CLOSED);
+    this.seat?.ended(shed ? "it fell behind" : PEER_CLOSED, shed);
+    this.link?.left(PEER_CLOSED);
     this.seat = undefined;
     this.link = undefined;
     return this;
