@@ -4,17 +4,19 @@ import { join } from "node:path";
 import { killHard } from "../support/brine-hosts.ts";
 import { printedJson } from "../support/command.ts";
 import { storedReturns, untilOutboxesEmpty } from "../support/control.ts";
+import { Daemon } from "../support/daemon.ts";
+import { untilAnswering } from "../support/jobs.ts";
 import { MasterHost } from "../support/master-host.ts";
 import { MinionHost } from "../support/minion-host.ts";
 import { minionPkiDir } from "../support/minion-identity.ts";
 import { Probe } from "../support/probe.ts";
 import { RELEASES, type Release } from "../support/releases.ts";
 import { writeFiles } from "../support/scratch.ts";
+import { stockProgram } from "../support/stock.ts";
 import {
   DEFAULT_TIMERS,
   heldOnlyOn,
   NO_TIMEOUT,
-  namesakeOf,
   outlast,
   Questions,
   SHORT_TIMERS,
@@ -42,8 +44,9 @@ step:
 
 for (const release of matrix<Release>({ full: [...RELEASES], covering: ["3006.29", "3008.4"] })) {
   const asksOnlyKeys = release === "3008.4";
-  /** For what the releases do alike. */
-  const once = test.if(FULL || asksOnlyKeys);
+  // By default a case runs on the one release that it is hardest for.
+  const onNewest = test.if(FULL || asksOnlyKeys);
+  const onOldest = test.if(FULL || !asksOnlyKeys);
 
   await describeWithSalt(`the salt command of a ${release} top, above two Brine relays`, [release], () => {
     const top = new MasterHost({ id: "top", software: release, settings: { order_masters: true, ...SHORT_TIMERS } });
@@ -54,13 +57,13 @@ for (const release of matrix<Release>({ full: [...RELEASES], covering: ["3006.29
       tree = await startTree(await top.start(), { timeout: 2, gather_job_timeout: 5 });
     });
 
-    once("a ping ends on the last return, even for a target that names the relay", async () => {
+    onOldest("a ping ends on the last return, even for a target that names the relay", async () => {
       const outcome = await salt(...NO_TIMEOUT, ...ALIVE, "test.ping");
       expect(printedJson(outcome)).toEqual({ ...PONGS, relay: true });
       expect(outcome).toMatchObject({ code: 0, stderr: "" });
     });
 
-    test("a job names the dead at once, and no cache has a return of the relay", async () => {
+    onNewest("a job names the dead at once, and no cache has a return of the relay", async () => {
       using bus = await top.events();
       const outcome = await salt(...NO_TIMEOUT, "*", "cmd.run", "echo done");
       expect(printedJson(outcome)).toEqual({ ...DONE, relay: NOT_RUN, dead: SILENT });
@@ -75,18 +78,18 @@ for (const release of matrix<Release>({ full: [...RELEASES], covering: ["3006.29
       expect(Object.keys((await storedReturns(tree.relay, jid)) ?? {})).toEqual(["m-far", "m-near"]);
     });
 
-    once("a job whose only minion is dead ends at once", async () => {
+    test.if(FULL)("a job whose only minion is dead ends at once", async () => {
       const outcome = await salt(...NO_TIMEOUT, "dead", "cmd.run", "echo done");
       expect(printedJson(outcome)).toEqual({ relay: NOT_RUN, dead: SILENT });
     });
 
-    test("a ping names the dead, and manage.status calls up only the living", async () => {
+    onOldest("a ping names the dead, and manage.status calls up only the living", async () => {
       const [ping, status] = await Promise.all([salt("*", "test.ping"), top.runner(["--out=json", "manage.status"])]);
       expect(printedJson(ping)).toEqual({ ...PONGS, relay: true, dead: SILENT });
       expect(printedJson(status)).toEqual({ up: ["m-far", "m-near", "relay"], down: [] });
     });
 
-    test("a batch with failhard reaches every minion, and succeeds", async () => {
+    onOldest("a batch with failhard reaches every minion, and succeeds", async () => {
       const probe = new Probe();
       const outcome = await top.exec([...NO_TIMEOUT, "-b", "1", "--failhard", ...ALIVE, "cmd.run", probe.command]);
       expect(outcome).toMatchObject({ code: 0, stderr: "", stdout: expect.stringContaining("not_run") });
@@ -102,7 +105,7 @@ for (const release of matrix<Release>({ full: [...RELEASES], covering: ["3006.29
       expect(outcome.stderr).toMatch(asksOnlyKeys ? /^.*returning errors on minion relay\n$/ : /^$/);
     });
 
-    once("a long job is waited out across a crash of the relay", async () => {
+    onNewest("a long job is waited out across a crash of the relay", async () => {
       const probe = new Probe();
       using bus = await top.events();
       // The relay must be back before the command next asks.
@@ -121,16 +124,19 @@ for (const release of matrix<Release>({ full: [...RELEASES], covering: ["3006.29
       expect(outcome).toMatchObject({ code: 0, stderr: "" });
     });
 
-    once("a minion that dies in mid-job is named", async () => {
-      const probe = new Probe();
-      const running = salt("m-*", "cmd.run", probe.heldCommand);
-      await probe.untilStarted(2);
-      await killHard(tree.far);
-      probe.release();
-      expect(printedJson(await running)).toMatchObject({ "m-near": "done", "m-far": SILENT });
-      await tree.far.start();
-      await tree.untilWhole();
-    });
+    for (const fate of matrix({ full: ["dies", "loses its result"], covering: ["dies"] })) {
+      onNewest(`a minion that ${fate} in mid-job is named`, async () => {
+        const probe = new Probe();
+        const running = salt("m-*", "cmd.run", probe.heldCommand);
+        await probe.untilStarted(2);
+        await killHard(tree.far);
+        probe.release();
+        if (fate === "dies") await running;
+        await tree.far.start();
+        expect(printedJson(await running)).toMatchObject({ "m-near": "done", "m-far": SILENT });
+        await tree.untilWhole();
+      });
+    }
 
     test.if(FULL)("a two-minute job is waited out with Salt's default timers", async () => {
       top.configure("master", DEFAULT_TIMERS);
@@ -151,17 +157,24 @@ for (const release of matrix<Release>({ full: [...RELEASES], covering: ["3006.29
       expect(outcome.code).toBe(0);
     });
 
+    /** A stock minion on the relay's own config folder. */
     async function startNamesake(master: MasterHost): Promise<AsyncDisposable> {
-      const minion = await namesakeOf(tree.relay, master).start();
+      const { relay } = tree;
+      using bus = await master.events();
+      relay.configure("minion", { master_port: master.retPort });
+      const argv = [stockProgram(release, "salt-minion"), "-c", relay.configDir];
+      const minion = new Daemon("the relay's minion", argv, join(relay.root, "minion.log"));
+      await bus.waitFor("salt/minion/relay/start");
+      await untilAnswering(master, [relay]);
       return {
         async [Symbol.asyncDispose]() {
           await minion.stop();
-          rmSync(join(minionPkiDir(tree.relay), "minion_master.pub"));
+          rmSync(join(minionPkiDir(relay), "minion_master.pub"));
         },
       };
     }
 
-    once("the relay leaves its id to a minion of its host that signs in to the top", async () => {
+    onNewest("the relay leaves its id to a minion of its host that signs in to the top", async () => {
       await using _ = await startNamesake(top);
       using bus = await top.events();
       const probe = new Probe();
@@ -175,7 +188,7 @@ for (const release of matrix<Release>({ full: [...RELEASES], covering: ["3006.29
       expect(bus.tagged(`salt/job/${jid}/ret/relay`)).toHaveLength(1);
     });
 
-    test("a minion of its host that signs in to the relay has its return, and cuts no long job short", async () => {
+    onNewest("a minion of its host that signs in to the relay has its return, and cuts no long job short", async () => {
       await using _ = await startNamesake(tree.relay);
       const probe = new Probe();
       const slowBelow = heldOnlyOn(tree.far, probe);
