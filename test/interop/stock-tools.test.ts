@@ -14,7 +14,6 @@ import {
   NO_TIMEOUT,
   namesakeOf,
   outlast,
-  Questions,
   SHORT_TIMERS,
   startTree,
   type Tree,
@@ -83,6 +82,12 @@ await describeWithSalt("Salt's tools on a Brine top, above two relays", RELEASES
         expect([printedJson(formatted), formatted.code]).toEqual([{ "m-far": "done" }, 0]);
       });
 
+      test.if(FULL && !order_masters)("salt on a relay covers what is below it", async () => {
+        const outcome = await tree.relay.stock(release, "salt", ["--out=json", ...NO_TIMEOUT, "*", "test.ping"]);
+        const away = expect.stringContaining("[Not connected]");
+        expect(printedJson(outcome)).toEqual({ "m-near": true, "m-far": true, dead: away });
+      });
+
       test.if(FULL)("--async gives the jid of a job that reaches lower minions", async () => {
         const jid = /\d{20}/.exec((await salt("--async", "m-*", "cmd.run", "echo done")).stdout)?.[0] ?? "";
         expect(await untilStored(top, jid, ["m-near", "m-far"])).toEqual(DONE);
@@ -111,32 +116,16 @@ await describeWithSalt("Salt's tools on a Brine top, above two relays", RELEASES
     });
   }
 
-  describe("3008's salt, which asks only where the master holds a key,", () => {
-    const salt = (...args: string[]) => top.stock("3008.4", "salt", args);
-
-    test.if(FULL)("keeps waiting across a restart of the master", async () => {
-      const probe = new Probe();
-      const questions = new Questions();
-      top.configure("master", { gather_job_timeout: 15 });
-      const running = salt(...questions.flags, "m-far", "cmd.run", probe.heldCommand);
-      await questions.untilAsked(1);
-      top.configure("master", SHORT_TIMERS);
-      await top.restart();
-      await questions.untilAsked(3);
-      probe.release();
-      expect(await running).toMatchObject({ code: 0, stdout: "m-far:\n    done\n" });
-    });
-
-    test("keeps waiting although the only relay's id is that of a minion which is quick", async () => {
-      const namesake = await namesakeOf(tree.relay, top).start();
-      const probe = new Probe();
-      const slowBelow = heldOnlyOn(tree.far, probe);
-      const outcome = await outlast(probe, (flags) => salt(...flags, "-L", "relay,m-far", "cmd.run", slowBelow));
-      await killHard(namesake);
-      expect(outcome).toMatchObject({ code: 0, stdout: "m-far:\n    done\nrelay:\n    quick\n", stderr: "" });
-    });
+  test("3008's salt keeps waiting although the only relay's id is that of a minion which is quick", async () => {
+    const namesake = await namesakeOf(tree.relay, top).start();
+    const probe = new Probe();
+    const slowBelow = heldOnlyOn(tree.far, probe);
+    const outcome = await outlast(probe, (flags) =>
+      top.stock("3008.4", "salt", [...flags, "-L", "relay,m-far", "cmd.run", slowBelow]),
+    );
+    await killHard(namesake);
+    expect(outcome).toMatchObject({ code: 0, stdout: "m-far:\n    done\nrelay:\n    quick\n", stderr: "" });
   });
-
   describe("with the returner", () => {
     const cache = join(top.cacheDir, "jobs");
     const folderOf = (jid: string): string => jobFolder({ cachedir: top.cacheDir, hash_type: "sha256" }, jid);
@@ -205,6 +194,7 @@ await describeWithSalt("Salt's tools on a Brine top, above two relays", RELEASES
     });
 
     test.if(FULL)("a stock master runs on the same config, with its own cache", async () => {
+      top.configure("master", { order_masters: true });
       await top.restart("3007.16");
       await until("the relay to be back", async () =>
         (await top.exec(["m-near", "test.ping"])).stdout.includes("True"),

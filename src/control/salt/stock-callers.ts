@@ -3,10 +3,9 @@ import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Job } from "../../jobs/job.ts";
 import { everyoneIn } from "../../jobs/publisher.ts";
-import { type Question, questionIn } from "../../jobs/stock-top/questions.ts";
+import { questionIn } from "../../jobs/stock-top/questions.ts";
 import { Roster } from "../../jobs/stock-top/roster.ts";
 import { messageOf } from "../../observe/message.ts";
-import { Fields } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { checkJid } from "../../wire/names.ts";
 import type { Core } from "../core.ts";
@@ -45,9 +44,10 @@ export class StockCallers {
     const { clock } = context.io;
     const timeoutMs = job.terms?.timeout_ms ?? this.settings.timeout * 1000;
     const question = questionIn(checkJid(job.jid), job.load);
-    if (question && (await this.answer(question, timeoutMs))) {
+    if (question && (this.waiting.of(question.about).length > 0 || question.ids.some((id) => core.relays.has(id)))) {
+      for (const tool of this.waiting.of(question.about)) tool.asked(question);
       const asked = await core.publisher.publish(job);
-      // Without `order_masters`, the client would print that no minion matches.
+      // A relay is no minion, and without `order_masters` the client would print that none matches.
       return { outcome: "published", jid: asked.outcome === "published" ? asked.jid : job.jid, minions: question.ids };
     }
 
@@ -72,17 +72,5 @@ export class StockCallers {
     const { context, settings, core, waiting } = this;
     if (core.bus.readerCount === 0 || context.life.stopping) return;
     waiting.add(new WaitingTool(context, settings, core, waiting, job));
-  }
-
-  /** Says whether the job is followed here. A question to a mere relay shows a hold from before a restart. */
-  private async answer(question: Question, timeoutMs: number): Promise<boolean> {
-    const { relays, store } = this.core;
-    const { about: jid, ids } = question;
-    const heldBy = ids.find((id) => !relays.isMinion(id));
-    const load = heldBy !== undefined && this.waiting.of(jid).length === 0 && (await store.jobLoad(jid));
-    if (load) this.follow({ jid, load: new Fields(load, "a job"), timeoutMs, told: [], heldBy });
-    const tools = this.waiting.of(jid);
-    for (const tool of tools) tool.asked(question);
-    return tools.length > 0;
   }
 }

@@ -24,8 +24,6 @@ export interface ToolJob extends Followed {
   timeoutMs: number;
   /** Those that the reply named. */
   told: string[];
-  /** The relay that the client waits for already, if this master has forgotten the job. */
-  heldBy?: string;
 }
 
 export class WaitingTool {
@@ -46,7 +44,7 @@ export class WaitingTool {
     private readonly settings: MasterSettings,
     private readonly core: Core,
     private readonly roster: Roster<WaitingTool>,
-    { load, timeoutMs, told, heldBy, ...job }: ToolJob,
+    { load, timeoutMs, told, ...job }: ToolJob,
   ) {
     const { clock } = context.io;
     this.jid = job.jid;
@@ -59,9 +57,8 @@ export class WaitingTool {
 
     const relays = [...core.relays.accepted("brine"), ...core.relays.accepted("stock")];
     const spare = relays.find((id) => !this.told.has(id));
-    if (heldBy !== undefined) this.hold = new Hold(core.bus, job.jid, heldBy, this.toHold);
-    else if (NEVER_HELD.includes(load.text("fun") ?? "")) return;
-    else if (spare !== undefined) this.cancelTimer = clock.after(holdAfterMs(timeoutMs), () => this.placeHold(spare));
+    if (NEVER_HELD.includes(load.text("fun") ?? "")) return;
+    if (spare !== undefined) this.cancelTimer = clock.after(holdAfterMs(timeoutMs), () => this.placeHold(spare));
     else if (relays[0] !== undefined && this.fromCommand) {
       this.hold = new Hold(core.bus, job.jid, relays[0], this.toHold);
       this.last = { id: relays[0], release: core.results.postpone(job.jid, relays[0], this.toHold) };

@@ -20,7 +20,7 @@ export interface FollowerParts {
 export interface Followed {
   jid: string;
   /** The digest of its target. The slices of a 3008 batch share a jid, and are waited for one by one. */
-  target?: string;
+  target: string;
   /** Given for a job that was stored just now, of which the store has nothing more to tell. */
   forecast?: Forecast | undefined;
 }
@@ -82,7 +82,7 @@ export class Follower {
   private addForecast(body: Buffer): void {
     const target = new Fields(body, "a forecast").text("target");
     const digest = digestOf(body);
-    if ((target && target !== (this.job.target ?? target)) || this.digests.has(digest)) return;
+    if ((target && target !== this.job.target) || this.digests.has(digest)) return;
     this.digests.add(digest);
     this.forecasts.push(body);
     this.wake?.();
