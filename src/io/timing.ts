@@ -30,3 +30,6 @@ export function within<T>(clock: Clock, ms: number, what: string, work: Promise<
     work.then(resolve, reject).finally(cancel);
   });
 }
+
+/** Lets the I/O that is ready be handled first. */
+export const nextTurn = (clock: Pick<Clock, "soon">): Promise<void> => new Promise((resume) => clock.soon(resume));

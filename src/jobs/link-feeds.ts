@@ -2,9 +2,11 @@
  * Sends jobs down the Brine links. Each link is a position in the log of publishes. One read serves all that are
  * caught up; a link that was away or out of credit reads for itself, and passes over what has expired.
  */
+
 import type { Context } from "../flow/context.ts";
 import { Gate } from "../flow/gate.ts";
 import type { Pump } from "../flow/pump.ts";
+import { nextTurn } from "../io/timing.ts";
 import type { Outgoing } from "../link/brine/link.ts";
 import type { JobItem } from "../link/brine/messages.ts";
 import type { BrinePeer, Membership } from "../link/down/brine-peers.ts";
@@ -80,7 +82,7 @@ export class LinkFeeds {
     let served = 0;
     for (const feed of this.feeds) {
       if (feed.sent < from || !offer(feed, page)) feed.catchingUp.wake();
-      if (++served % LINKS_PER_TURN === 0) await new Promise<void>((resume) => this.context.io.clock.soon(resume));
+      if (++served % LINKS_PER_TURN === 0) await nextTurn(this.context.io.clock);
     }
     return isFullPage(page, PAGE);
   }

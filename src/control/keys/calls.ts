@@ -1,9 +1,9 @@
 import type { MasterSettings } from "../../config/settings.ts";
 import { KEY_STATES, listKeys } from "../../fleet/key-folders.ts";
-import { nextTurn } from "../../fleet/tree/chores.ts";
 import type { Asker } from "../../fleet/tree/questions.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Clock } from "../../io/io.ts";
+import { nextTurn } from "../../io/timing.ts";
 import type { Principal } from "../../jobs/access/principal.ts";
 import { compileGlobs } from "../../wire/glob.ts";
 import { serve } from "../../wire/procedure.ts";

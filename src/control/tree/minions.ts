@@ -1,8 +1,8 @@
-import { nextTurn } from "../../fleet/tree/chores.ts";
 import type { Presence } from "../../fleet/tree/entry.ts";
 import { type Level, MappedRelay } from "../../fleet/tree/lower-relay.ts";
 import type { Subtree } from "../../fleet/tree/subtree.ts";
 import type { Clock } from "../../io/io.ts";
+import { nextTurn } from "../../io/timing.ts";
 import type { Page, TreeMinion } from "./minions-call.ts";
 
 const IDS_PER_PAGE = 5000;

@@ -1,7 +1,9 @@
 /** What presence keeps across a restart: one record for each id. */
+
 import { z } from "zod";
 import type { Context } from "../../flow/context.ts";
 import type { Pump } from "../../flow/pump.ts";
+import { nextTurn } from "../../io/timing.ts";
 import { allRecords } from "../../store/all-records.ts";
 import type { Store } from "../../store/store.ts";
 import { pack, unpack } from "../../wire/msgpack.ts";
@@ -89,7 +91,7 @@ export class Memory {
     for (const id of ids) this.unsaved.delete(id);
     try {
       if (records.length > 0) await this.parts.store.putRecords(KIND, records);
-      else await new Promise<void>((resume) => this.context.io.clock.soon(resume));
+      else await nextTurn(this.context.io.clock);
     } catch (error) {
       for (const id of ids) this.unsaved.add(id);
       throw error;

@@ -1,4 +1,5 @@
 import type { Clock } from "../../io/io.ts";
+import { nextTurn } from "../../io/timing.ts";
 
 const ITEMS_PER_TURN = 1000;
 
@@ -7,6 +8,6 @@ export async function inSlices<Item>(clock: Clock, items: Iterable<Item>, visit:
   let count = 0;
   for (const item of items) {
     visit(item);
-    if (++count % ITEMS_PER_TURN === 0) await new Promise<void>((resume) => clock.soon(resume));
+    if (++count % ITEMS_PER_TURN === 0) await nextTurn(clock);
   }
 }

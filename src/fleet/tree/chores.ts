@@ -1,11 +1,9 @@
 import type { Context } from "../../flow/context.ts";
 import { Fifo } from "../../flow/fifo.ts";
 import type { Pump } from "../../flow/pump.ts";
-import type { Clock } from "../../io/io.ts";
+import { nextTurn } from "../../io/timing.ts";
 
 const STEPS_PER_TURN = 2000;
-
-export const nextTurn = (clock: Clock): Promise<void> => new Promise((resume) => clock.soon(resume));
 
 /** Runs long loops a slice at a time, in order. Each yields after every small step. A short one is done at once. */
 export class Chores {

@@ -1,10 +1,11 @@
 /** Finds ids for which masters have accepted different keys. */
+
 import type { Context } from "../../flow/context.ts";
 import type { Pump } from "../../flow/pump.ts";
+import { nextTurn } from "../../io/timing.ts";
 import { showFinger } from "../finger.ts";
 import type { Keys } from "../keys.ts";
 import type { Branch } from "./branch.ts";
-import { nextTurn } from "./chores.ts";
 
 const LOOKUPS_PER_TURN = 20_000;
 

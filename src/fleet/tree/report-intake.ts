@@ -1,8 +1,8 @@
 import type { Context } from "../../flow/context.ts";
+import { nextTurn } from "../../io/timing.ts";
 import { parse } from "../../link/brine/messages.ts";
 import type { BrinePeer } from "../../link/down/brine-peers.ts";
 import type { Branch } from "./branch.ts";
-import { nextTurn } from "./chores.ts";
 import { Report } from "./entry.ts";
 
 const BYTES_PER_TURN = 32 * 1024;

@@ -1,10 +1,11 @@
 /** Tells one master above of the map: everything first, and then each change, as fast as the lane's credit allows. */
+
 import type { Context } from "../../flow/context.ts";
 import type { Pump } from "../../flow/pump.ts";
+import { nextTurn } from "../../io/timing.ts";
 import type { Link } from "../../link/brine/link.ts";
 import { packMap, spliceArray } from "../../wire/msgpack.ts";
 import { Backlog } from "./backlog.ts";
-import { nextTurn } from "./chores.ts";
 import { type Entry, packSparse } from "./entry.ts";
 
 const PAGE_BYTES = 32 * 1024;

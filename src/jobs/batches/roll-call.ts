@@ -1,5 +1,7 @@
 /** Finds the minions that a job would reach now. Only those of which the tree is not sure are pinged. */
+
 import type { Context } from "../../flow/context.ts";
+import { nextTurn } from "../../io/timing.ts";
 import { deliveryMs } from "../../link/salt-protocol.ts";
 import { StoreError } from "../../store/store.ts";
 import { Fields } from "../../wire/fields.ts";
@@ -60,7 +62,7 @@ async function knownUp({ io }: Context, parts: LocatorParts, minions: string[]):
   for (let from = 0; from < minions.length; from += IDS_PER_TURN) {
     const stateOf = locator(parts);
     for (const id of minions.slice(from, from + IDS_PER_TURN)) if (stateOf(id) === "up") up.add(id);
-    await new Promise<void>((resume) => io.clock.soon(resume));
+    await nextTurn(io.clock);
   }
   return up;
 }

@@ -1,8 +1,9 @@
 /** One look at the minions that are late with a job. All that it needs to know is in the store. */
+
 import type { Keys } from "../../fleet/keys.ts";
 import type { Presence } from "../../fleet/presence/presence.ts";
 import type { Context } from "../../flow/context.ts";
-import { sleep } from "../../io/timing.ts";
+import { nextTurn, sleep } from "../../io/timing.ts";
 import { type Absence, decodeForecast, encodeForecast, type ForecastParts } from "../../link/forecast.ts";
 import type { Store } from "../../store/store.ts";
 import type { Fields } from "../../wire/fields.ts";
@@ -80,8 +81,7 @@ export class Round {
     const { store, watcher } = this.parts;
     const tally = new Tally();
     for (const [index, body] of (await store.forecastsOf(this.jid)).entries()) {
-      if ((index + 1) % FORECASTS_PER_TURN === 0)
-        await new Promise<void>((resume) => this.context.io.clock.soon(resume));
+      if ((index + 1) % FORECASTS_PER_TURN === 0) await nextTurn(this.context.io.clock);
       const forecast = decodeForecast(body);
       if (forecast.watcher !== watcher) continue;
       tally.addForecast({ ...forecast, relays: [] });

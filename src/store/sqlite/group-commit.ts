@@ -1,4 +1,5 @@
 import type { Context } from "../../flow/context.ts";
+import { nextTurn } from "../../io/timing.ts";
 import { messageOf } from "../../observe/message.ts";
 import { StoreError, type StoreOptions, type StoreReads, type StoreWrites } from "../store.ts";
 import {
@@ -75,7 +76,7 @@ export class GroupCommit {
   private async work(): Promise<void> {
     do {
       // Let the sockets that are ready add their writes first.
-      await new Promise<void>((resolve) => this.context.io.clock.soon(resolve));
+      await nextTurn(this.context.io.clock);
       await this.runGroup(this.writes.splice(0), this.reads.splice(0));
     } while (this.writes.length + this.reads.length > 0);
     this.working = undefined;

@@ -1,6 +1,7 @@
 /** What this master's own store says of a job. */
-import { nextTurn } from "../../../fleet/tree/chores.ts";
+
 import type { Context } from "../../../flow/context.ts";
+import { nextTurn } from "../../../io/timing.ts";
 import { absence } from "../../../jobs/absence.ts";
 import { Tally } from "../../../jobs/tally.ts";
 import { decodeForecast } from "../../../link/forecast.ts";
