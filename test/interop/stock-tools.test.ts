@@ -158,8 +158,9 @@ await describeWithSalt("Salt's tools on a Brine top, above two relays", RELEASES
       });
 
       test.if(FULL || release === "3006.29")(`${release} lists Brine's jobs beside its own`, async () => {
+        expect(await runner("jobs.lookup_jid", jid)).toEqual<unknown>(DONE);
         const functions = Object.values(await runner("jobs.list_jobs")).map((job) => job.Function);
-        expect(functions).toContainValues(["cmd.run", "runner.jobs.list_job"]);
+        expect(functions).toContainValues(["cmd.run", "runner.jobs.lookup_jid"]);
       });
 
       test.if(FULL || release === "3007.16")(`${release}'s salt needs no job record`, async () => {
@@ -169,7 +170,6 @@ await describeWithSalt("Salt's tools on a Brine top, above two relays", RELEASES
       });
 
       test.if(FULL)(`${release} runs the other job runners`, async () => {
-        expect(await runner("jobs.lookup_jid", jid)).toEqual<unknown>(DONE);
         expect(await runner("jobs.exit_success", jid)).toEqual<unknown>({ "m-near": true, "m-far": true, dead: false });
         expect(await runner("jobs.list_job", "20000101000000000000")).toHaveProperty("Error");
         const probe = new Probe();
