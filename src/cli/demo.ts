@@ -63,7 +63,8 @@ function startDaemon({ name, role, configDir }: DemoHost, children: Children): P
       if (line.includes(readyLine)) resolve();
       if (!line.includes('"level":"info"') && !children.stopping) printError(`${name}: ${line}`);
     });
-    child.on("close", () => reject(new Error(`${name} did not start`)));
+    // Ctrl-C can end a child before this process has heard of it.
+    child.on("close", (_code, signal) => signal === "SIGINT" || reject(new Error(`${name} did not start`)));
   });
 }
 

@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Address, Listener, Pipe, PipeEvents } from "../../src/io/io.ts";
-import { peerPid } from "../../src/io/libc.ts";
+import { peerOf } from "../../src/io/libc.ts";
 import { network } from "../../src/io/network.ts";
 import { run, succeeded } from "../support/command.ts";
 import { freePort, LOOPBACK } from "../support/ports.ts";
@@ -185,6 +185,6 @@ describe.if(process.platform === "linux")("controls that go through the descript
       await Bun.connect({ unix: ${JSON.stringify(address.path)}, socket: { data: () => process.exit(0) } });`;
     const { stdout } = succeeded(await run([process.execPath, "-e", script], { env: { FORCE_COLOR: "0" } }));
     expect(pids).toEqual([Number(stdout)]);
-    expect(peerPid(-1)).toBeUndefined();
+    expect(peerOf(-1)).toBeUndefined();
   }, 30_000);
 });

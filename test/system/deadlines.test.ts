@@ -31,7 +31,7 @@ describeDaemons("a job's deadline", () => {
       await away.stop();
       const outcome = await top.exec(["-t", "2", "minion", "cmd.run", expired.command]);
       expect(outcome.code).toBe(1);
-      expect(outcome.stdout + outcome.stderr).toContain(away === relay ? "relay did not answer" : "did not return");
+      expect(outcome.stdout).toContain(away === relay ? "is unreachable" : "Not connected");
       const jid = await startJob(top, ["-t", "1", "--ttl", "300", "minion", "cmd.run", kept.command]);
       await outlast(2);
 
