@@ -1,5 +1,6 @@
 import { beforeAll, expect, test } from "bun:test";
-import { cpSync } from "node:fs";
+import { cpSync, rmSync } from "node:fs";
+import { join } from "node:path";
 import { ControlClient } from "../../src/control/socket/client.ts";
 import { MINIONS } from "../../src/control/tree/minions-call.ts";
 import { clock } from "../../src/io/clock.ts";
@@ -31,6 +32,12 @@ function untilSeen(master: MasterHost, states: Record<string, "up" | "down">) {
     const minions = await minionsOf(master);
     return Object.entries(states).every(([id, state]) => minions.get(id)?.state === state) && minions;
   });
+}
+
+/** Salt will not start while the process in its pid file exists, even if that is dead and has yet to be reaped. */
+function revive(minion: MinionHost): Promise<MinionHost> {
+  rmSync(join(minion.root, "var/run/process_responsibility_salt-minion.pid"), { force: true });
+  return minion.start();
 }
 
 const ping = async (master: MasterHost, target = "*") =>
@@ -87,19 +94,28 @@ for (const transport of TRANSPORTS) {
     });
 
     test("one that comes back is up, and one that is stopped is down", async () => {
-      await Promise.all([minions[0].start(), minions[1].stop()]);
+      await Promise.all([revive(minions[0]), minions[1].stop()]);
       expect(await ping(master)).toEqual({ "m-3006": true, "m-3007": away, "m-3008": away, never: NEVER_SEEN });
     });
 
     if (transport === "tcp") return;
     test("one that answers no ping is down, and its neighbour is left alone", async () => {
-      await minions[2].start();
+      await revive(minions[2]);
       const before = await untilSeen(master, { "m-3006": "up", "m-3008": "up" });
       minions[0].kill("SIGSTOP");
       const after = await untilSeen(master, { "m-3006": "down" });
       expect(after.get("m-3006")?.cause).toBe("nothing came for 4 pings");
       expect(after.get("m-3008")).toEqual(before.get("m-3008"));
     });
+  });
+}
+
+/** Only a 3006 syndic on ZeroMQ names itself after a restart. The others are known by what they pass on. */
+async function untilHeardFrom(relay: RelayHost, release: Release): Promise<void> {
+  using bus = await relay.master.events();
+  await until("the syndic to pass an event on", async () => {
+    succeeded(await relay.stock(release, "salt-run", ["event.send", "hello"]));
+    return bus.tagged(/hello$/).length > 0;
   });
 }
 
@@ -117,6 +133,7 @@ for (const [software, transport] of syndics) {
     beforeAll(async () => {
       const settings = { ...TOP_SETTINGS, ...NO_TIMERS };
       top = await new MasterHost({ software: "brine", transport, settings }).start();
+      top.preAccept(new MinionHost({ id: "never", software: "brine", master: top }));
       relay = new RelayHost({ software, master: top });
       twin = new MinionHost({ id: relay.id, software, master: top });
       cpSync(minionPkiDir(relay), minionPkiDir(twin), { recursive: true });
@@ -125,16 +142,18 @@ for (const [software, transport] of syndics) {
 
     test("the minion is down when it is killed, though the syndic is there, even after a restart", async () => {
       await top.restart();
-      await untilSeen(top, { relay: "up" });
+      if (software !== "3006.29" || transport === "tcp") await untilHeardFrom(relay, software);
+      // Nobody is down until both are back.
+      await untilSeen(top, { relay: "up", never: "down" });
       await killHard(twin);
       await untilSeen(top, { relay: "down" });
     });
 
     test("the syndic is unreachable when it is killed, though the minion is there", async () => {
-      await twin.start();
+      await revive(twin);
       await killHard(relay);
       const outcome = await top.exec(["--out=json", "*", "test.ping"]);
-      expect(printedJson(outcome)).toEqual({ relay: true });
+      expect(printedJson(outcome)).toEqual({ relay: true, never: NEVER_SEEN });
       expect(outcome.stderr).toMatch(/relay.*unreachable.*since 20/);
     });
   });
