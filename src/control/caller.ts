@@ -57,7 +57,7 @@ export class Caller {
   wait(jid: string): Wait {
     const source: JobSource = {
       follow: (jid, cursor, wait_ms) => this.client.ask(() => ({ cmd: "follow", jid, cursor, wait_ms })),
-      explain: (jid, relay) => this.client.call(EXPLAIN, { jid, relay }),
+      explain: (query) => this.client.call(EXPLAIN, query),
     };
     this.waiting = new Wait(this.io.clock, this.settings, source, jid);
     return this.waiting;

@@ -9,7 +9,7 @@ import type { Context } from "../flow/context.ts";
 import { type Absence, type Forecast, forecastOf } from "../link/forecast.ts";
 import type { Terms } from "../link/terms.ts";
 import { Fields } from "../wire/fields.ts";
-import { pack } from "../wire/msgpack.ts";
+import { pack, spliceMap } from "../wire/msgpack.ts";
 import { absence } from "./absence.ts";
 import { underLocalRules } from "./access/local-rules.ts";
 import { passing } from "./access/rules.ts";
@@ -17,9 +17,9 @@ import { type BranchParts, candidatesOf, route } from "./branches.ts";
 import { rulesOf } from "./job.ts";
 import { inSaltTerms, type Plan } from "./plan.ts";
 
-/** Stale data must hide no minion. A few are asked whether they match; for more, the caller listens a little longer. */
+/** Stale data must hide no minion. A few are asked whether they match; of more, only those that do speak. */
 const ASKED_MAX = 100;
-const LINGER_MS = 1000;
+const TARGET_FIELDS = ["tgt", "tgt_type", "delimiter"];
 
 export interface ForecasterParts extends BranchParts {
   keys: Keys;
@@ -58,7 +58,6 @@ export class Forecaster {
     const branches = [...subtree.branches().values()];
     const lower = branches.flat();
     const missing = [...(target.ids ?? [])].filter((id) => !own.has(id) && !lower.some((relay) => relay.has(id)));
-    const routing = await route(this.parts, target, terms, target.ids !== undefined && missing.length === 0);
 
     const opaque = branches.flatMap((branch) => (branch[0].reports ? [] : branch));
     const known = () => [{ path, ids: own.ids() }, ...opaque.map((relay) => knownBehind(relay, path))];
@@ -68,18 +67,16 @@ export class Forecaster {
       : { saltTarget: target.inSaltTerms(path, known), denied: [] };
     const packedTarget = saltTarget ? pack(saltTarget) : null;
 
-    const { away, unlikely, ...expected } = this.expect(matches, terms);
-    const asked = unlikely.length <= ASKED_MAX ? unlikely : [];
-    const byData = matches.likely.length + matches.untold.length + asked.length > 0;
-    const check = byData && matchCall(new Fields(inSaltTerms(job.packed, packedTarget), "a job"));
+    // Nobody who subscribes from here on gets a job that they may be called absent from.
+    const decidedAt = this.context.io.clock.steady();
+    const { away, ...expected } = this.expect(matches, terms);
+    const routing = await route(this.parts, target, terms, target.ids !== undefined && missing.length === 0);
     const { reporting, older, stock } = routing.sent;
     const told = [...away, ...routing.absent];
     const forecast = forecastOf({
       relay: relayId,
       ...expected,
-      unlikely: check ? asked : [],
-      linger_ms: unlikely.length > (check ? asked.length : 0) ? LINGER_MS : 0,
-      check: check ? pack(check) : undefined,
+      ...this.doubts(matches, inSaltTerms(job.packed, packedTarget)),
       relays: [...reporting, ...older].filter((relay) => routing.awaited.has(relay)),
       open: stock.some((relay) => routing.awaited.has(relay)),
       absent: [...told, ...denied.map((id): [string, Absence] => [id, absence("denied")])],
@@ -90,13 +87,29 @@ export class Forecaster {
       withheld: away.filter(([, { kept }]) => !kept).map(([id]) => id),
       relays: reporting,
       olderRelays: older,
-      // A stock syndic is an ordinary subscriber until it first sends something.
-      syndics: this.settings.order_masters || this.parts.relays.accepted("stock").length > 0,
+      syndics: this.hasSyndics,
       saltTarget: packedTarget,
-      decidedAt: told.length + routing.unreachable.length > 0 ? this.context.io.clock.steady() : null,
+      decidedAt: told.length + routing.unreachable.length > 0 ? decidedAt : null,
       terms,
     };
     return { forecast, plan, missing };
+  }
+
+  /** For a question to some minions, or to all of this master's own. A relay that reports asks its own. */
+  planOfProbe(asked: ReadonlySet<string> | undefined): Plan {
+    const { keys, relays, subtree } = this.parts;
+    const minions = [...(asked ?? keys.ids())].filter((id) => keys.has(id));
+    const behindRelays = asked !== undefined && (minions.length < asked.size || minions.some((id) => relays.has(id)));
+    const olderRelays = [...subtree.branches()].flatMap(([relay, [{ reports }]]) =>
+      behindRelays && !reports ? [relay] : [],
+    );
+    const syndics = this.hasSyndics;
+    return { minions, withheld: [], relays: [], olderRelays, syndics, saltTarget: null, decidedAt: null, terms: {} };
+  }
+
+  /** A stock syndic is an ordinary subscriber until it first sends something. */
+  private get hasSyndics(): boolean {
+    return this.settings.order_masters || this.parts.relays.accepted("stock").length > 0;
   }
 
   private ownMinions(path: readonly string[]): Candidates {
@@ -130,7 +143,7 @@ export class Forecaster {
     return { saltTarget: { tgt: [...passed], tgt_type: "list" }, denied };
   }
 
-  private expect({ sure, likely, unlikely, untold }: Matches, { keep }: Terms) {
+  private expect({ sure, likely, untold }: Matches, { keep }: Terms) {
     const { presence } = this.parts;
     const away: [string, Absence][] = [];
     const unseen: string[] = [];
@@ -143,13 +156,19 @@ export class Forecaster {
     const minions = [...sure, ...likely];
     // The absent stay in the list, for a master above that knows no better.
     minions.forEach(mayAnswer("away"));
-    return {
-      minions,
-      untold: untold.filter(mayAnswer("untold")),
-      unlikely: unlikely.filter((id) => presence.ofMinion(id).state === "up"),
-      unseen,
-      away,
-    };
+    return { minions, untold: untold.filter(mayAnswer("untold")), unseen, away };
+  }
+
+  /** How to find out who really matches, where that was judged by data. */
+  private doubts({ likely, unlikely, untold }: Matches, load: Buffer): Partial<Forecast> {
+    if (likely.length + unlikely.length + untold.length === 0) return {};
+    const job = new Fields(load, "a job");
+    const check = matchCall(job);
+    const { up = [], unknown = [] } = Object.groupBy(unlikely, (id) => this.parts.presence.ofMinion(id).state);
+    const asked = check && up.length <= ASKED_MAX ? up : [];
+    const target = [...job].filter(([key]) => TARGET_FIELDS.includes(key));
+    const sweep = up.length + unknown.length > asked.length ? spliceMap(target) : undefined;
+    return { unlikely: asked, check: check && pack(check), sweep };
   }
 }
 

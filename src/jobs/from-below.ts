@@ -1,6 +1,6 @@
 /** What a relay says of other ids counts only for those that it may speak for. */
 import type { Relays } from "../fleet/relays.ts";
-import type { Subtree } from "../fleet/tree/subtree.ts";
+import type { LowerRelay, Subtree } from "../fleet/tree/subtree.ts";
 import { encodeForecast, type Forecast } from "../link/forecast.ts";
 import type { NewForecast, NewReturn, Numbered } from "../store/store.ts";
 import { isValidId } from "../wire/names.ts";
@@ -21,6 +21,8 @@ export interface RelayForecast extends Numbered {
   forecast: Forecast;
 }
 
+const ID_LISTS = ["minions", "untold", "unlikely", "unseen", "running", "confirmed", "dismissed"] as const;
+
 export class FromBelow {
   constructor(private readonly parts: FromBelowParts) {}
 
@@ -32,17 +34,12 @@ export class FromBelow {
 
   /** Throws a `PeerError` for a forecast in another master's name, and leaves out what it says of others' minions. */
   checkForecast(relay: string, forecast: Forecast): Forecast {
-    const { relays, relayId } = this.parts;
-    const isBelow = (id: string): boolean => id === relay || (id !== "" && id !== relayId && !relays.has(id));
-    // A relay below two others is also a relay here only if the operator has said so.
-    const names = [forecast.relay, forecast.watcher ?? forecast.relay];
-    if (!names.every((id) => isBelow(id) || (relays.has(id) && relays.speaksFor(relay, id)))) {
+    if (![forecast.relay, forecast.watcher ?? forecast.relay].every((name) => this.mayBeBelow(relay, name))) {
       throw new PeerError("a forecast is in the name of a master that is not below its sender");
     }
-    const own = (id: string): boolean => isValidId(id) && relays.speaksFor(relay, id);
-    const { minions, untold, unlikely, absent } = forecast;
-    const lists = { minions: minions.filter(own), untold: untold.filter(own), unlikely: unlikely.filter(own) };
-    return { ...forecast, ...lists, absent: absent.filter(([id]) => own(id)) };
+    const own = (id: string): boolean => isValidId(id) && this.parts.relays.speaksFor(relay, id);
+    const lists = Object.fromEntries(ID_LISTS.map((list) => [list, forecast[list].filter(own)]));
+    return { ...forecast, ...lists, absent: forecast.absent.filter(([id]) => own(id)) };
   }
 
   async addReturns(relay: string, returns: NewReturn[]): Promise<void> {
@@ -66,5 +63,18 @@ export class FromBelow {
       subtree.sawBehind(relay, forecast.minions);
       inquiries.watch(jid, forecast);
     }
+  }
+
+  /** A relay that the map has nowhere yet is given the benefit of the doubt. */
+  private mayBeBelow(relay: string, name: string): boolean {
+    const { relays, subtree, relayId } = this.parts;
+    if (name === relay) return true;
+    if (name === "" || name === relayId) return false;
+    // One that is a relay here too can be below another only if the operator has said so.
+    if (relays.has(name)) return relays.speaksFor(relay, name);
+    const branches = subtree.branches();
+    const holds = (branch: LowerRelay[] = []): boolean => branch.some(({ path }) => path.at(-1) === name);
+    const own = branches.get(relay);
+    return holds(own) || !own?.every(({ current }) => current) || !branches.values().some(holds);
   }
 }

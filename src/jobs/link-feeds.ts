@@ -10,18 +10,16 @@ import { nextTurn } from "../io/timing.ts";
 import type { Outgoing } from "../link/brine/link.ts";
 import type { JobItem } from "../link/brine/messages.ts";
 import type { BrinePeer, Membership } from "../link/down/brine-peers.ts";
-import type { Terms } from "../link/terms.ts";
-import { isFullPage, type Publish, type Store } from "../store/store.ts";
+import { isFullPage, type Store } from "../store/store.ts";
 import { pack } from "../wire/msgpack.ts";
-import { inSaltTerms, planOf } from "./plan.ts";
+import { type Addressed, Addresses } from "./addresses.ts";
 
 const PAGE = { items: 100, bytes: 128 * 1024 };
 const LINKS_PER_TURN = 256;
 /** After a restart, every link wants a page of its own. */
 const CATCH_UP_READS_MAX = 16;
 
-/** `for` gives what a peer is to have of the publish, if anything. */
-type Page = (Publish & { for(peer: BrinePeer): { load: Buffer; terms?: Terms } | undefined })[];
+type Page = Addressed[];
 
 interface LinkFeed {
   peer: BrinePeer;
@@ -31,14 +29,16 @@ interface LinkFeed {
 
 export class LinkFeeds {
   private readonly feeds = new Set<LinkFeed>();
+  private readonly addresses: Addresses;
   private readonly catchUpReads = new Gate(CATCH_UP_READS_MAX);
 
   private constructor(
     private readonly context: Context,
-    private readonly store: Store,
+    store: Store,
     private head: number,
   ) {
     const { life } = context;
+    this.addresses = new Addresses(store);
     const following = life.pump("sending jobs to Brine peers", () => this.follow());
     life.whenStopped(store.watch("publishes", () => following.wake()));
     life.drainUntil(() => following.idle);
@@ -87,24 +87,9 @@ export class LinkFeeds {
     return isFullPage(page, PAGE);
   }
 
-  private async read(after: number): Promise<Page> {
-    const publishes = await this.store.publishesAfter(after, this.context.io.clock.steady(), PAGE);
-    return publishes.map((publish) => ({ ...publish, for: addressing(publish) }));
+  private read(after: number): Promise<Page> {
+    return this.addresses.read(after, this.context.io.clock.steady(), PAGE);
   }
-}
-
-function addressing(publish: Publish): Page[number]["for"] {
-  const plan = planOf(publish);
-  if (!plan) return () => publish;
-  const minions = new Set(plan.minions).difference(new Set(plan.withheld));
-  const plain = { load: inSaltTerms(publish.load, plan.saltTarget) };
-  return ({ id, relay, version }) => {
-    if (!relay) return minions.has(id) ? plain : undefined;
-    if (plan.olderRelays.includes(id)) return { ...plain, terms: plan.terms };
-    // One that was replaced by an older Brine would misread the target.
-    if (!plan.relays.includes(id) || (version < 2 && plan.saltTarget)) return undefined;
-    return { load: publish.load, terms: plan.terms };
-  };
 }
 
 /** Says whether the link is done with the page. */

@@ -36,6 +36,11 @@ export class Tally {
     return [...new Set(this.awaited.values())];
   }
 
+  /** The digests of the targets for which a relay's forecast has yet to come. */
+  targetsAwaitedOf(relay: string): string[] {
+    return [...this.awaited].flatMap(([key, each]) => (each === relay ? [key.slice(0, -relay.length - 1)] : []));
+  }
+
   get complete(): boolean {
     return this.heard.size > 0 && this.claims.size + this.awaited.size === 0;
   }
@@ -82,11 +87,11 @@ export class Tally {
   }
 
   /** For a master that has stopped telling about its minions. */
-  abandon(watcher: string, why: (claim: Claim) => Absence): void {
+  abandon(watcher: string, why: Absence): void {
     for (const [id, claims] of this.claims) {
       const claim = claims.find((each) => each.watcher === watcher && !each.absence);
       if (claim?.match === "unlikely") this.withdraw(id, watcher);
-      else if (claim) this.doubt(id, claim, why(claim));
+      else if (claim) this.doubt(id, claim, why);
     }
   }
 

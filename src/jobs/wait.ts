@@ -4,7 +4,7 @@
  */
 import type { MasterSettings } from "../config/settings.ts";
 import type { Clock } from "../io/io.ts";
-import { type Absence, decodeForecast, type Forecast } from "../link/forecast.ts";
+import { type Absence, decodeForecast, type Forecast, SWEEP_MS } from "../link/forecast.ts";
 import type { StoredReturn } from "../store/store.ts";
 import { absence, isTentative } from "./absence.ts";
 import type { JobSource } from "./job-source.ts";
@@ -13,6 +13,8 @@ import { type Claim, Tally } from "./tally.ts";
 const POLL_MS_MAX = 10_000;
 /** For a notice to be stored at each level on its way. */
 const TRANSIT_MS = 5000;
+/** Since the last news. A relay may owe the job only to another master, which is away. */
+const QUEUED_MS_MAX = 600_000;
 
 export type Timers = Pick<MasterSettings, "timeout" | "gather_job_timeout" | "syndic_wait">;
 
@@ -30,6 +32,8 @@ export class Wait {
   /** When each master that follows minions up is given up, and each relay whose forecast has not come. */
   private readonly leases = new Map<string, number>();
   private readonly relaysDue = new Map<string, number>();
+  private readonly verdicts = new Map<string, Absence>();
+  private heardAt = 0;
   private absenceDueAt = Number.POSITIVE_INFINITY;
   private openedAt: number | undefined;
   private lingerUntil = 0;
@@ -61,6 +65,7 @@ export class Wait {
     const forecasts = progress.forecasts.map(decodeForecast);
     for (const forecast of forecasts) this.add(forecast);
     for (const { minion } of progress.returns) tally.addReturn(minion);
+    if (forecasts.length + progress.returns.length > 0) this.heardAt = clock.steady();
     this.cursor = progress.cursor;
     this.caughtUp = !progress.more;
     if (progress.more) return { returns: progress.returns, forecasts, absences: [] };
@@ -96,10 +101,11 @@ export class Wait {
     this.tally.addForecast(forecast, now);
     const leaseMs = Math.max(lease_ms + TRANSIT_MS, notice ? 0 : this.patienceMs);
     this.leases.set(watcher, Math.max(this.leases.get(watcher) ?? 0, now + leaseMs));
+    this.verdicts.delete(watcher);
     if (notice) return;
     if (forecast.open && forecast.target !== "") this.openedAt = now;
     else if (forecast.open) this.openedAt ??= now;
-    this.lingerUntil = Math.max(this.lingerUntil, now + forecast.linger_ms);
+    if (forecast.sweep) this.lingerUntil = now + SWEEP_MS.listened;
     for (const relay of forecast.relays) this.relaysDue.set(relay, now + this.patienceMs);
   }
 
@@ -114,17 +120,31 @@ export class Wait {
     for (const [relay, dueAt] of this.relaysDue) {
       if (dueAt > now) continue;
       this.relaysDue.delete(relay);
-      if (!tally.awaitedRelays.includes(relay)) continue;
-      const { since, minions, whole } = await source.explain(jid, relay);
+      const targets = tally.targetsAwaitedOf(relay);
+      if (targets.length === 0) continue;
+      const { since, minions, whole } = await source.explain({ jid, relay, targets });
       tally.abandonRelay(relay, absence("unreachable", { relay, since }), minions, whole);
     }
     for (const [watcher, dueAt] of this.leases) {
       if (dueAt > now) continue;
       this.leases.delete(watcher);
       if (!tally.claims.values().some((claims) => claims.some((claim) => claim.watcher === watcher))) continue;
-      const { below, since } = await source.explain(jid, watcher);
-      const why = below ? absence("unreachable", { relay: watcher, since }) : absence("unknown");
-      tally.abandon(watcher, () => why);
+      await this.abandon(watcher);
     }
+  }
+
+  /** A master whose minions have all returned says no more, though their returns may have long to queue. */
+  private async abandon(watcher: string): Promise<void> {
+    const { clock, tally, source, jid } = this;
+    const verdict = this.verdicts.get(watcher);
+    this.verdicts.delete(watcher);
+    if (verdict) return tally.abandon(watcher, verdict);
+
+    const ask = clock.steady() < this.heardAt + QUEUED_MS_MAX;
+    const { below, since, owed } = await source.explain({ jid, relay: watcher, targets: [], ask });
+    this.leases.set(watcher, clock.steady() + (owed ? TRANSIT_MS : 0));
+    // What arrived while the relays were being asked is read first.
+    if (!owed)
+      this.verdicts.set(watcher, below ? absence("unreachable", { relay: watcher, since }) : absence("unknown"));
   }
 }

@@ -24,6 +24,9 @@ export const Absence = z.object({
 });
 export type Absence = z.infer<typeof Absence>;
 
+/** How long a master gathers the answers to a sweep, and a caller listens for what it found. */
+export const SWEEP_MS = { gathered: 1000, listened: 1500 };
+
 const absences = z.array(z.tuple([z.string(), Absence])).default([]);
 
 const Forecast = z.object({
@@ -51,8 +54,8 @@ const Forecast = z.object({
   unlikely: ids,
   /** A packed `fun` and `arg` that ask a minion whether it matches. */
   check: z.instanceof(Buffer).optional(),
-  /** How long to listen for minions that were too many to ask. */
-  linger_ms: ms.default(0),
+  /** The packed target, if there were others whose data may be stale. Those that match it are called upon to say so. */
+  sweep: z.instanceof(Buffer).optional(),
   /** Not known to have been connected when the job went out. */
   unseen: ids,
   absent: absences,

@@ -189,11 +189,14 @@ export interface StoreReads {
   cursor(name: string): number | undefined;
   value(name: string): string | undefined;
   lastPublish(): number;
-  /** Only those whose deadline is after `aliveAt`. */
-  publishesAfter(seq: number, aliveAt: number, limits: PageLimits): Publish[];
+  /** Only those whose deadline is after `aliveAt`. Those numbered in `planned` come without their plans. */
+  publishesAfter(seq: number, aliveAt: number, limits: PageLimits, planned?: number[]): Publish[];
   readOutbox(upstream: string, lane: Lane, after: number, limits: PageLimits): OutboxItem[];
   job(jid: string): StoredJob | undefined;
-  jobLoad(jid: string): Buffer | undefined;
+  /** As it first came, or as it came with the `target` of this digest. */
+  jobLoad(jid: string, target?: string): Buffer | undefined;
+  /** Whether anything of the job waits its turn in an outbox. */
+  owes(jid: string): boolean;
   /** What was stored for a job after `cursor`, in commit order. Undefined for an unknown job. */
   follow(jid: string, cursor: number, limits: PageLimits): Progress | undefined;
   /** In order of minion id. */

@@ -31,7 +31,7 @@ function relayBelowTop(memory?: number) {
     timers: { timeout: 5, gather_job_timeout: 10, syndic_wait: 5 },
     source: {
       follow: async () => null,
-      explain: async () => ({ below: true, since: null, minions: ["mapped"], whole: true }),
+      explain: async () => ({ below: true, since: null, minions: ["mapped"], whole: true, owed: false }),
     },
     whereIsNamesake: async () => "nowhere",
   };

@@ -11,7 +11,7 @@ const SINCE = Date.UTC(2026, 0, 1);
 /** What reaches the master's log, by the second at which it does. A string is that minion's return. */
 type Script = [second: number, news: ForecastParts | string][];
 
-async function play(script: Script, { prolongMs = 0, timeout = TIMERS.timeout } = {}) {
+async function play(script: Script, { prolongMs = 0, timeout = TIMERS.timeout, owedUntil = 0 } = {}) {
   const clock = new ManualClock();
   const startMs = clock.now();
   const seconds = (): number => (clock.now() - startMs) / 1000;
@@ -27,12 +27,15 @@ async function play(script: Script, { prolongMs = 0, timeout = TIMERS.timeout } 
         more: false,
       };
     },
-    explain: async (_jid, relay) => ({ below: relay !== "", since: SINCE, minions: ["behind"], whole: true }),
+    explain: async ({ relay, targets, ask }) => {
+      const minions = targets?.includes("t") ? ["behind"] : [];
+      return { below: relay !== "", since: SINCE, minions, whole: true, owed: ask === true && seconds() < owedUntil };
+    },
   };
   const wait = new Wait(clock, { ...TIMERS, timeout }, source, "1");
   wait.prolong(prolongMs);
   for (let turns = 0; !wait.done; turns++) {
-    expect(turns).toBeLessThan(200);
+    expect(turns).toBeLessThan(500);
     await wait.next();
   }
   const reasons = [...wait.tally.absent].map(([id, { reason }]) => [id, reason]);
@@ -67,6 +70,15 @@ test("a job is waited for as long as its master keeps speaking", async () => {
   });
 });
 
+test("returns that queue behind others are waited for, but not for ever", async () => {
+  const script: Script = [
+    [0, top({ relays: ["east"] })],
+    [0, { relay: "east", minions: ["web"], lease_ms: 15_000 }],
+  ];
+  expect(await play([...script, [90, "web"]], { owedUntil: 90 })).toEqual({ endedAt: 90 });
+  expect(await play(script, { owedUntil: 9999 })).toEqual({ endedAt: 600, web: "unreachable" });
+});
+
 test("a relay that never answers gets Salt's timers, and its minions are named", async () => {
   expect(await play([[0, top({ relays: ["east"] })]])).toEqual({ endedAt: 15, behind: "unreachable" });
 });
@@ -96,7 +108,7 @@ test("stock relays are given syndic_wait, or the timeout if nothing has come", a
 });
 
 test("a minion whose data is stale can still be heard", async () => {
-  expect(await play([[0, top({ linger_ms: 1000 })]])).toEqual({ endedAt: 1 });
+  expect(await play([[0, top({ sweep: Buffer.of(0x80) })]])).toEqual({ endedAt: 1.5 });
 });
 
 test("nobody is given up while the master's peers are on their way back", async () => {

@@ -9,9 +9,9 @@ export function jobCalls({ access, surveyor, source }: Core): Call[] {
   const survey = serve(SURVEY, async ({ load }, caller: Principal) => {
     return surveyor.survey(await access.admit(caller, new Fields(load, "a job")));
   });
-  const explain = serve(EXPLAIN, async ({ jid, relay }, caller: Principal) => {
-    await access.checkRead(caller, jid);
-    return source.explain(jid, relay);
+  const explain = serve(EXPLAIN, async (query, caller: Principal) => {
+    await access.checkRead(caller, query.jid);
+    return source.explain(query);
   });
   return [survey, explain].map((served) => ({ ...served, openTo: "anyone" }));
 }

@@ -34,7 +34,7 @@ export async function canvass(client: RunnerClient, calls: Canvass, question: Qu
       if (warming) wait.prolong((timeout + gather_job_timeout) * 1000);
       return progress;
     },
-    explain: (jid, relay) => client.call(calls.explain, { jid, relay }),
+    explain: (query) => client.call(calls.explain, query),
   };
   const wait = new Wait(client.clock, { ...client.timers, timeout, gather_job_timeout }, source, jid);
   while (!wait.done) {

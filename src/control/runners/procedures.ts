@@ -1,6 +1,6 @@
 /** What runners ask of their master. Each covers the whole tree. */
 import { z } from "zod";
-import { Explanation } from "../../jobs/job-source.ts";
+import { Explanation, Query } from "../../jobs/job-source.ts";
 import { Absence } from "../../link/forecast.ts";
 import { procedure } from "../../wire/procedure.ts";
 
@@ -96,7 +96,7 @@ const canvass = (fun: string) => ({
     z.object({ jid, cursor: z.number(), wait_ms: z.number().max(30_000) }),
     z.object({ progress: Progress.nullable(), /** Whether the master has just started. */ warming: z.boolean() }),
   ),
-  explain: procedure(`canvass.${fun}.explain`, z.object({ jid, relay: z.string() }), Explanation),
+  explain: procedure(`canvass.${fun}.explain`, Query, Explanation),
 });
 export type Canvass = ReturnType<typeof canvass>;
 

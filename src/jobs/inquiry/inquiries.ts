@@ -32,6 +32,7 @@ interface Inquiry extends Pace {
   back: Set<string>;
   /** Undefined during a round. */
   cancel: Cancel | undefined;
+  dueAt: number;
 }
 
 type InquirySettings = Pick<MasterSettings, "timeout" | "gather_job_timeout" | "user">;
@@ -97,8 +98,8 @@ export class Inquiries {
   }
 
   /** Call once a forecast with that pledge is stored. */
-  watch(jid: string, { minions, untold, unlikely }: Forecast, terms: Terms = {}): void {
-    const doubts = untold.length + unlikely.length > 0;
+  watch(jid: string, { minions, untold, unlikely, sweep }: Forecast, terms: Terms = {}): void {
+    const doubts = untold.length + unlikely.length > 0 || sweep !== undefined;
     if (isProbe(jid) || (minions.length === 0 && !doubts)) return;
     const inquiry = this.begin(jid, terms, doubts ? 0 : undefined);
     inquiry.doubts ||= doubts;
@@ -114,7 +115,14 @@ export class Inquiries {
 
   private begin(jid: string, terms: Terms, afterMs?: number): Inquiry {
     const known = this.open.get(jid);
-    const inquiry = known ?? { ...this.paceOf(terms), doubts: false, again: false, back: new Set(), cancel: undefined };
+    const inquiry = known ?? {
+      ...this.paceOf(terms),
+      doubts: false,
+      again: false,
+      back: new Set(),
+      cancel: undefined,
+      dueAt: 0,
+    };
     this.open.set(jid, inquiry);
     this.changed = true;
     if (known && !known.cancel) known.again = true;
@@ -122,10 +130,14 @@ export class Inquiries {
     return inquiry;
   }
 
+  /** A round is never put off. */
   private schedule(jid: string, inquiry: Inquiry, afterMs: number): void {
+    const { io, life } = this.context;
+    const dueAt = io.clock.steady() + afterMs;
+    if (life.stopping || (inquiry.cancel && inquiry.dueAt <= dueAt)) return;
     inquiry.cancel?.();
-    if (!this.context.life.stopping)
-      inquiry.cancel = this.context.io.clock.after(afterMs, () => void this.run(jid, inquiry));
+    inquiry.dueAt = dueAt;
+    inquiry.cancel = io.clock.after(afterMs, () => void this.run(jid, inquiry));
   }
 
   private async run(jid: string, inquiry: Inquiry): Promise<void> {

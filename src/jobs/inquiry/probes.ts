@@ -30,29 +30,35 @@ export class Probes {
 
   /** `call` is a packed `fun` and `arg`. Resolves, once all have answered or the time is up, with the returns that came. */
   async ask(minions: string[], call: Buffer, withinMs: number): Promise<Map<string, Fields>> {
+    if (minions.length === 0) return new Map();
+    const load = new Fields(call, "a question").rewrite([], { tgt: pack(minions), tgt_type: pack("list") });
+    return this.gather(load, withinMs, new Set(minions));
+  }
+
+  /** Resolves with those that say in time that they match the packed target. */
+  async sweep(target: Buffer, withinMs: number): Promise<string[]> {
+    const load = new Fields(target, "a target").rewrite([], { fun: pack("test.ping"), arg: pack([]) });
+    return [...(await this.gather(load, withinMs)).keys()];
+  }
+
+  private async gather(job: Buffer, withinMs: number, asked?: Set<string>): Promise<Map<string, Fields>> {
     const { store, forecaster, source, newJid } = this.parts;
     const { io, life } = this.context;
-    const answers = new Map<string, Fields>();
-    if (minions.length === 0) return answers;
-
-    const addressed = { tgt: pack(minions), tgt_type: pack("list"), user: pack(this.user) };
-    const load = new Fields(new Fields(call, "a question").rewrite([], addressed), "a job");
-    // A minion that is back in time may answer, and a relay that reports follows its own minions up.
-    const { plan } = await forecaster.outlook(load, { keep: true });
-    const planned = encodePlan({ ...plan, withheld: [], relays: [], decidedAt: null });
+    const load = new Fields(new Fields(job, "a job").rewrite([], { user: pack(this.user) }), "a job");
     const deadline = io.clock.steady() + withinMs;
     const jid = newJid() + SUFFIX;
-    const { outcome } = await store.addPublish({ ...toPublish({ jid, load, deadline }), local: true, plan: planned });
+    const plan = encodePlan(forecaster.planOfProbe(asked));
+    const { outcome } = await store.addPublish({ ...toPublish({ jid, load, deadline }), local: true, plan });
     if (outcome === "full") throw new StoreError(NO_ROOM);
 
-    const asked = new Set(minions);
-    for (let cursor = 0, more = true; answers.size < asked.size && !life.stopping; ) {
+    const answers = new Map<string, Fields>();
+    for (let cursor = 0, more = true; answers.size !== asked?.size && !life.stopping; ) {
       const waitMs = Math.max(0, deadline - io.clock.steady());
       if (waitMs === 0 && !more) break;
       const progress = await source.follow(jid, cursor, waitMs);
       if (!progress) break;
       for (const { minion, body } of progress.returns) {
-        if (asked.has(minion)) answers.set(minion, new Fields(body, "a return"));
+        if (asked?.has(minion) ?? true) answers.set(minion, new Fields(body, "a return"));
       }
       ({ cursor, more } = progress);
     }

@@ -4,7 +4,14 @@ import type { Keys } from "../../fleet/keys.ts";
 import type { Presence } from "../../fleet/presence/presence.ts";
 import type { Context } from "../../flow/context.ts";
 import { nextTurn, sleep } from "../../io/timing.ts";
-import { type Absence, decodeForecast, encodeForecast, type ForecastParts } from "../../link/forecast.ts";
+import {
+  type Absence,
+  decodeForecast,
+  encodeForecast,
+  type Forecast,
+  type ForecastParts,
+  SWEEP_MS,
+} from "../../link/forecast.ts";
 import type { Store } from "../../store/store.ts";
 import type { Fields } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
@@ -45,6 +52,8 @@ export interface Findings {
 export class Round {
   private claims = new Map<string, Claim>();
   private check: Buffer | undefined;
+  /** The latest that asks for a sweep. */
+  private swept: Forecast | undefined;
 
   constructor(
     private readonly context: Context,
@@ -57,13 +66,14 @@ export class Round {
   async resolveDoubts(): Promise<Findings> {
     await this.load();
     const doubted = this.ids(({ match, absence: why }) => match !== "expected" && !why);
-    const verdicts = await this.askIfMatching(doubted);
+    const [verdicts] = await Promise.all([this.askIfMatching(doubted), this.sweep()]);
     const silent = doubted.filter((id) => !verdicts.has(id));
     await this.tell({
       confirmed: doubted.filter((id) => verdicts.get(id) === true),
       dismissed: doubted.filter((id) => !(verdicts.get(id) ?? this.claims.get(id)?.match === "untold")),
       absent: this.check ? this.absences(silent.filter((id) => this.claims.get(id)?.match === "untold")) : [],
     });
+    await this.load();
     return this.findings();
   }
 
@@ -74,6 +84,7 @@ export class Round {
     const ended = await this.askIfRunning(late);
     if (ended.length > 0) await sleep(this.context.io.clock, SECOND_LOOK_MS, this.context.life.stopped);
     await this.recover(await this.askIfRunning(await this.unreturned(ended)));
+    if (late.length > 0) await this.load();
     return this.findings();
   }
 
@@ -85,14 +96,26 @@ export class Round {
       const forecast = decodeForecast(body);
       if (forecast.watcher !== watcher) continue;
       tally.addForecast({ ...forecast, relays: [] });
-      this.check ??= forecast.check;
+      this.check = forecast.check ?? this.check;
+      if (forecast.sweep) this.swept = forecast;
     }
     const unreturned = await this.unreturned([...tally.claims.keys()]);
     this.claims = new Map(unreturned.flatMap((id) => tally.claims.get(id)?.map((claim) => [id, claim] as const) ?? []));
   }
 
-  private async findings(): Promise<Findings> {
-    if (this.claims.size > 0) await this.load();
+  /** Those that match after all are expected like any other. */
+  private async sweep(): Promise<void> {
+    const { probes, keys, results, watcher } = this.parts;
+    if (!this.swept?.sweep) return;
+    const { sweep, target, minions, untold, unlikely, lease_ms } = this.swept;
+    const named = new Set([minions, untold, unlikely].flat());
+    const found = (await probes.sweep(sweep, SWEEP_MS.gathered)).filter((id) => keys.has(id) && !named.has(id));
+    if (found.length === 0) return;
+    const body = encodeForecast({ relay: watcher, watcher, target, lease_ms, minions: found });
+    await results.addForecasts([{ jid: this.jid, body }]);
+  }
+
+  private findings(): Findings {
     return {
       open: this.ids((claim) => !claim.absence).length > 0,
       missing: this.ids(({ absence: why }) => why !== undefined && isTentative(why)),

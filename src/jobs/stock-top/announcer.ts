@@ -49,7 +49,9 @@ export class Announcer {
   private async standInForLateRelays(): Promise<void> {
     const { tally, jid } = this.wait;
     for (const relay of tally.awaitedRelays) {
-      const known = await this.source.explain(jid, relay).catch(() => undefined);
+      const known = await this.source
+        .explain({ jid, relay, targets: tally.targetsAwaitedOf(relay) })
+        .catch(() => undefined);
       if (tally.awaitedRelays.includes(relay)) for (const id of known?.minions ?? []) this.unannounced.add(id);
     }
     this.overdue = true;

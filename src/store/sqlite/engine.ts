@@ -1,6 +1,16 @@
 import type { Database } from "bun:sqlite";
 import type { EventOutcome, NewEvent, StoreOptions, StoreReads, StoreWrites } from "../store.ts";
-import { follow, forecastsOf, jobNamed, jobsBefore, publishesAfter, returnsOf, unreturned } from "./job-reads.ts";
+import {
+  follow,
+  forecastsOf,
+  jobLoad,
+  jobNamed,
+  jobsBefore,
+  owes,
+  publishesAfter,
+  returnsOf,
+  unreturned,
+} from "./job-reads.ts";
 import { JobWrites } from "./job-writes.ts";
 import { Ledger } from "./ledger.ts";
 import { Outboxes } from "./outboxes.ts";
@@ -55,11 +65,11 @@ export class Engine {
       cursor: (name) => ledger.cursor(name),
       value: (name) => ledger.row<{ value: string }>("SELECT value FROM named_values WHERE name = ?", name)?.value,
       lastPublish: () => ledger.row<{ seq: number | null }>("SELECT max(seq) AS seq FROM publishes")?.seq ?? 0,
-      publishesAfter: (seq, aliveAt, limits) => publishesAfter(ledger, seq, aliveAt, limits),
+      publishesAfter: (seq, aliveAt, limits, planned) => publishesAfter(ledger, seq, aliveAt, limits, planned),
       readOutbox: (upstream, lane, after, limits) => outboxes.read(upstream, lane, after, limits),
       job: (jid) => jobNamed(ledger, jid),
-      jobLoad: (jid) =>
-        ledger.row<{ load: Buffer | null }>("SELECT load FROM jobs WHERE jid = ?", jid)?.load ?? undefined,
+      jobLoad: (jid, target) => jobLoad(ledger, jid, target),
+      owes: (jid) => owes(ledger, jid),
       follow: (jid, cursor, limits) => follow(ledger, jid, cursor, limits),
       returnsOf: (jid, after, limits) => (options.keepDelivered ? returnsOf(ledger, jid, after, limits) : []),
       forecastsOf: (jid) => forecastsOf(ledger, jid),

@@ -1,5 +1,6 @@
 import type { PageLimits, Progress, Publish, StoredJob, StoredReturn } from "../store.ts";
 import { type Ledger, pageEnd } from "./ledger.ts";
+import { LANE_NUMBERS } from "./outboxes.ts";
 
 /** Rows of any job that one page may look at, so that following a job never holds up a commit for long. */
 const SCANNED_ROWS_MAX = 10_000;
@@ -10,11 +11,21 @@ function beforeFirstAlive(ledger: Ledger, aliveAt: number): number {
   return ledger.row<{ seq: number | null }>(sql, aliveAt)?.seq ?? ledger.lastSeq;
 }
 
-export function publishesAfter(ledger: Ledger, after: number, aliveAt: number, limits: PageLimits): Publish[] {
+export function publishesAfter(
+  ledger: Ledger,
+  after: number,
+  aliveAt: number,
+  limits: PageLimits,
+  planned: number[] = [],
+): Publish[] {
+  const isOmitted = "p.seq IN (SELECT value FROM json_each(?))";
+  const omitted = JSON.stringify(planned);
   const seq = aliveAt > 0 ? Math.max(after, beforeFirstAlive(ledger, aliveAt)) : after;
   const alive = "p.seq > ? AND +p.deadline > ? AND p.load IS NOT NULL";
   const sizes = ledger.rows<{ seq: number; bytes: number }>(
-    `SELECT seq, length(load) + ifnull(length(plan), 0) AS bytes FROM publishes p WHERE ${alive} ORDER BY seq LIMIT ?`,
+    `SELECT seq, length(load) + iif(${isOmitted}, 0, ifnull(length(plan), 0)) AS bytes
+     FROM publishes p WHERE ${alive} ORDER BY seq LIMIT ?`,
+    omitted,
     seq,
     aliveAt,
     limits.items,
@@ -22,8 +33,9 @@ export function publishesAfter(ledger: Ledger, after: number, aliveAt: number, l
   const last = pageEnd(sizes, limits);
   if (!last) return [];
   return ledger.rows<Publish>(
-    `SELECT p.seq, jid, p.load, p.deadline, plan FROM publishes p JOIN jobs ON jobs.seq = job
+    `SELECT p.seq, jid, p.load, p.deadline, iif(${isOmitted}, NULL, plan) AS plan FROM publishes p JOIN jobs ON jobs.seq = job
      WHERE ${alive} AND p.seq <= ? ORDER BY p.seq`,
+    omitted,
     seq,
     aliveAt,
     last.seq,
@@ -104,4 +116,15 @@ export function jobsBefore(ledger: Ledger, seq: number, limits: PageLimits): Sto
   );
   const last = pageEnd(sizes, limits)?.seq ?? seq;
   return ledger.rows(`${STORED_JOBS} WHERE seq < ? AND seq >= ? ORDER BY seq DESC`, seq, last);
+}
+
+export function jobLoad(ledger: Ledger, jid: string, target: string | undefined): Buffer | undefined {
+  const sql = `SELECT ifnull((SELECT load FROM publishes WHERE job = jobs.seq AND target = ?), load) AS load
+    FROM jobs WHERE jid = ?`;
+  return ledger.row<{ load: Buffer | null }>(sql, target ?? null, jid)?.load ?? undefined;
+}
+
+export function owes(ledger: Ledger, jid: string): boolean {
+  const sql = "SELECT 1 FROM outbox WHERE job = (SELECT seq FROM jobs WHERE jid = ?) AND lane != ? LIMIT 1";
+  return ledger.row(sql, jid, LANE_NUMBERS.aside) !== undefined;
 }

@@ -61,6 +61,7 @@ export async function openSqliteStore(
     publishesAfter: calls.read("publishesAfter"),
     readOutbox: calls.read("readOutbox"),
     job: calls.read("job"),
+    owes: calls.read("owes"),
     jobLoad: calls.read("jobLoad"),
     follow: calls.read("follow"),
     returnsOf: calls.read("returnsOf"),

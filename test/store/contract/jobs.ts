@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { ALL, answer, asked, at, bytes, job, owed, START_MS } from "../samples.ts";
+import { ALL, answer, asked, at, bytes, deliver, job, owed, START_MS } from "../samples.ts";
 import type { NewSite } from "../site.ts";
 
 const jids = (publishes: { jid: string }[]) => publishes.map(({ jid }) => jid).join(" ");
@@ -24,6 +24,33 @@ export function jobCases(newSite: NewSite): void {
     expect(await store.addPublish(job("1", { target: "db", load: bytes("db") }))).toEqual({ outcome: "new", jid: "1" });
     expect(await store.publishesAfter(0, 0, ALL)).toMatchObject([{ jid: "1" }, { jid: "1", load: bytes("db") }]);
     expect(await store.jobLoad("1")).toEqual(bytes("load of 1"));
+    expect([await store.jobLoad("1", "db"), await store.jobLoad("1", "other")]).toEqual([
+      bytes("db"),
+      bytes("load of 1"),
+    ]);
+  });
+
+  test("a plan that the reader has is left out, and takes no room in the page", async () => {
+    const store = await newSite().open();
+    for (const jid of ["a", "b"]) await store.addPublish(job(jid, { plan: Buffer.alloc(1000) }));
+    const limits = { ...ALL, bytes: 500 };
+    const first = await store.publishesAfter(0, 0, limits);
+    expect(first.map(({ plan }) => plan?.length)).toEqual([1000]);
+    const again = await store.publishesAfter(
+      0,
+      0,
+      limits,
+      first.map(({ seq }) => seq),
+    );
+    expect(again.map(({ plan }) => plan?.length)).toEqual([undefined, 1000]);
+  });
+
+  test("a job is owed until its returns are delivered or set aside", async () => {
+    const store = await newSite().open();
+    await store.addReturns([answer("1", "web"), answer("1", "db")]);
+    expect([await store.owes("1"), await store.owes("2")]).toEqual([true, false]);
+    await deliver(store, "returns", "top", ["db"]);
+    expect(await store.owes("1")).toBe(false);
   });
 
   test("a job at a position that was passed is not published", async () => {

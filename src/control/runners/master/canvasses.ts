@@ -49,7 +49,7 @@ export function canvassCalls({ io }: Context, core: Core, settings: MasterSettin
       await check(jid);
       return { progress: await source.follow(jid, cursor, wait_ms), warming: presence.warming };
     });
-    const explain = serve(procedures.explain, ({ jid, relay }) => check(jid).then(() => source.explain(jid, relay)));
+    const explain = serve(procedures.explain, (query) => check(query.jid).then(() => source.explain(query)));
     return [start, follow, explain];
   }
 

@@ -46,10 +46,10 @@ export async function expectedOf(
     const [name, broken] = [nameOf(relay), breakBefore(relay, lower)];
     const why = broken ? absence("unreachable", { relay: nameOf(broken), since: broken.link.since }) : undefined;
     if (awaited.includes(name)) {
-      const { minions, whole } = await core.source.explain(jid, name);
+      const { minions, whole } = await core.source.explain({ jid, relay: name });
       tally.abandonRelay(name, why ?? absence("unreachable", { relay: name }), minions, whole);
     } else if (why && watchers.has(name)) {
-      tally.abandon(name, () => why);
+      tally.abandon(name, why);
     }
   }
 

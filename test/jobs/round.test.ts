@@ -1,0 +1,92 @@
+import { afterEach, expect, test } from "bun:test";
+import type { Context } from "../../src/flow/context.ts";
+import { Round, type RoundParts } from "../../src/jobs/inquiry/round.ts";
+import { Tally } from "../../src/jobs/tally.ts";
+import { decodeForecast, encodeForecast, type ForecastParts } from "../../src/link/forecast.ts";
+import { Fields } from "../../src/wire/fields.ts";
+import { pack } from "../../src/wire/msgpack.ts";
+import { ALL, job, minions } from "../store/samples.ts";
+import { Site } from "../store/site.ts";
+import { sqliteSite } from "../store/sqlite-site.ts";
+
+afterEach(Site.closeAll);
+
+const CHECK = pack({ fun: "match.grain", arg: ["role:web"] });
+const FIND = "saltutil.find_job";
+const CACHED = "saltutil.find_cached_job";
+
+/** By minion and function. A list is given out one answer at a time, and what is not there is never answered. */
+type Script = Record<string, Record<string, unknown[]>>;
+
+async function inquire(forecast: Partial<ForecastParts>, script: Script, swept: string[] = []) {
+  const store = await sqliteSite().site.open();
+  await store.addPublish(job("1", { forecast: encodeForecast({ relay: "", watcher: "", ...forecast }) }));
+  async function ask(ids: string[], call: Buffer) {
+    const fun = new Fields(call, "a call").needText("fun");
+    const answering = ids.filter((id) => script[id]?.[fun]?.length);
+    return new Map(answering.map((id) => [id, new Fields(pack({ return: script[id]?.[fun]?.shift() }), "a return")]));
+  }
+  const presence = { warming: false, ofMinion: (id: string) => ({ state: id === "gone" ? "down" : "up" }) };
+  const parts = { store, results: store, keys: { has: (id: string) => id !== "lower" }, presence, watcher: "" };
+  const clock = {
+    steady: () => performance.now(),
+    after: (_ms: number, run: () => void) => clearer(setImmediate(run)),
+  };
+  const round = new Round(
+    { io: { clock }, life: {} } as unknown as Context,
+    { ...parts, probes: { ask, sweep: async () => swept } } as unknown as RoundParts,
+    "1",
+    { pauseMs: 1000, gatherMs: 1000 },
+  );
+  async function standing() {
+    const tally = new Tally();
+    for (const body of await store.forecastsOf("1")) tally.addForecast(decodeForecast(body));
+    const returned = minions(await store.returnsOf("1", "", ALL)) as string[];
+    for (const id of returned) tally.addReturn(id);
+    return { returned, ...Object.fromEntries([...tally.pending()].map(([id, { reason }]) => [id, reason])) };
+  }
+  return { round, standing };
+}
+
+const clearer = (immediate: NodeJS.Immediate) => () => clearImmediate(immediate);
+
+test("each late minion ends up running, returned, or absent for its own reason", async () => {
+  const script: Script = {
+    busy: { [FIND]: [{ jid: "1" }] },
+    starting: { [FIND]: [{}, { jid: "1" }] },
+    caching: { [FIND]: [{}, {}], [CACHED]: [{ jid: "1", return: "done" }] },
+    forgetful: { [FIND]: [{}, {}], [CACHED]: ["no cache"] },
+    newcomer: { [FIND]: [{}, {}], [CACHED]: [null] },
+  };
+  const expected = [...Object.keys(script), "mute", "gone", "lower"];
+  const { round, standing } = await inquire({ minions: expected, unseen: ["newcomer"] }, script);
+  expect(await round.askLate(new Set())).toEqual({ open: true, missing: ["mute", "gone", "lower"] });
+  expect(await standing()).toEqual({
+    returned: ["caching"],
+    busy: "running",
+    starting: "running",
+    forgetful: "lost",
+    newcomer: "missed",
+    mute: "silent",
+    gone: "disconnected",
+    lower: "unknown",
+  });
+});
+
+test("a minion that was given up is asked again only when it is back", async () => {
+  const script: Script = {};
+  const { round, standing } = await inquire({ minions: ["mute"] }, script);
+  await round.askLate(new Set());
+  script.mute = { [FIND]: [{}, {}], [CACHED]: [{ jid: "1", return: "done" }] };
+  expect(await round.askLate(new Set())).toEqual({ open: false, missing: ["mute"] });
+  expect(await round.askLate(new Set(["mute"]))).toEqual({ open: false, missing: [] });
+  expect(await standing()).toEqual({ returned: ["mute"] });
+});
+
+test("minions whose data is stale are found, whether they are asked one by one or called upon", async () => {
+  const forecast = { minions: ["web"], untold: ["new"], unlikely: ["stale", "db"], check: CHECK, sweep: pack({}) };
+  const script = { new: { "match.grain": [false] }, stale: { "match.grain": [true] }, db: { "match.grain": [false] } };
+  const { round, standing } = await inquire(forecast, script, ["web", "hidden", "lower"]);
+  await round.resolveDoubts();
+  expect(await standing()).toEqual({ returned: [], web: "running", stale: "running", hidden: "running" });
+});
