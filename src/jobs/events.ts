@@ -94,16 +94,15 @@ export class Events {
       warnings.add("refused events with tags that only a master may use", { id: sender, tag });
       return false;
     }
-    if (path.length === 0) return true;
-    const minion = speakersOf(bare, data).find((id) => !this.parts.relays.speaksFor(sender, id));
+    const speaksFor = (id: string): boolean =>
+      path.length > 0 ? this.parts.relays.speaksFor(sender, id) : id === sender;
+    const minion = speakersOf(bare, data).find((id) => !speaksFor(id));
     if (minion !== undefined) {
-      warnings.add("refused events of a minion that their relay may not speak for; see brine.relays", {
-        id: sender,
-        minion,
-      });
+      const relayed = "refused events of a minion that their relay may not speak for; see brine.relays";
+      warnings.add(path.length > 0 ? relayed : "refused events in the name of another minion", { id: sender, minion });
       return false;
     }
-    if (relayId === undefined) return true;
+    if (relayId === undefined || path.length === 0) return true;
     const passed = [...path, ...relays, ...(bare === `salt/syndic/${relayId}/start` ? [relayId] : [])];
     if (!passed.includes(relayId) && path.length < PATH_LENGTH_MAX) return true;
     this.cycleSeenAt = this.context.io.clock.steady();

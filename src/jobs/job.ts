@@ -37,7 +37,9 @@ export function toPublish(
   load.needRaw("tgt");
 
   const base = checkJid(job.jid).replace(ALIAS_SUFFIX, "");
-  const identity = digestOf(canonical([base, fun, load.value("arg")]));
+  // A restricted caller must not join a job that is another's, and be sent its returns.
+  const caller = rulesOf(load) ? [load.text("user"), load.text("eauth")] : [];
+  const identity = digestOf(canonical([base, fun, load.value("arg"), ...caller]));
   const absent = Object.entries({ ret: "", tgt_type: "glob", ...defaults }).filter(
     ([key, value]) => value !== undefined && load.text(key) === undefined,
   );

@@ -33,6 +33,12 @@ test("what each hop sets is left out, and unknown fields and the first master_id
   expect(unpack(publish({}, JID, { master_id: "relay" }).load)).toEqual({ ...kept, master_id: "relay" });
 });
 
+test("a restricted caller's job is never that of another caller", () => {
+  const by = (user: string, auth_list = ["cmd.*"]) => publish({ user, auth_list }).identity;
+  expect(new Set([by("ann"), by("bob"), by("ann", [])]).size).toBe(3);
+  expect(by("ann")).toBe(by("ann", ["cmd.run"]));
+});
+
 test("a caller's rules stay with the job", () => {
   expect(unpack(publish({ auth_list: ["test.*"] }).load)).toMatchObject({ auth_list: ["test.*"] });
 });

@@ -8,12 +8,9 @@ import { functionsOf } from "./function-calls.ts";
 import { isMapping } from "./grammar.ts";
 import { Patterns } from "./patterns.ts";
 import { quoted } from "./refused.ts";
-import { compoundOf } from "./rules.ts";
+import { compoundOf, NOTHING_ALLOWED } from "./rules.ts";
 
 type Nodegroups = Record<string, unknown>;
-
-/** An empty list would mean no limit. */
-const NOTHING_ALLOWED = pack([{ "*": [] }]);
 
 /** The user or function that `publisher_acl_blacklist` names, if it names one. */
 export function blacklisted(job: Fields, { users, modules }: AccessRules["blacklist"]): string | undefined {

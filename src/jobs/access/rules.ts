@@ -10,6 +10,9 @@ import { parseRules } from "./grammar.ts";
 /** Salt's client asks this while it waits, so every caller needs it. */
 export const FIND_JOB = "saltutil.find_job";
 
+/** An empty list would mean no limit. */
+export const NOTHING_ALLOWED = pack([{ "*": [] }]);
+
 /** Where one of a job's functions may run, with the arguments that it has. */
 export interface Reach {
   fun: string;
@@ -30,6 +33,7 @@ export function reachOf(job: Fields, written: unknown): Reach[] {
 /** Those of the candidates on which the job's `auth_list` lets it run. `match` is one of the matcher's two ways. */
 export async function passing(job: Fields, candidates: Candidates, match: Matcher["byId"]): Promise<string[]> {
   let passed = [...candidates.ids()];
+  if (job.raw("auth_list")?.equals(NOTHING_ALLOWED)) return [];
   if (passed.length === 0 || job.text("fun") === FIND_JOB) return passed;
 
   const matched = new Map<string, Set<string>>();

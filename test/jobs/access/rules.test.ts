@@ -18,6 +18,10 @@ test("every one of several functions needs a rule", async () => {
   expect(await passed(rules, ["test.ping", "cmd.run"], [[]])).toEqual([]);
 });
 
+test("a blacklist stops find_job too", async () => {
+  expect(await passed([{ "*": [] }], "saltutil.find_job", ["1"])).toEqual([]);
+});
+
 test("find_job needs no rule, but carries no other function past one", async () => {
   expect(await passed([{ web1: ["test.ping"] }], "saltutil.find_job", ["1"])).toEqual(MINIONS);
   expect(await passed([{ web1: ["test.ping"] }], ["saltutil.find_job", "cmd.run"], [["1"], ["id"]])).toEqual([]);
