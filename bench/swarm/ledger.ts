@@ -1,3 +1,4 @@
+import { isProbe } from "../../src/jobs/inquiry/probes.ts";
 import type { Job } from "./job.ts";
 
 /** What the minions saw, kept apart from any master so that it can judge one. */
@@ -37,9 +38,9 @@ export class Ledger {
     return this.jobs.get(jid)?.job;
   }
 
-  /** Every job that reached a minion. */
+  /** Every job that reached a minion, but for a master's own questions, whose answers go no further. */
   get jids(): string[] {
-    return [...this.jobs.keys()];
+    return [...this.jobs.keys()].filter((jid) => !isProbe(jid));
   }
 
   /** Over all jobs, how often a minion was sent one that it already had. */

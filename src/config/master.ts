@@ -49,7 +49,6 @@ const SETTINGS = {
   gather_job_timeout: is.seconds.default(10),
   syndic_wait: is.seconds.default(5),
   job_cache: is.flag.default(true),
-  master_job_cache: is.name.default("local_cache"),
   minion_data_cache: is.flag.default(true),
   minion_data_cache_events: is.flag.default(true),
   presence_events: is.flag.default(false),
@@ -86,6 +85,12 @@ function readFolders(config: Reader) {
   };
 }
 
+/** Any other is left unread, so that a daemon refuses it and a command does not. */
+function readJobCache(config: Reader): string {
+  const isBrine = config.rest().some(([name, { value }]) => name === "master_job_cache" && value === "brine");
+  return isBrine ? config.get("master_job_cache", is.name.default("brine")) : "local_cache";
+}
+
 function checkPortsDiffer(config: Reader, { publish_port, ret_port, brine }: MasterSettings): void {
   if (publish_port === ret_port) {
     config.fail(config.has("ret_port") ? "ret_port" : "publish_port", "publish_port and ret_port must differ");
@@ -107,6 +112,7 @@ export function readMaster(config: Reader): MasterSettings {
     ...readAccess(config),
     ...readKeySettings(config),
     ...readOutput(config),
+    master_job_cache: readJobCache(config),
     keep_jobs_seconds: readKeepJobsSeconds(config),
     file_roots: readFileRoots(config),
     brine: readBrine(config, folders.cachedir),

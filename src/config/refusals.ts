@@ -69,8 +69,7 @@ export const MASTER_REFUSALS = table([
   ["request_server_ttl", "old requests would not expire"],
   ["request_server_aes_session", "session keys would not expire at this age"],
   ["cluster_id", "this master would not join the cluster"],
-  ["master_job_cache", "results would not reach the returner", isNot("brine")],
-  ["event_return", "results would not reach the returner"],
+  ["master_job_cache event_return", "results would not reach the returner"],
   ["enable_ssh_minions", "jobs would not reach hosts over SSH"],
 ]);
 

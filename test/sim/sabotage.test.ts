@@ -5,6 +5,7 @@ import { Executor } from "../../src/exec/executor.ts";
 import { Relays } from "../../src/fleet/relays.ts";
 import { Feed } from "../../src/flow/feed.ts";
 import { Life } from "../../src/flow/life.ts";
+import { Addresses } from "../../src/jobs/addresses.ts";
 import { Forecaster } from "../../src/jobs/forecaster.ts";
 import { Results } from "../../src/jobs/results.ts";
 import { Tally } from "../../src/jobs/tally.ts";
@@ -139,15 +140,18 @@ catches("links without heartbeats", "healing", /./, { faults: ["half-open link"]
   replace(Heartbeat.prototype, "heard", (_real, self) => self.stop()),
 );
 
-catches("a link that outlives its key", "revoked", /key was deleted/, { faults: ["deleted key"] }, () =>
-  replace(Downlink.prototype, "expel", () => {}),
-);
+catches("a link that outlives its key", "revoked", /key was deleted/, { faults: ["deleted key"] }, () => {
+  replace(Downlink.prototype, "expel", () => {});
+  replace(Addresses.prototype, "read", async (real, _self, ...args) => {
+    return (await real(...args)).map((publish: object) => ({ ...publish, for: () => publish }));
+  });
+});
 
 catches(
   "a minion that is taken for a relay",
   "scoped",
   /acknowledged as a relay/,
-  { faults: [], topology: WITH_STOCK },
+  { faults: ["reset"], topology: WITH_STOCK },
   () => replace(Relays.prototype, "mayRelay", () => true),
 );
 

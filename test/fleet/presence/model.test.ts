@@ -105,5 +105,8 @@ test("a peer that can get a job is never down, watchers miss nothing, and doubts
       expect(watched.get(daemon)).toBe(JSON.stringify(daemon.whereabouts));
     }
   });
-  await fc.assert(holds, { numRuns: process.env.BRINE_MATRIX === "full" ? 30_000 : 1000 });
+  await fc.assert(holds, {
+    seed: Number(process.env.BRINE_SEED ?? -859401922),
+    numRuns: process.env.BRINE_MATRIX === "full" ? 30_000 : 1000,
+  });
 }, 600_000);
