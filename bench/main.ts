@@ -5,6 +5,7 @@ import { formatTable } from "./figures.ts";
 import { describeFlags, type Flag, parseFlags } from "./flags.ts";
 import type { Scenario } from "./scenario.ts";
 import { chaos } from "./scenarios/chaos.ts";
+import { wholeCommand } from "./scenarios/command.ts";
 import { compare } from "./scenarios/compare.ts";
 import { outage } from "./scenarios/outage.ts";
 import { readers } from "./scenarios/readers.ts";
@@ -13,7 +14,9 @@ import { vanish } from "./scenarios/vanish.ts";
 
 type AnyScenario = Scenario<object> & { flags: Record<string, Flag<unknown>> };
 
-const SCENARIOS = new Map<string, AnyScenario>(Object.entries({ compare, chaos, readers, outage, vanish, targets }));
+const SCENARIOS = new Map<string, AnyScenario>(
+  Object.entries({ compare, command: wholeCommand, chaos, readers, outage, vanish, targets }),
+);
 
 const json: Flag<string> = { help: "A file for the results", fallback: "", expects: "a path", parse: (path) => path };
 

@@ -61,7 +61,7 @@ const MEASURES = {
   oneStopped: "`'*' test.ping`, one stopped",
 };
 
-export const command: Scenario<Options> = {
+export const wholeCommand: Scenario<Options> = {
   summary: `The whole time of brine exec and of salt ${STOCK}, from the top through two relays to stock minions`,
   flags: {
     minions: wholeNumber(4, "Stock minions"),

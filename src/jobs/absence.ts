@@ -4,6 +4,7 @@ import type { Absence } from "../link/forecast.ts";
 /** Salt's two labels, which scripts look for, and then the reason. */
 const REASONS = {
   away: ["Not connected", "It was away when the job went out"],
+  unapproved: ["Not connected", "It is a relay that waits for brine key --approve-relay"],
   unreachable: ["Not connected", "Its relay is unreachable"],
   disconnected: ["Not connected", "It went away after the job went out, and may have run it"],
   silent: ["No response", "It is connected, but does not answer"],

@@ -144,12 +144,14 @@ export class Forecaster {
   }
 
   private expect({ sure, likely, untold }: Matches, { keep }: Terms) {
-    const { presence } = this.parts;
+    const { presence, relays } = this.parts;
+    const waiting = relays.waiting();
     const away: [string, Absence][] = [];
     const unseen: string[] = [];
     const mayAnswer = (reason: "away" | "untold") => (id: string) => {
       const { state, since, brine } = presence.ofMinion(id);
-      if (state === "down") away.push([id, absence(reason, { since, kept: keep && brine !== false })]);
+      if (state === "down" && waiting.includes(id)) away.push([id, absence("unapproved")]);
+      else if (state === "down") away.push([id, absence(reason, { since, kept: keep && brine !== false })]);
       else if (state === "unknown") unseen.push(id);
       return state !== "down";
     };

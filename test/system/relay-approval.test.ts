@@ -57,6 +57,9 @@ describeDaemons("who is a relay", () => {
     const early = await publish(relay, "web", "test.ping");
     await untilStored(relay, early, ["web"]);
     expect(await relaysOf(top)).toEqual({ relays: {}, waiting: ["relay"] });
+    await until("a job to name the cure", async () =>
+      (await top.exec(["*", "test.ping"])).stdout.includes(NOT_A_RELAY),
+    );
     expect([await storedReturns(top, early), isMarked(top, "relay")]).toEqual([undefined, false]);
 
     expect(succeeded(await top.key(["-y", "--approve-relay", "relay"])).stdout).toEndWith("Relay relay approved.\n");
