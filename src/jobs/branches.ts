@@ -29,7 +29,7 @@ export function candidatesOf(relay: LowerRelay, above: readonly string[]): Candi
 /** The known minions of a branch that match, and whether they are all that could. */
 export async function matchBranch(matcher: Matcher, target: Target, branch: LowerRelay[], above: readonly string[]) {
   const found = await Promise.all(branch.map((relay) => matcher.byId(target, candidatesOf(relay, above))));
-  const whole = branch.every(({ reports }) => reports) && found.every(({ untold }) => untold.length === 0);
+  const whole = branch.every(({ complete }) => complete) && found.every(({ untold }) => untold.length === 0);
   return { minions: found.flatMap(({ sure }) => sure), whole };
 }
 

@@ -43,8 +43,12 @@ export class Branch {
 
   get facts(): Omit<RelayFacts, "link"> {
     const { stock, heard, listing } = this;
-    const settled = heard && !this.behind && this.unannounced === 0 && !listing.cut && this.peers.length === 1;
+    const settled = this.caughtUp && this.peers.length === 1 && !stock;
     return { ...this.profile, stock, heard, settled, cut: listing.cut };
+  }
+
+  private get caughtUp(): boolean {
+    return this.heard && !this.behind && this.unannounced === 0 && !this.listing.cut;
   }
 
   joined(peer: Pick<BrinePeer, "link">): void {
@@ -56,7 +60,7 @@ export class Branch {
     const listenedTo = peer === this.peers.at(-1);
     this.peers.splice(this.peers.indexOf(peer), 1);
     if (listenedTo) {
-      this.startOver(this.profile);
+      this.startOver(this.stock && this.peers.length === 0 ? { unlisted: 0 } : this.profile);
       this.peers.at(-1)?.link.connection.close("another host with its id has left, so it must report anew");
     }
     this.announceFacts();
@@ -137,7 +141,7 @@ export class Branch {
   }
 
   private startOver(profile: Profile): void {
-    this.profile = reportsItself(profile) ? profile : { ...profile, unlisted: 0 };
+    this.profile = reportsItself(profile) ? profile : { ...profile, unlisted: 0, complete: false };
     this.snapshot = undefined;
     this.heard = false;
     this.parts.chores.add(this.tidy());
@@ -152,11 +156,13 @@ export class Branch {
     // An equal entry is shared with the old state, so that a snapshot costs little and changes are told by identity.
     const listing = this.snapshot ?? this.listing;
     const wasCut = listing.cut;
+    // Word that a lower relay's list is complete can come ahead of that list.
+    if (entry?.relay?.complete && !old?.relay?.complete) this.lacksEntries();
     if (listing.put(name, same ? old : entry) && !this.snapshot) changed(name);
     if (listing.cut && !wasCut) {
       const limits = { relay, ids: BRANCH_ENTRIES_MAX, relays: BRANCH_RELAYS_MAX };
       context.warnings.add("a relay has more behind it than the map holds", limits);
-      this.announceFacts();
+      this.lacksEntries();
     }
     const [, id] = splitName(name);
     if (entry?.minion && !old?.minion && !speaksFor(relay, id)) {
@@ -165,6 +171,11 @@ export class Branch {
         id,
       });
     }
+  }
+
+  private lacksEntries(): void {
+    this.profile = { ...this.profile, complete: false };
+    this.lags(true);
   }
 
   private replace(listing: Listing): void {
@@ -184,6 +195,7 @@ export class Branch {
   }
 
   private announceFacts(): void {
+    if (this.caughtUp && !this.profile.complete) this.profile = { ...this.profile, complete: true };
     const { facts } = this;
     if (Bun.deepEquals(facts, this.announced)) return;
     this.announced = facts;

@@ -29,6 +29,8 @@ export const Profile = z.object({
   release: z.string().max(64).optional(),
   /** Keys that are not accepted and that the relay had no room to report. */
   unlisted: count,
+  /** The map holds all that the relay had, as of some moment. Unlike `settled`, this outlasts the link. */
+  complete: z.boolean().optional(),
 });
 export type Profile = z.infer<typeof Profile>;
 

@@ -20,6 +20,8 @@ export interface LowerRelay {
   readonly reports: boolean;
   /** Whether it reports, every link on the way is up, and what they had to tell has arrived. */
   readonly current: boolean;
+  /** Whether it reports, and all that it and the relays on the way had has arrived, now or before a link went down. */
+  readonly complete: boolean;
   /** As the master above it last said. Unknown while that master is unreachable. */
   readonly link: Whereabouts;
   /** How many keys that are not accepted it has beyond those in `keys`. */
@@ -50,6 +52,7 @@ const whereabouts = (presence: Presence | undefined): Whereabouts => ({ ...UNKNO
 export class MappedRelay implements LowerRelay, Level {
   readonly reports: boolean;
   readonly current: boolean;
+  readonly complete: boolean;
   readonly link: Whereabouts;
   /** The highest relay on the way, perhaps this one, whose reports do not arrive now. */
   readonly gap: MappedRelay | undefined;
@@ -63,6 +66,7 @@ export class MappedRelay implements LowerRelay, Level {
   ) {
     this.reports = reportsItself(facts) && branch.keeps(path);
     this.current = this.reports && facts.settled && (above?.current ?? true);
+    this.complete = this.reports && facts.complete === true && !facts.cut && (above?.complete ?? true);
     this.gap = above?.gap ?? (this.reports && facts.heard ? undefined : this);
     this.link = above?.gap ? { ...UNKNOWN, cause: `${above.gap.path.at(-1)} is unreachable` } : whereabouts(facts.link);
     this.place = branch.listing.places.get(path.join("/")) ?? NOWHERE;

@@ -20,6 +20,8 @@ export class MapRecords {
   private readonly saving: Pump;
   /** Each branch's profile as it is stored, since its other facts change far more often. */
   private readonly profiles = new Map<string, Profile>();
+  /** Relays whose profile is stored as incomplete until the backlog is empty, lest a crash leave it without its entries. */
+  private readonly unconfirmed = new Set<string>();
 
   constructor(
     private readonly context: Context,
@@ -41,6 +43,8 @@ export class MapRecords {
           } else if (branch.listing.put(name, parse(Entry, value, "a stored entry"))) loaded(name);
         } catch (error) {
           this.context.warnings.add("left out parts of the stored map", { name, cause: messageOf(error) });
+          branch.profile = { ...branch.profile, complete: false };
+          this.changed(branch.relay);
           this.backlog.add(name);
         }
       }
@@ -71,15 +75,23 @@ export class MapRecords {
       await store.removeRecords(KIND);
       backlog.begins = false;
     }
-    const records: [string, Buffer | null][] = [];
-    while (records.length < RECORDS_PER_WRITE) {
+    const values = new Map<string, Profile | Entry | undefined>();
+    while (values.size < RECORDS_PER_WRITE) {
       const name = backlog.next();
       if (name === undefined) break;
       const branch = this.branches.get(relayOf(name));
-      const value = name === branch?.relay ? branch.profile : branch?.listing.get(name);
-      records.push([name, value ? packSparse(value) : null]);
+      if (name === branch?.relay) this.unconfirmed.add(name);
+      values.set(name, name === branch?.relay ? { ...branch.profile, complete: false } : branch?.listing.get(name));
     }
-    if (records.length === 0) return false;
+    if (backlog.empty) {
+      for (const relay of this.unconfirmed) values.set(relay, this.branches.get(relay)?.profile);
+      this.unconfirmed.clear();
+    }
+    if (values.size === 0) return false;
+    const records = Array.from(values, ([name, value]): [string, Buffer | null] => [
+      name,
+      value ? packSparse(value) : null,
+    ]);
     await store.putRecords(KIND, records).catch((error) => {
       for (const [name] of records) backlog.add(name);
       throw error;

@@ -35,6 +35,8 @@ export class TestMaster {
   readonly written: string[] = [];
   speaksFor = (_relay: string, id: string): boolean => !this.fingers.has(id);
   daysLater = 0;
+  /** Is called after each write to the store, where a crash could come. */
+  stored = (): void => {};
   context!: Context;
   subtree!: Subtree;
   questions!: Questions;
@@ -80,6 +82,7 @@ export class TestMaster {
             if (value) records.set(name, value);
             else records.delete(name);
           }
+          this.stored();
         },
         removeRecords: async () => records.clear(),
         recordsAfter: async (_kind: string, after: string) => (after ? [] : [...records]),

@@ -172,6 +172,19 @@ test("while two hosts share a relay's id, neither is relied on", async () => {
   expect(older.above.connection.closeReason).toContain("must report anew");
 });
 
+test("a stock syndic under the id of a Brine link is not current, and is learned from once that link goes", async () => {
+  const [top, relay] = await Promise.all([master("top"), master("relay")]);
+  relay.accept("old");
+  const { cut } = connect(relay, top);
+  await top.untilCurrent("relay");
+  top.acceptRelay("relay", "stock");
+  expect(top.at("relay")?.current).toBe(false);
+  cut();
+  expect(top.at("relay")).toMatchObject({ reports: false, complete: false });
+  top.subtree.sawBehind("relay", ["new"]);
+  await top.untilMapped("relay/old", "relay/new");
+});
+
 test("ids behind a stock relay are learned, passed up, kept, and forgotten when long unseen", async () => {
   const { top, upper } = await threeLevels();
   upper.acceptRelay("stock", "stock");
