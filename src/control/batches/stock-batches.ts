@@ -116,7 +116,7 @@ export class StockBatches implements BatchObserver {
     } catch (error) {
       if (!(error instanceof PeerError)) throw error;
       this.warn("halted a batch of the salt command, so its other minions will not run", error, jid);
-      await this.files.writeState(jid, state.rewrite([], { halted: pack(true), halted_reason: pack(error.message) }));
+      await this.files.replaceState(jid, state.rewrite([], { halted: pack(true), halted_reason: pack(error.message) }));
     }
   }
 

@@ -9,8 +9,8 @@ import { parse } from "../../link/brine/messages.ts";
 import { Fields } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { jobFolder } from "../salt/job-folder.ts";
+import { BATCH_FILE, claimFolder, removeOwnFolder } from "../salt/own-folders.ts";
 
-const STATE_FILE = ".batch.p";
 const INDEX_FILE = "batch_active.p";
 
 /** Salt's master takes up only those whose driver is "master", so it repeats nothing if it is put back. */
@@ -32,18 +32,21 @@ export class StockFiles {
   }
 
   async readState(jid: string): Promise<Fields | undefined> {
-    const packed = await this.files.read(join(jobFolder(this.settings, jid), STATE_FILE));
-    return packed && new Fields(packed, STATE_FILE);
+    const packed = await this.files.read(join(jobFolder(this.settings, jid), BATCH_FILE));
+    return packed && new Fields(packed, BATCH_FILE);
   }
 
   async writeState(jid: string, state: Buffer): Promise<void> {
-    const folder = jobFolder(this.settings, jid);
-    await this.files.makeDirectory(folder, 0o700);
-    await this.files.write(join(folder, STATE_FILE), state, { mode: 0o600 });
+    if (await claimFolder(this.files, jobFolder(this.settings, jid), 0o700)) await this.replaceState(jid, state);
+  }
+
+  /** For a state that was read from there, so the folder may be a stock master's. */
+  replaceState(jid: string, state: Buffer): Promise<void> {
+    return this.files.write(join(jobFolder(this.settings, jid), BATCH_FILE), state, { mode: 0o600 });
   }
 
   remove(jid: string): Promise<void> {
-    return this.files.remove(jobFolder(this.settings, jid));
+    return removeOwnFolder(this.files, jobFolder(this.settings, jid));
   }
 }
 

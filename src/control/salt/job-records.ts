@@ -3,15 +3,12 @@ import { join } from "node:path";
 import { hasGuests } from "../../config/access.ts";
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
-import type { Files } from "../../io/io.ts";
+import { messageOf } from "../../observe/message.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { jobFolder } from "./job-folder.ts";
+import { BATCH_FILE, claimFolder, removeOwnFolder } from "./own-folders.ts";
 
 const KEEP_MS = 60_000;
-
-/** Salt 3008 keeps a batch's state there, for as long as the batch is known. */
-export const holdsBatch = async (files: Files, folder: string): Promise<boolean> =>
-  (await files.stat(join(folder, ".batch.p"))) !== undefined;
 
 export class JobRecords {
   /** Folders, with when each was written, the oldest first. */
@@ -34,17 +31,23 @@ export class JobRecords {
     this.written.set(folder, clock.steady());
     // The master's group can then read the event socket, which tells as much.
     const [folderMode, mode] = hasGuests(this.settings.access) ? [0o750, 0o640] : [0o700, 0o600];
-    await files.makeDirectory(folder, folderMode);
+    // The command is content with the record that is there.
+    if (!(await claimFolder(files, folder, folderMode))) return;
     // Salt's own cleaner goes by the age of `jid`, should a crash leave the folder behind.
     const contents = Object.entries({ jid, ".load.p": load, ".minions.p": pack(minions) });
     await Promise.all(contents.map(([name, data]) => files.write(join(folder, name), data, { mode })));
   }
 
   private async sweep(before: number): Promise<void> {
-    const { files } = this.context.io;
+    const { io, warnings } = this.context;
     for (const [folder, writtenAt] of this.written) {
       if (writtenAt >= before) return;
-      if (!(await holdsBatch(files, folder))) await files.remove(folder);
+      try {
+        // A batch's folder goes when the batch is forgotten, or else with the old records.
+        if (!(await io.files.stat(join(folder, BATCH_FILE)))) await removeOwnFolder(io.files, folder);
+      } catch (error) {
+        warnings.add("could not remove a job record", { folder, cause: messageOf(error) });
+      }
       this.written.delete(folder);
     }
   }

@@ -1,6 +1,7 @@
 import { hasGuests } from "../../config/access.ts";
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
+import { Journal } from "../../jobs/batches/journal.ts";
 import type { Job } from "../../jobs/job.ts";
 import { everyoneIn } from "../../jobs/publisher.ts";
 import { questionIn } from "../../jobs/stock-top/questions.ts";
@@ -32,7 +33,7 @@ export class StockCallers {
     const readStore = settings.master_job_cache === "brine" && !hasGuests(settings.access);
     this.records = readStore ? undefined : new JobRecords(context, settings);
     this.waiting = new Roster(context);
-    cleanJobCache(context, settings);
+    cleanJobCache(context, settings, () => new Journal(core.store).batches());
     context.life.whenStopping(() => {
       for (const tool of this.waiting.all) tool.close();
     });
