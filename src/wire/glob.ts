@@ -90,6 +90,7 @@ export function compileGlob(pattern: string, spend?: Spend): (text: string) => b
 }
 
 export function compileGlobs(patterns: readonly string[]): (text: string) => boolean {
-  const globs = patterns.map((pattern) => compileGlob(pattern));
-  return (text) => globs.some((matches) => matches(text));
+  const names = new Set(patterns.filter((pattern) => !hasWildcards(pattern)));
+  const globs = patterns.filter(hasWildcards).map((pattern) => compileGlob(pattern));
+  return (text) => names.has(text) || globs.some((matches) => matches(text));
 }

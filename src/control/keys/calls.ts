@@ -5,7 +5,7 @@ import type { Context } from "../../flow/context.ts";
 import type { Clock } from "../../io/io.ts";
 import { nextTurn } from "../../io/timing.ts";
 import type { Principal } from "../../jobs/access/principal.ts";
-import { compileGlobs } from "../../wire/glob.ts";
+import { compileGlobs, hasWildcards } from "../../wire/glob.ts";
 import { serve } from "../../wire/procedure.ts";
 import type { Call } from "../call.ts";
 import type { Core } from "../core.ts";
@@ -13,6 +13,7 @@ import { OwnKeys } from "./own-keys.ts";
 import * as calls from "./procedures.ts";
 
 const PAGE_KEYS = 5000;
+const MATCHES_PER_TURN = 5000;
 /** Keys are public, and showing one begins with finding it, so any of these opens every way of looking. */
 const LOOKING = ["list", "list_all", "name_match", "glob_match", "print", "key_str", "finger"].map(
   (name) => `key.${name}`,
@@ -47,7 +48,7 @@ export function keyCalls(context: Context, settings: MasterSettings, core: Core)
       }));
     }),
     serve(calls.FIND_KEYS, async ({ path, globs, after }) =>
-      pageOf(context.io.clock, await keysAt(path), compileGlobs(globs), after),
+      pageOf(context.io.clock, await keysAt(path), globs, after),
     ),
     serve(calls.READ_KEYS, ({ path, keys }) => questions.ask(path, calls.READ_QUESTION, { keys })),
   ];
@@ -65,11 +66,13 @@ export function keyCalls(context: Context, settings: MasterSettings, core: Core)
   return [...looking.map((served) => ({ ...served, openTo: { wheel: LOOKING } })), ...changing, rereading];
 }
 
-async function pageOf(clock: Clock, all: Iterable<calls.KeyRef>, matches: (id: string) => boolean, after: string) {
+export async function pageOf(clock: Clock, all: Iterable<calls.KeyRef>, globs: string[], after: string) {
+  const matches = compileGlobs(globs);
+  const keysPerTurn = Math.ceil(MATCHES_PER_TURN / Math.max(1, globs.filter(hasWildcards).length));
   const left = new Map<string, calls.KeyRef>();
   let passed = 0;
   for (const key of all) {
-    if (++passed % PAGE_KEYS === 0) await nextTurn(clock);
+    if (++passed % keysPerTurn === 0) await nextTurn(clock);
     const place = `${key.id}/${key.state}`;
     if (place > after && matches(key.id)) left.set(place, key);
   }
