@@ -37,6 +37,11 @@ export class GrainsSender {
     await within(this.context.io.clock, Math.min(waitMs, WAIT_MS_MAX), "pillar", sending).catch(() => {});
   }
 
+  /** A master drops a minion's grains with its key. */
+  forget(): void {
+    this.told = undefined;
+  }
+
   private async send(): Promise<boolean> {
     const { io, warnings } = this.context;
     for (let tries = 0; tries < TRIES && !this.stopped.aborted; tries++) {

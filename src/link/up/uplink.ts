@@ -94,7 +94,10 @@ export class Uplink {
         if (lastedMs > RETRY_MS_MAX) retryMs = RETRY_MS_MIN;
       } catch (error) {
         this.status.cause = messageOf(error);
-        if (error instanceof NotAccepted) waitMs = this.session.identity.settings.acceptance_wait_time * 1000;
+        if (error instanceof NotAccepted) {
+          waitMs = this.session.identity.settings.acceptance_wait_time * 1000;
+          this.grains?.forget();
+        }
         if (!signal.aborted)
           warnings.add("cannot join a master, and will keep trying", { ...this.status, state: undefined });
       }
