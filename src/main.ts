@@ -1,6 +1,6 @@
 #!/usr/bin/env bun
 import { description, version } from "../package.json";
-import { type Command, showHelp, UsageError } from "./cli/command.ts";
+import { type Command, UsageError } from "./cli/command.ts";
 import { printable } from "./cli/output/printable.ts";
 import { messageOf } from "./observe/message.ts";
 
@@ -26,10 +26,13 @@ async function dispatch(verb: string, words: string[]): Promise<number> {
     return 0;
   }
   if (verb === "--help" || verb === "-h") {
-    const subCommands = [...COMMANDS].map(([name, load]) => [name, async () => (await load()).default]);
-    return showHelp({ meta: { name: "brine", version, description }, subCommands: Object.fromEntries(subCommands) });
+    const commands = await Array.fromAsync(COMMANDS.values(), async (load) => (await load()).default.meta);
+    process.stdout.write((await import("./cli/help.ts")).overview(description, commands));
+    return 0;
   }
   const load = COMMANDS.get(verb);
+  const later = verb.startsWith("-") && words.find((word) => COMMANDS.has(word));
+  if (later) throw new UsageError(`the command comes first, as in: brine ${later} ${verb} ...`);
   if (!load) throw new UsageError(`no such command: ${verb}`);
   return (await load()).default.execute(words);
 }

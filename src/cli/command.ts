@@ -1,10 +1,12 @@
 /**
- * A command is declared once, in citty's shape, and citty renders its help. The parsing is node's: citty lets an
+ * A command is declared once, in citty's shape, for its parser and its help. The parsing is node's: citty lets an
  * unknown flag pass, which would make that flag's value the target of a job.
  */
-import { type ParseArgsOptionsConfig, parseArgs, stripVTControlCharacters } from "node:util";
-import type { ArgDef, ArgsDef, CommandDef } from "citty";
+import { type ParseArgsOptionsConfig, parseArgs } from "node:util";
+import type { ArgsDef } from "citty";
+import { either } from "../config/either.ts";
 import { nearest } from "../config/nearest.ts";
+import { aliasesOf, isShort } from "./aliases.ts";
 
 /** A mistake on the command line. */
 export class UsageError extends Error {
@@ -55,26 +57,13 @@ export function defineCommand<const Args extends ArgsDef>({ meta, args, run }: D
     meta,
     async execute(words) {
       const { given, positionals } = splitWords({ ...args, help: { type: "boolean", alias: "h" } }, words);
-      if (given.has("help")) return showHelp({ meta: { ...meta, name: `brine ${meta.name}` }, args: forHelp(args) });
+      if (given.has("help")) {
+        process.stdout.write((await import("./help.ts")).commandHelp(meta, args));
+        return 0;
+      }
       return run({ flags: bindFlags(args, given, positionals) as Flags<Args>, positionals });
     },
   };
-}
-
-export async function showHelp(definition: CommandDef): Promise<number> {
-  const { renderUsage } = await import("citty");
-  const help = await renderUsage(definition);
-  process.stdout.write(`${process.stdout.isTTY ? help : stripVTControlCharacters(help)}\n`);
-  return 0;
-}
-
-const aliasesOf = (arg: ArgDef): string[] => ("alias" in arg ? [arg.alias ?? []].flat() : []);
-const isShort = (alias: string): boolean => alias.length === 1;
-
-/** citty would show a long alias with one dash, and take a positional to be required unless told otherwise. */
-function forHelp(args: ArgsDef): ArgsDef {
-  const shown = (arg: ArgDef) => ({ required: false, ...arg, alias: aliasesOf(arg).filter(isShort) });
-  return Object.fromEntries(Object.entries(args).map(([name, arg]) => [name, shown(arg)]));
 }
 
 /** A negative number would be read as a flag, so it passes the parser behind a character that no word can hold. */
@@ -123,7 +112,7 @@ function bindFlags(args: ArgsDef, given: Map<string, string | true>, positionals
     const label = positional ? name.toUpperCase() : `--${name}`;
     if (value === undefined && arg.required) throw new UsageError(`${label} is missing`);
     if (typeof value === "string" && arg.type === "enum" && !arg.options?.includes(value)) {
-      throw new UsageError(`${label} takes ${arg.options?.join(" or ")}, not "${value}"`);
+      throw new UsageError(`${label} takes ${either(arg.options ?? [])}, not "${value}"`);
     }
     flags[name] = arg.type === "boolean" ? (value ?? false) : value;
   }

@@ -47,6 +47,7 @@ The tree is running. In another terminal, in this folder, try:
   export SALT_CONFIG_DIR=${top}
   alias brine='node_modules/.bin/bun src/main.ts'
   brine exec '*-web*' cmd.run uptime
+  brine tree
   brine key
   brine run brine.status
   brine events

@@ -10,7 +10,7 @@ async function parse(...words: string[]): Promise<unknown> {
       fun: { type: "positional" },
       timeout: { type: "string", alias: "t", default: "5" },
       list: { type: "boolean", alias: "L" },
-      out: { type: "enum", options: ["nested", "json"], alias: "output" },
+      out: { type: "enum", options: ["nested", "json", "yaml"], alias: "output" },
     },
     async run(invocation) {
       seen = invocation;
@@ -49,7 +49,7 @@ test.each([
   [["web", "-t"], "-t needs a value"],
   [["web", "--timeout", "-L"], "--timeout needs a value"],
   [["web", "--list=no"], "--list takes no value"],
-  [["web", "--out=xml"], '--out takes nested or json, not "xml"'],
+  [["web", "--out=xml"], '--out takes nested, json or yaml, not "xml"'],
   [[], "TARGET is missing"],
 ])("%j is refused", async (words, message) => {
   await expect(parse(...words)).rejects.toEqual(new UsageError(message));

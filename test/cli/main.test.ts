@@ -22,6 +22,21 @@ test("a command's help has no colour in a pipe", async () => {
   expect(stdout).not.toContain("\x1b");
 });
 
+test.each(["exec", "key", "run", "tree", "master"])("the help of %s is left-aligned in 100 columns", async (name) => {
+  const lines = (await brine(name, "--help")).stdout.split("\n");
+  expect(lines.filter((line) => line.length > 100)).toEqual([]);
+  expect(lines).toContainEqual(expect.stringMatching(/^ {2}-c, --config-dir=<dir> +Salt's config folder/));
+});
+
+test("help lists a flag's choices", async () => {
+  expect((await brine("tree", "--help")).stdout).toMatch(/--state=<choice> .*: up, down or unknown\n/);
+});
+
+test("a flag before the command is told its place", async () => {
+  const { code, stderr } = await brine("-c", "/etc/salt", "exec");
+  expect([code, stderr]).toEqual([64, expect.stringContaining("the command comes first, as in: brine exec -c")]);
+});
+
 test("a mistake on the command line is one line, with Salt's exit code", async () => {
   expect(await brine("kye")).toMatchObject({ code: 64, stderr: "brine: no such command: kye (see brine --help)\n" });
 });

@@ -1,4 +1,5 @@
 /** The flags that say how a job is run, checked. */
+import { either } from "../../config/either.ts";
 import { LOG_LEVEL_NAMES, logLevelOf } from "../../config/log-level.ts";
 import { TIMEOUT_MS_MAX } from "../../link/salt-protocol.ts";
 import { UsageError } from "../command.ts";
@@ -45,7 +46,9 @@ export function readOptions(flags: ExecFlags): Options {
     if (other) throw new UsageError(`--${name} and --${other} cannot be used together`);
   }
   for (const [name, needed] of NEEDS) {
-    if (isGiven(name) && !needed.some(isGiven)) throw new UsageError(`--${name} needs --${needed.join(" or --")}`);
+    if (isGiven(name) && !needed.some(isGiven)) {
+      throw new UsageError(`--${name} needs ${either(needed.map((each) => `--${each}`))}`);
+    }
   }
   const level = flags["log-level"];
   if (level !== undefined && logLevelOf(level) === undefined) {

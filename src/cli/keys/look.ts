@@ -1,4 +1,5 @@
 /** Lists keys, and shows their fingerprints and PEMs. Each function resolves to the exit code. */
+import { either } from "../../config/either.ts";
 import { KEY_STATES, type KeyState } from "../../fleet/key-folders.ts";
 import { messageOf } from "../../observe/message.ts";
 import { fingerprint } from "../../wire/public-key.ts";
@@ -58,7 +59,7 @@ async function describe(place: Place, keys: Key[], hashType: string | undefined)
 }
 
 export function noMatch(glob: string, states: readonly KeyState[]): number {
-  const list = new Intl.ListFormat("en-GB", { type: "disjunction" }).format(states.map(stateWord));
+  const list = either(states.map(stateWord));
   printLine(`The key glob '${printable(glob)}' does not match any ${list} keys.`);
   return 1;
 }

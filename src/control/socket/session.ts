@@ -1,5 +1,6 @@
 /** Answers one command's requests, as far as its caller's rules allow. */
 import { z } from "zod";
+import { either } from "../../config/either.ts";
 import type { Context } from "../../flow/context.ts";
 import { credentialsIn } from "../../jobs/access/credentials.ts";
 import type { Principal } from "../../jobs/access/principal.ts";
@@ -97,7 +98,7 @@ export class Session {
     const { runners = [], wheel = [] } = openTo;
     if (runners.some((fun) => access.mayRun(caller, "runner", fun))) return;
     if (wheel.some((fun) => access.mayRun(caller, "wheel", fun))) return;
-    const needed = [...runners, ...wheel].join(" or ");
+    const needed = either([...runners, ...wheel]);
     const cause = needed ? `no rule lets ${quoted(caller.name ?? "")} run ${needed}` : undefined;
     throw new Refused(cause ?? `only the master's own user may call ${name}`);
   }
