@@ -42,6 +42,16 @@ describeDaemons("brine exec through two relays", () => {
     expect(printedJson(await json("-L", "web2,db1,web*", "test.ping"))).toEqual({ web2: true, db1: true });
   });
 
+  test.each(["--static", "--batch=1", "--subset=1", "--preview-target"])(
+    "with %s, a listed id that no minion has is named, and fails nothing",
+    async (flag) => {
+      const outcome = await master.exec([flag, "-L", "db1,nope", "test.ping"]);
+      expect(outcome).toMatchObject({ code: 0, stderr: "brine exec: nope: no minion with this id is known\n" });
+      expect(outcome.stdout).toContain("db1");
+      expect(outcome.stdout).not.toContain("nope");
+    },
+  );
+
   test("arguments are YAML, and name=value is a keyword", async () => {
     expect(printedJson(await json("db1", "test.echo", "{a: [1, true, é]}"))).toEqual({ db1: { a: [1, true, "é"] } });
     expect(printedJson(await json("db1", "cmd.run", "pwd", "cwd=/"))).toEqual({ db1: "/" });

@@ -3,6 +3,7 @@ import type { Wait } from "../../jobs/wait.ts";
 import { untilSignalled } from "../signals.ts";
 import { EXIT } from "./report.ts";
 import type { Run } from "./run.ts";
+import { tellUnknownIds } from "./strangers.ts";
 
 export const NOTHING_SENT = "No minions matched the target. No command was sent, no jid was assigned.";
 
@@ -10,6 +11,7 @@ export async function runAtOnce(run: Run): Promise<number> {
   const { flags, options, load, caller, terminal, report } = run;
   const jid = await caller.publish(load, options.ttl);
   if (jid === null) {
+    tellUnknownIds(run, []);
     terminal.line(NOTHING_SENT);
     return EXIT.unmatched;
   }
@@ -36,6 +38,7 @@ export async function runAtOnce(run: Run): Promise<number> {
 
   if (ended) {
     await report.addAbsences(tally.absent, tally.unreachable);
+    tellUnknownIds(run, [...tally.returned, ...tally.absent.keys()]);
     return report.conclude(jid);
   }
   report.abandon([...tally.pending(), ...tally.absent]);

@@ -10,6 +10,7 @@ import { NOTHING_SENT, runAtOnce } from "./at-once.ts";
 import { runBatch } from "./batch.ts";
 import { counted, EXIT } from "./report.ts";
 import type { Run } from "./run.ts";
+import { tellUnknownIds } from "./strangers.ts";
 
 export async function runOnChosen(run: Run): Promise<number> {
   const { options, caller, load, settings, terminal, report } = run;
@@ -26,6 +27,7 @@ export async function runOnChosen(run: Run): Promise<number> {
   if (!size && subset === undefined) return runAtOnce(run);
 
   const roll = await callRoll();
+  tellUnknownIds(run, [...roll.present, ...roll.absent.map(([id]) => id)]);
   if (roll.present.length === 0) {
     await report.addAbsences(roll.absent, roll.unreachable);
     if (roll.absent.length + roll.unreachable.length > 0) return report.conclude(undefined);
