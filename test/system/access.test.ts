@@ -11,9 +11,10 @@ import { withLength } from "../../src/wire/frames.ts";
 import { pack } from "../../src/wire/msgpack.ts";
 import { brineMinion, brineRelay, brineTop, startBelow } from "../support/brine-hosts.ts";
 import { askClear } from "../support/clear-request.ts";
-import { printedJson, type RunOptions, succeeded } from "../support/command.ts";
+import { printedJson, type RunOptions, run, succeeded } from "../support/command.ts";
 import { call, publish, storedReturns, untilStored } from "../support/control.ts";
 import { watchBus } from "../support/event-writer.ts";
+import { BRINE } from "../support/host.ts";
 import { brineAsNobody, canBecomeNobody, NEEDS_ROOT, NOBODY_UID } from "../support/nobody.ts";
 import { Probe } from "../support/probe.ts";
 import { RawSocket } from "../support/raw-socket.ts";
@@ -40,6 +41,7 @@ describeDaemons("access rules at the top of two relays", () => {
         grainy: [{ "G@role:web": ["test.ping"] }],
         branch: [{ "B@lower": ["test.ping"] }],
         echo: [{ "*": [{ "test.echo": { args: ["hello$"] } }] }],
+        watcher: [{ "@runner": ["manage.status"] }],
         "auditor|mallory": ["test.*", "@jobs"],
       },
       file: { "^filename": join(folder, "users"), fred: webRules },
@@ -121,6 +123,13 @@ describeDaemons("access rules at the top of two relays", () => {
   test("a batch is held to the same rules", async () => {
     expect(printedJson(succeeded(await exec("fred", ["-b", "1", "web-*", "test.ping"])))).toEqual(WEBS);
     expect((await exec("fred", ["-b", "1", "*-deep", "test.ping"])).stderr).toContain('on "db-deep"');
+  });
+
+  test("brine tree needs a rule for a runner that shows who is up", async () => {
+    const tree = (name: string) => run([...BRINE, "tree", "-c", top.configDir, ...flagsOf(name)]);
+    expect(succeeded(await tree("watcher")).stdout).toContain("lower");
+    const refusal = 'no rule lets "fred" run manage.present, manage.status, manage.up, manage.down or manage.versions';
+    expect(await tree("fred")).toMatchObject({ code: 1, stdout: "", stderr: expect.stringContaining(refusal) });
   });
 
   test("a rule on arguments holds", async () => {

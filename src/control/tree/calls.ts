@@ -15,5 +15,6 @@ export function treeCalls({ io }: Context, _settings: MasterSettings, core: Core
   core.questions.answer(serve(HEALTH, () => ownHealth(core)));
   const checkups = new Checkups(io.clock, core);
   const minions = serve(MINIONS, ({ page }) => minionsPage(io.clock, core.subtree, page));
-  return [{ ...minions, openTo: { runners: RUNNERS } }, serve(TOPOLOGY, () => topology(io.clock, core, checkups))];
+  const masters = serve(TOPOLOGY, () => topology(io.clock, core, checkups));
+  return [minions, masters].map((call) => ({ ...call, openTo: { runners: RUNNERS } }));
 }
