@@ -137,6 +137,7 @@ describeDaemons("access rules at the top of two relays", () => {
     const jid = await start(as("echo"), { ...job, arg: ["hello"] });
     expect(await untilStored(top, jid, ["db-deep"])).toEqual({ "db-deep": "hello" });
     await expect(start(as("echo"), { ...job, arg: ["hello!"] })).rejects.toThrow("with these arguments");
+    await expect(start(as("grainy"), job)).rejects.toThrow(/no rule lets "grainy" run "test.echo"$/);
   });
 
   // biome-ignore format: a table
@@ -154,7 +155,9 @@ describeDaemons("access rules at the top of two relays", () => {
   });
 
   test("the blacklist binds root too, and a relay's own binds jobs from above", async () => {
-    await expect(publish(top, "*", "cmd.shell", ["true"])).rejects.toThrow('blacklist names "cmd.shell"');
+    await expect(publish(top, "*", "cmd.shell", ["true"])).rejects.toThrow(
+      'the job was refused: publisher_acl_blacklist names "cmd.shell"',
+    );
     expect(printedJson(await top.exec(["--out=json", "web-*", "test.version"]))).toEqual({
       "web-near": expect.stringContaining("brine"),
       "web-deep": expect.stringContaining("Not permitted"),

@@ -52,7 +52,7 @@ export class Access {
 
     // As in Salt, the Unix user counts too when they sign in under another name.
     const barred = [asked, job].map((each) => blacklisted(each, this.settings.access.blacklist)).find(Boolean);
-    if (barred) throw new Refused(`publisher_acl_blacklist names ${barred}`);
+    if (barred) throw new Refused(`the job was refused: publisher_acl_blacklist names ${barred}`);
 
     // The master's own user may bring rules too: a stock syndic on this host passes on those of its top.
     if (!rules && !rulesOf(job)) return job;

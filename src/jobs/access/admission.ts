@@ -5,6 +5,7 @@ import { Fields } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { rulesOf } from "../job.ts";
 import type { Surveyor } from "../surveyor.ts";
+import { parseRules } from "./grammar.ts";
 import { quoted, Refused } from "./refused.ts";
 import { passing, type Reach, reachOf } from "./rules.ts";
 
@@ -23,7 +24,10 @@ export async function admitted(parts: AdmissionParts, job: Fields): Promise<Fiel
   const user = quoted(job.text("user") ?? "");
   const reach = reachOf(job, rulesOf(job));
   const nowhere = reach.find(({ targets }) => targets.length === 0);
-  if (nowhere) throw new Refused(`no rule lets ${user} run ${quoted(nowhere.fun)} with these arguments`);
+  if (nowhere) {
+    const how = isNamed(job, nowhere.fun) ? " with these arguments" : "";
+    throw new Refused(`no rule lets ${user} run ${quoted(nowhere.fun)}${how}`);
+  }
 
   const { denied, absent } = await parts.surveyor.survey(job);
   const outside = [...new Set([...denied, ...(await deniedOutOfReach(parts, job, absent))])];
@@ -31,6 +35,11 @@ export async function admitted(parts: AdmissionParts, job: Fields): Promise<Fiel
   const more = outside.length > NAMED_MAX ? ` and ${outside.length - NAMED_MAX} more` : "";
   const minions = outside.slice(0, NAMED_MAX).map(quoted).join(", ");
   throw new Refused(`no rule lets ${user} run ${reach.map(({ fun }) => quoted(fun)).join(", ")} on ${minions}${more}`);
+}
+
+function isNamed(job: Fields, fun: string): boolean {
+  const rules = parseRules(rulesOf(job)).filter(({ onMaster }) => onMaster === undefined);
+  return rules.some(({ permits }) => permits.some((permit) => permit.fun(fun)));
 }
 
 /** A relay that is away cannot judge its minions, but their ids may be enough to tell that it would refuse them. */
