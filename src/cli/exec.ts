@@ -14,7 +14,7 @@ import { type ExecFlags, execFlags } from "./exec/flags.ts";
 import { documentation, hidden, streamed, together } from "./exec/layouts.ts";
 import { packLoad } from "./exec/load.ts";
 import { readOptions } from "./exec/options.ts";
-import { Report, type ReportStyle } from "./exec/report.ts";
+import { EXIT, Report, type ReportStyle } from "./exec/report.ts";
 import type { Run } from "./exec/run.ts";
 import { Terminal } from "./exec/terminal.ts";
 import { createPrinter, type Printer } from "./output/printer.ts";
@@ -40,10 +40,9 @@ const command = defineCommand({
       connect: () => new ControlClient(io, settings.sock_dir, session),
       report: new Report(terminal, styleOf(flags, settings, job, print, terminal)),
     };
-    // A plain job does not wait for the code of the others to load.
-    if (flags["preview-target"]) return (await import("./exec/preview.ts")).previewTarget(run);
-    if (options.batch || options.safe || options.subset) return (await import("./exec/chosen.ts")).runOnChosen(run);
-    return runAtOnce(run);
+    const code = await carryOut(run);
+    if (flags.behind && code === EXIT.unmatched) await (await import("./exec/unknown-relay.ts")).tellUnknownRelay(run);
+    return code;
   },
 });
 
@@ -56,6 +55,14 @@ export default {
     return command.execute([...words, ...(lines.at(-1) === "" ? lines.slice(0, -1) : lines)]);
   },
 } satisfies Command;
+
+async function carryOut(run: Run): Promise<number> {
+  const { flags, options } = run;
+  // A plain job does not wait for the code of the others to load.
+  if (flags["preview-target"]) return (await import("./exec/preview.ts")).previewTarget(run);
+  if (options.batch || options.safe || options.subset) return (await import("./exec/chosen.ts")).runOnChosen(run);
+  return runAtOnce(run);
+}
 
 function styleOf(
   flags: ExecFlags,

@@ -95,6 +95,14 @@ describeDaemons("brine exec through two relays", () => {
     expect(await reached("--hide-timeout", "-G", "--delimiter", "=", "level=up*")).toEqual(["web2"]);
   });
 
+  test("--behind takes a path, and says when no relay matches", async () => {
+    expect(await reached("--behind", "upper/lower")).toEqual(["db1", "db2"]);
+    expect(await master.exec(["--behind", "lower/upper", "test.ping"])).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('no relay below this master matches "lower/upper"'),
+    });
+  });
+
   test("a malformed target is refused by the master, and nothing is published", async () => {
     using bus = await watchBus(master);
     const mistakes = { "-C,web* and": 'at word 2, "and"', "-S,10.0.0/33": "10.0.0/33", "-N,none": "none" };

@@ -15,7 +15,7 @@ export const targetFlags = {
   compound: { type: "boolean", alias: "C", description: "The target is an expression, such as 'web* and G@os:Debian'" },
   nodegroup: { type: "boolean", alias: "N", description: "The target is the name of a nodegroup" },
   range: { type: "boolean", alias: "R", description: "The target is a range expression" },
-  behind: { type: "boolean", description: "The target is a glob of relays, and means every minion behind them" },
+  behind: { type: "boolean", description: "The target is a glob of relays or a path such as eu/paris, and means every minion behind them" },
 } as const satisfies ArgsDef;
 
 // biome-ignore format: a table

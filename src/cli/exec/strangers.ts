@@ -1,4 +1,4 @@
-/** Names the parts of a target that stand for nothing, since a typo among good ids would look like success. */
+/** Names the ids in a list that no minion has, since a typo among good ids would look like success. */
 import { Fields } from "../../wire/fields.ts";
 import type { Run } from "./run.ts";
 

@@ -1,7 +1,7 @@
 /** Rewrites the term `B@GLOB`, everything behind a relay, for those who do not know it. */
-import { compileGlob } from "../../wire/glob.ts";
 import type { RelayTerm } from "./compound.ts";
 import { TargetError } from "./errors.ts";
+import { compileRelayPattern } from "./relay-pattern.ts";
 import { hasSpace, joinWords } from "./words.ts";
 
 /** Minions that get a job in Salt's terms from this master: its own, or those known behind a stock relay. */
@@ -35,14 +35,14 @@ export function withoutRelayTerms(
   let groups: { path: readonly string[]; ids: string[] }[] | undefined;
   const rewritten = words.map((word) => [word]);
   for (const { index, pattern, negated } of terms) {
-    const matches = compileGlob(pattern);
-    if (path.some(matches)) {
+    const matches = compileRelayPattern(pattern);
+    if (matches(path)) {
       rewritten[index] = ["*"];
       continue;
     }
     groups ??= known().map((group) => ({ path: group.path, ids: [...group.ids] }));
     const { behind = [], elsewhere = [] } = Object.groupBy(groups, (group) =>
-      group.path.some(matches) ? "behind" : "elsewhere",
+      matches(group.path) ? "behind" : "elsewhere",
     );
     const inside = behind.flatMap(({ ids }) => ids);
     const outside = negated && behind.length > 0 ? elsewhere.flatMap(({ ids }) => ids) : undefined;

@@ -9,6 +9,7 @@ import { ipRangeOf } from "./ip-range.ts";
 import { always, oneOf, type Test, type Verdict } from "./logic.ts";
 import type { Dict } from "./python-values.ts";
 import { compileRegex } from "./regex/regex.ts";
+import { compileRelayPattern } from "./relay-pattern.ts";
 
 /** Patterns are compiled without a pause. Lists of ids do not count. */
 const CHARACTERS_MAX = 32_768;
@@ -72,8 +73,8 @@ export class Terms {
   }
 
   private onPath(pattern: string): Test {
-    const matches = compileGlob(pattern, this.effort.spend);
-    return { judge: ({ path }) => path.some(matches) };
+    const matches = compileRelayPattern(pattern, this.effort.spend);
+    return { judge: ({ path }) => matches(path) };
   }
 
   private onAddresses(pattern: string): Test {

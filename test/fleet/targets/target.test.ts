@@ -118,6 +118,18 @@ describe("B@", () => {
   });
 
   test.each([
+    ["eu/paris", true],
+    ["paris/r*", true],
+    ["*/*/*", true],
+    ["eu/rack", false],
+    ["paris/eu", false],
+    ["rack/*", false],
+  ])("the path %s gives %p behind eu/paris/rack", (path, holds) => {
+    expect(verdicts("compound", `B@${path}`, ["eu", "paris", "rack"])).toEqual([holds, holds, holds]);
+  });
+
+  test.each([
+    ["B@r1/old", { tgt: "a,b", tgt_type: "list" }],
     ["B@r1", { tgt: "*", tgt_type: "glob" }],
     ["B@old", { tgt: "a,b", tgt_type: "list" }],
     [["B@r?", "and", "G@os:Red Hat"], { tgt: ["*", "and", "G@os:Red Hat"], tgt_type: "compound" }],
