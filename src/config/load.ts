@@ -50,7 +50,9 @@ function readForDaemon(master: Reader): MasterSettings {
 
 function judgeMaster(master: Reader, settings: MasterSettings): IgnoredSetting[] {
   refusePillar(master);
-  return [...judgeMasterUser(master, settings), ...judge(master, MASTER_DEFAULTS, MASTER_REFUSALS)];
+  const ignored = [...judgeMasterUser(master, settings), ...judge(master, MASTER_DEFAULTS, MASTER_REFUSALS)];
+  // Stock tools find Brine's returner there, so a warning would invite deleting a line that they need.
+  return ignored.filter(({ setting }) => !(setting === "returner_dirs" && settings.master_job_cache === "brine"));
 }
 
 export function loadMaster(dir: string): Loaded<MasterSettings> {

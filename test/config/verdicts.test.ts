@@ -47,6 +47,12 @@ test("a harmless setting without effect is named, with its place", () => {
   ]);
 });
 
+test("returner_dirs draws no remark where stock tools need it for Brine's job cache", () => {
+  const ignored = (master: string) => loadMaster(folderWith({ master })).ignored.map(({ setting }) => setting);
+  expect(ignored("returner_dirs: [/opt/returners]\nmaster_job_cache: brine")).toEqual([]);
+  expect(ignored("returner_dirs: [/opt/returners]")).toEqual(["returner_dirs"]);
+});
+
 test("the schedule that a stock minion saves for itself does not stop a swap", () => {
   const saved = "schedule:\n  __mine_interval: {enabled: true, function: mine.update,\n    minutes: 60}\n";
   expect(mistakesIn(loadMinion, { "minion.d/_schedule.conf": saved })).toEqual([]);
