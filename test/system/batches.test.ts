@@ -92,6 +92,10 @@ describeDaemons("batches through two relays", () => {
     expect(await runner("batch.stop", jid)).toBe(true);
     expect(await runner("batch.list_active")).toEqual([]);
     expect(await runner("batch.status", jid)).toMatchObject({ pending: 3, halted: true, halted_reason: "stop" });
+    expect(await runner("batch.status", jid)).not.toHaveProperty("members");
+    expect(await runner("batch.status", jid, "members=True")).toMatchObject({
+      members: { completed: ["m1", "m2"], active: [], pending: ["m3", "m4", "m5"], failed: [] },
+    });
     expect(await top.runner(["batch.stop", jid])).toMatchObject({ code: 1, stdout: "False\n" });
 
     const outcome = await top.exec(["--out=json", "-b", "2", "--batch-wait", "0.2", "*", "test.ping"]);
@@ -151,6 +155,7 @@ describeDaemons("batches through two relays", () => {
     const gate = new Turnstile();
     const jid = await startAsync("-b", "1", "*", "cmd.run", gate.command);
     await gate.untilStarted(1);
+    expect(await runner("batch.status", jid, "members=True")).toMatchObject({ members: { active: ["m1"] } });
     expect(await runner("batch.stop", jid, "kill=True")).toBe(true);
     const killing = await until("the kill", () => bus.events.find(({ data }) => data.fun === "saltutil.kill_job"));
     expect(killing.data).toMatchObject({ tgt: ["m1"], arg: [jid] });

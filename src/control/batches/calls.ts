@@ -7,6 +7,7 @@ import type { Batches } from "../../jobs/batches/batches.ts";
 import { announceStart, statusOf } from "../../jobs/batches/reports.ts";
 import { rollCall } from "../../jobs/batches/roll-call.ts";
 import type { BatchRecord } from "../../jobs/batches/shapes.ts";
+import { Window } from "../../jobs/batches/window.ts";
 import { NO_ROOM } from "../../jobs/from-above.ts";
 import { toPublish } from "../../jobs/job.ts";
 import { deliveryMs } from "../../link/salt-protocol.ts";
@@ -107,11 +108,14 @@ function callersCalls(context: Context, settings: MasterSettings, core: Core, ba
 
 function statusCalls({ io }: Context, batches: Batches): Call[] {
   return [
-    serve(STATUS, async ({ jid }) => {
+    serve(STATUS, async ({ jid, members }) => {
       const live = batches.running.get(jid)?.window;
       const record = await batches.find(jid);
-      const standing = live?.standing ?? record?.final;
-      return record && standing ? statusOf(record, standing, io.clock.steady()) : null;
+      if (!record) return null;
+      const listed = members ? (live ?? new Window(record.policy)) : undefined;
+      if (listed && !live) await batches.journal.replay(jid, listed);
+      const standing = live?.standing ?? record.final;
+      return standing ? statusOf(record, standing, io.clock.steady(), listed) : null;
     }),
     serve(LIST_ACTIVE, () =>
       batches.active().map(({ record, window }) => statusOf(record, window.standing, io.clock.steady())),

@@ -28,5 +28,5 @@ export const RETURNS = procedure(
 export const STOP = procedure("batch.stop", z.object({ jid, kill: z.boolean() }), z.boolean());
 
 /** These give packed maps. */
-export const STATUS = procedure("batch.status", z.object({ jid }), bytes.nullable());
+export const STATUS = procedure("batch.status", z.object({ jid, members: z.boolean().optional() }), bytes.nullable());
 export const LIST_ACTIVE = procedure("batch.list_active", z.object({}), z.array(bytes));

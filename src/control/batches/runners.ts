@@ -12,10 +12,10 @@ export const BATCH_RUNNERS: Runner[] = [
   }),
   runner({
     name: "batch.status",
-    description: "How far a batch has come",
-    parameters: { jid: is.text },
-    async run(client, { jid }) {
-      const status = await client.call(STATUS, { jid });
+    description: "How far a batch has come; with members=True, also who has had the job and who has not",
+    parameters: { jid: is.text, members: is.flag.default(false) },
+    async run(client, { jid, members }) {
+      const status = await client.call(STATUS, { jid, members });
       if (!status) client.warn(`there is no batch ${jid} on this master`);
       return { value: status ?? NIL, failed: !status };
     },

@@ -63,12 +63,7 @@ export class Batch {
 
   /** Reads the journal. Call it once, before `drive`. */
   async recall(): Promise<void> {
-    for (let more = true; more; ) {
-      const steps = await this.parts.journal.after(this.record.jid, this.stepCount);
-      for (const step of steps) this.window.apply(step);
-      this.stepCount += steps.length;
-      more = steps.length > 0;
-    }
+    this.stepCount = await this.parts.journal.replay(this.record.jid, this.window);
   }
 
   drive(): void {

@@ -4,6 +4,7 @@ import { allRecords } from "../../store/all-records.ts";
 import type { Store } from "../../store/store.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { BatchRecord, Step } from "./shapes.ts";
+import type { Window } from "./window.ts";
 
 const BATCHES = "batches";
 const PAGE = { items: 1000, bytes: 256 * 1024 };
@@ -38,6 +39,16 @@ export class Journal {
   async after(jid: string, count: number): Promise<Step[]> {
     const page = await this.store.recordsAfter(stepsOf(jid), nameOf(count), PAGE);
     return page.map(([, packed]) => parse(Step, packed, "a batch's step"));
+  }
+
+  /** Applies every step to a new window, and gives their number. */
+  async replay(jid: string, window: Window): Promise<number> {
+    for (let count = 0; ; ) {
+      const steps = await this.after(jid, count);
+      if (steps.length === 0) return count;
+      for (const step of steps) window.apply(step);
+      count += steps.length;
+    }
   }
 
   async forget(jid: string): Promise<void> {

@@ -13,7 +13,7 @@ export function about({ jid, load }: BatchRecord, details: Record<string, unknow
   return packMap({ jid, ...details }, Object.fromEntries(JOB_FIELDS.map((key) => [key, job.raw(key) ?? NIL])));
 }
 
-export function statusOf(record: BatchRecord, standing: Standing, nowMs: number): Buffer {
+export function statusOf(record: BatchRecord, standing: Standing, nowMs: number, listed?: Window): Buffer {
   return about(record, {
     ...standing,
     batch_size: record.policy.size,
@@ -21,7 +21,13 @@ export function statusOf(record: BatchRecord, standing: Standing, nowMs: number)
     driver: "master",
     created: record.created,
     age_seconds: Math.max(0, nowMs / 1000 - standing.last_progress),
+    ...(listed && { members: membersOf(listed) }),
   });
+}
+
+function membersOf({ completed, active, pending, failed }: Window): Record<string, string[]> {
+  const groups = Object.entries({ completed, active, pending, failed });
+  return Object.fromEntries(groups.map(([name, group]) => [name, [...group.keys()].sort()]));
 }
 
 export function announceStart(bus: Bus, record: BatchRecord, total_minions: number): void {
