@@ -99,6 +99,15 @@ test("what Salt lets pass is sent as Salt sends it, with a remark if it looks li
 });
 
 test.each([
+  ["{a", 1],
+  ["[a", 1],
+  ["{a,b}.conf", 0],
+  ["[ab]*", 0],
+])("the argument %s draws %d remarks", async (word, count) => {
+  expect((await read("*", "test.arg", word)).warnings).toHaveLength(count);
+});
+
+test.each([
   ["3", 10, 3],
   ["25%", 10, 2],
   ["%50", 10, 5],

@@ -6,8 +6,8 @@ import { UsageError } from "../command.ts";
 import { parseJobArguments } from "../job-arguments.ts";
 
 const FUNCTION_NAME = /^[\p{L}\p{N}_-]+(\.[\p{L}\p{N}_-]+)+$/u;
-/** The start of a map or a list, as no shell command or template begins. */
-const MEANT_AS_YAML = /^(\{\s*(["']|[\w.-]+:)|\[\s*["'{[]|\[[\w.-]+,)/;
+/** The start of a map or a list, as no shell command or template begins, or one that is never closed. */
+const MEANT_AS_YAML = /^(\{\s*(["']|[\w.-]+:)|\[\s*["'{[]|\[[\w.-]+,|[{[][\w.-][^\]}]*$)/;
 /** These fail for a `pillar` that is no map. */
 const TAKES_PILLAR = /^state\.(apply|highstate|sls|sls_id|top|single|test|show_\w*(sls|highstate|states))$/;
 
