@@ -98,6 +98,13 @@ Different keys claim one id:
     }
   });
 
+  test("--approve-relay for a key that is accepted only below says where to run it", async () => {
+    expect(await key("-y --approve-relay lower")).toMatchObject({
+      code: 1,
+      stderr: "brine key: lower is accepted at upper; run --approve-relay on that relay\n",
+    });
+  });
+
   test("a wildcard stays on this host, and an id with rival keys needs --at", async () => {
     expect(await key("-y -A")).toMatchObject({
       code: 0,

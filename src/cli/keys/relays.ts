@@ -17,8 +17,9 @@ import { confirm } from "./confirm.ts";
 import type { KeyFlags } from "./flags.ts";
 import { noMatch } from "./look.ts";
 import { handOver } from "./owner.ts";
+import { at } from "./place.ts";
 import { wantsData } from "./table.ts";
-import { isNotRunning, promptly } from "./through-master.ts";
+import { isNotRunning, lowerPlaces, promptly } from "./through-master.ts";
 import { warn } from "./warn.ts";
 
 type Ground = "config" | "approval" | "auto_accept" | "marker";
@@ -72,7 +73,7 @@ export class RelayCommands {
   async approve(match: string): Promise<number> {
     const pems = new Map<string, string>();
     for (const id of await this.accepted(match)) pems.set(id, await this.pemOf(id));
-    if (pems.size === 0) return noMatch(match, ["accepted"]);
+    if (pems.size === 0) return this.pointBelow(match).then(() => noMatch(match, ["accepted"]));
     const rows = Array.from(pems, ([id, pem]) => `${id}:  ${fingerprint(pem, this.settings.hash_type)}`);
     if (!(await this.agreed("The following keys are going to be approved as relays:", rows))) return 0;
     for (const [id, pem] of pems) await this.folders.approvals.add(id, pem);
@@ -104,6 +105,16 @@ export class RelayCommands {
     await this.master.call(REREAD_RELAYS, { forgetMinions });
     for (const id of forgetMinions) this.say(`The minion on relay ${id} is no longer expected.`);
     return 0;
+  }
+
+  /** Only the master that a relay signs in to can approve it. */
+  private async pointBelow(match: string): Promise<void> {
+    for (const place of await lowerPlaces(this.master).catch(() => [])) {
+      const keys = (await place.find(match.split(",")).catch(() => [])).filter(({ group }) => group === "accepted");
+      if (keys.length === 0) continue;
+      const names = keys.length === 1 ? `${keys[0]?.name} is` : `${keys.length} matching keys are`;
+      warn(`${names} accepted${at(place)}; run --approve-relay on that relay`);
+    }
   }
 
   private async grounds(): Promise<Map<string, Ground>> {
