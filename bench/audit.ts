@@ -30,7 +30,10 @@ function isIntact({ minion, body }: Row, job: Job): boolean {
 }
 
 function audit(database: Database, ledgers: Ledger[]): Audit {
-  const stored = database.query<{ count: number }, []>("SELECT count(*) AS count FROM returns").get()?.count ?? 0;
+  // The answers to this master's own questions are no job's returns. Those to a relay's must not be here at all.
+  const counting = `SELECT count(*) AS count FROM returns WHERE job NOT IN
+    (SELECT job FROM publishes JOIN jobs ON jobs.seq = job WHERE jid GLOB '*_probe')`;
+  const stored = database.query<{ count: number }, []>(counting).get()?.count ?? 0;
   const result = { acknowledged: 0, stored, lost: 0, surplus: stored, altered: 0 };
   const returnsOf = database.query<Row, [string]>(
     "SELECT minion, body FROM returns JOIN jobs ON jobs.seq = returns.job WHERE jid = ?",
