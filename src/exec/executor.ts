@@ -2,7 +2,7 @@
 import { ENTRY_BYTES } from "../flow/budget.ts";
 import type { Context } from "../flow/context.ts";
 import { sleep } from "../io/timing.ts";
-import { type Job, toPublish } from "../jobs/job.ts";
+import { type Job, toPublish, withoutAlias } from "../jobs/job.ts";
 import { messageOf } from "../observe/message.ts";
 import { isFullPage, type Publish, type Store } from "../store/store.ts";
 import { formatStamp } from "../wire/events.ts";
@@ -100,7 +100,8 @@ export class Executor {
       outputBytesMax: this.context.budget.messageBytesMax >> 1,
       signal: this.stopping.signal,
       runningJob: (jid) => {
-        const running = this.running.get(jid);
+        const running =
+          this.running.get(jid) ?? this.running.entries().find(([each]) => withoutAlias(each) === jid)?.[1];
         return running && this.describe(jid, running);
       },
       runningJobs: () => [...this.running].filter(([jid]) => jid !== ownJid).map((each) => this.describe(...each)),

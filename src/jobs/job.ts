@@ -22,6 +22,18 @@ export function rulesOf(load: Fields): unknown {
   return isEmpty(rules) ? undefined : rules;
 }
 
+/** The jid under which a job was sent, if another job had that jid here. */
+export const withoutAlias = (jid: string): string => jid.replace(ALIAS_SUFFIX, "");
+
+/** Whether a return is of this job, and not of another master's with the same jid. Stock Salt may alter keywords. */
+export function isReturnOf(job: Fields, result: Fields): boolean {
+  const plain = (args: unknown): unknown[] => [args].flat().filter((arg) => typeof arg !== "object");
+  return (
+    canonical([job.value("fun"), plain(job.value("arg"))]) ===
+    canonical([result.value("fun"), plain(result.value("fun_args"))])
+  );
+}
+
 export const digestOf = (content: string | Buffer): string =>
   createHash("sha256").update(content).digest("hex").slice(0, 32);
 
@@ -36,7 +48,7 @@ export function toPublish(
   if (load.kind("arg") !== "array") throw new PeerError('a job has no valid "arg"');
   load.needRaw("tgt");
 
-  const base = checkJid(job.jid).replace(ALIAS_SUFFIX, "");
+  const base = withoutAlias(checkJid(job.jid));
   // A restricted caller must not join a job that is another's, and be sent its returns.
   const caller = rulesOf(load) ? [load.text("user"), load.text("eauth")] : [];
   const identity = digestOf(canonical([base, fun, load.value("arg"), ...caller]));

@@ -14,13 +14,19 @@ afterEach(Site.closeAll);
 const CHECK = pack({ fun: "match.grain", arg: ["role:web"] });
 const FIND = "saltutil.find_job";
 const CACHED = "saltutil.find_cached_job";
+const DONE = { fun: "cmd.run", fun_args: ["mine", {}], return: "done" };
 
 /** By minion and function. A list is given out one answer at a time, and what is not there is never answered. */
 type Script = Record<string, Record<string, unknown[]>>;
 
 async function inquire(forecast: Partial<ForecastParts>, script: Script, swept: string[] = []) {
   const store = await sqliteSite().site.open();
-  await store.addPublish(job("1", { forecast: encodeForecast({ relay: "", watcher: "", ...forecast }) }));
+  await store.addPublish(
+    job("1", {
+      load: pack({ fun: "cmd.run", arg: ["mine", { __kwarg__: true }] }),
+      forecast: encodeForecast({ relay: "", watcher: "", ...forecast }),
+    }),
+  );
   async function ask(ids: string[], call: Buffer) {
     const fun = new Fields(call, "a call").needText("fun");
     const answering = ids.filter((id) => script[id]?.[fun]?.length);
@@ -54,8 +60,9 @@ test("each late minion ends up running, returned, or absent for its own reason",
   const script: Script = {
     busy: { [FIND]: [{ jid: "1" }] },
     starting: { [FIND]: [{}, { jid: "1" }] },
-    caching: { [FIND]: [{}, {}], [CACHED]: [{ jid: "1", return: "done" }] },
+    caching: { [FIND]: [{}, {}], [CACHED]: [DONE] },
     forgetful: { [FIND]: [{}, {}], [CACHED]: ["no cache"] },
+    shared: { [FIND]: [{}, {}], [CACHED]: [{ ...DONE, fun_args: ["another master's"] }] },
     newcomer: { [FIND]: [{}, {}], [CACHED]: [null] },
   };
   const expected = [...Object.keys(script), "mute", "gone", "lower"];
@@ -66,6 +73,7 @@ test("each late minion ends up running, returned, or absent for its own reason",
     busy: "running",
     starting: "running",
     forgetful: "lost",
+    shared: "lost",
     newcomer: "missed",
     mute: "silent",
     gone: "disconnected",
@@ -77,7 +85,7 @@ test("a minion that was given up is asked again only when it is back", async () 
   const script: Script = {};
   const { round, standing } = await inquire({ minions: ["mute"] }, script);
   await round.askLate(new Set());
-  script.mute = { [FIND]: [{}, {}], [CACHED]: [{ jid: "1", return: "done" }] };
+  script.mute = { [FIND]: [{}, {}], [CACHED]: [DONE] };
   expect(await round.askLate(new Set())).toEqual({ open: false, missing: ["mute"] });
   expect(await round.askLate(new Set(["mute"]))).toEqual({ open: false, missing: [] });
   expect(await standing()).toEqual({ returned: ["mute"] });

@@ -13,9 +13,10 @@ import {
   SWEEP_MS,
 } from "../../link/forecast.ts";
 import type { Store } from "../../store/store.ts";
-import type { Fields } from "../../wire/fields.ts";
+import { Fields } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { absence, isTentative } from "../absence.ts";
+import { isReturnOf } from "../job.ts";
 import type { Results } from "../results.ts";
 import { withoutRequest } from "../stock-returns.ts";
 import { type Claim, Tally } from "../tally.ts";
@@ -148,9 +149,12 @@ export class Round {
       this.ask(minions, pack({ fun: "saltutil.find_cached_job", arg: [jid] })),
       this.askIfMatching(minions.filter((id) => !this.claims.get(id)?.running)),
     ]);
+    const load = await this.parts.store.jobLoad(jid);
     const found = [...answers].flatMap(([minion, answer]) => {
       const cached = answer.fields("return");
-      return cached?.has("return") && cached.text("jid") === jid ? [{ jid, minion, body: withoutRequest(cached) }] : [];
+      return load && cached?.has("return") && isReturnOf(new Fields(load, "a job"), cached)
+        ? [{ jid, minion, body: withoutRequest(cached) }]
+        : [];
     });
     if (found.length > 0) await this.parts.results.addReturns(found);
 
