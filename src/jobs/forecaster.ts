@@ -150,7 +150,7 @@ export class Forecaster {
     const unseen: string[] = [];
     const mayAnswer = (reason: "away" | "untold") => (id: string) => {
       const { state, since, brine } = presence.ofMinion(id);
-      if (state === "down" && waiting.includes(id)) away.push([id, absence("unapproved")]);
+      if (state === "down" && since === undefined && waiting.includes(id)) away.push([id, absence("unapproved")]);
       else if (state === "down") away.push([id, absence(reason, { since, kept: keep && brine !== false })]);
       else if (state === "unknown") unseen.push(id);
       return state !== "down";
