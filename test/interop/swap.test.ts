@@ -44,7 +44,11 @@ for (const [release, transport] of SITES) {
     const minionPids = async () => printedJson(await top.exec(["--out=json", "minion-*", "grains.get", "pid"]));
 
     async function expectSeamlessSwap(software: Software): Promise<void> {
-      await relay.restart(software);
+      // A stock master closes one port before the other, and a 3006 TCP minion that signs in between the two exits.
+      for (const minion of minions) minion.kill("SIGSTOP");
+      await relay.stop();
+      for (const minion of minions) minion.kill("SIGCONT");
+      await relay.start(software);
       await untilAnswering(top, minions);
       expect(await minionPids()).toEqual(pidsBefore);
       expect<unknown>(allKeys()).toEqual(keysBefore);
