@@ -23,7 +23,7 @@ const Kept = z.object({
   address: optional(z.string()),
   brine: optional(z.boolean()),
   named: z.boolean().default(false),
-  signedIn: z.boolean().default(false),
+  signedIn: z.unknown().transform((said) => Boolean(said) && ("earlier" as const)),
 });
 const Entry = z.object({ minion: optional(Kept), relay: optional(Kept) });
 

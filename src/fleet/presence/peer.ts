@@ -20,7 +20,7 @@ export class Peer {
   /** Steady time at which it came or went. Zero if that was before this run. */
   changedAt = 0;
   /** Whether it has signed in since it was last up, in this run or an earlier. It may then be any software. */
-  signedIn = false;
+  signedIn: "now" | "earlier" | false = false;
   /** Its Brine links, one for each store. */
   links = 0;
   /** The request connections that its daemon keeps, by what its subscription is like. */

@@ -108,7 +108,7 @@ export class Site {
   /** For visitors that only hinted at their names: an exact count speaks for them, if nobody else is expected. */
   vouchByCount(): void {
     if (this.strangers === 0 || this.subscriptions !== this.visitors.size) return;
-    const expected = this.residents.values().filter((peer) => peer.signedIn || !peer.gone);
+    const expected = this.residents.values().filter((peer) => peer.signedIn === "now" || !peer.gone);
     if (expected.some((peer) => !this.visitors.has(peer))) return;
     for (const peer of this.visitors) this.vouch(peer);
   }

@@ -25,7 +25,7 @@ export class StockAttendance implements Attendance {
     for (const peer of peers) {
       if (peer.up || peer.visiting) continue;
       this.warming.signingIn(peer, address);
-      peer.signedIn = true;
+      peer.signedIn = "now";
       this.register.sites.move(peer, address);
     }
     this.register.refresh(id);

@@ -74,8 +74,10 @@ class World {
     await (cleanly ? this.master.stop() : this.master.pass(2000));
     await this.start();
     for (const daemon of this.running) {
+      // One that was between its sign-in and its subscription cannot be told from a salt-call that has ended.
+      const starting = !daemon.reachable;
       daemon.cutOff();
-      if (daemon.kind === "tcp") daemon.signIn();
+      if (daemon.kind === "tcp" || starting) daemon.signIn();
       if (daemon.kind === "zeromq" && hinting) daemon.hint();
     }
   }
