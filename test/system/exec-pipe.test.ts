@@ -45,8 +45,8 @@ describeDaemons("brine exec with 50,000 returns", () => {
     const root = scratchFolder();
     writeFiles(root, { master: `root_dir: ${root}\nsock_dir: /\n`, pid: "" });
     using master = fakeMaster(root);
-    // The reader is `head`, which takes a tenth of the output and then leaves the pipe to one that waits for a file.
-    const reader = `head -c ${5000 * RESULT_BYTES} >/dev/null; touch paused; until [ -e go ]; do sleep 0.1; done; wc -l`;
+    // The reader is `head`, which takes a tenth of the output and then leaves the pipe alone until there is a file.
+    const reader = `head -c ${5000 * RESULT_BYTES} >/dev/null; sleep 1; touch paused; until [ -e go ] || [ ! -e pid ]; do sleep 0.1; done; wc -l`;
     const script = `sh -c 'echo $$ > pid; exec "$@"' sh "$@" | (${reader})`;
     const exec = [...BRINE, "exec", "-c", root, "--out=json", "--out-indent=-1", "*", "test.ping"];
     await using child = Bun.spawn(["sh", "-c", script, "sh", ...exec], { cwd: root });

@@ -2,7 +2,7 @@
 import { fstatSync } from "node:fs";
 import type { Cancel, Clock } from "../../io/io.ts";
 import { every } from "../../io/timing.ts";
-import { printError, printLine } from "../output/printer.ts";
+import { printError } from "../output/printer.ts";
 
 /** Also how long a command runs before the bar first shows. */
 const REDRAW_MS = 250;
@@ -32,6 +32,7 @@ export function renderBar({ done, total, detail }: Progress, columns: number): s
 
 export class Terminal {
   private drawn = false;
+  private draining: Promise<void> | undefined;
   private stopDrawing: Cancel | undefined;
 
   constructor(
@@ -41,7 +42,14 @@ export class Terminal {
 
   readonly line = (text: string): void => {
     this.erase();
-    printLine(text);
+    // In Bun only the result of a write tells that the reader is behind: `writableNeedDrain` stays false.
+    if (process.stdout.write(`${text}\n`) || this.draining) return;
+    this.draining = new Promise((resume) => {
+      process.stdout.once("drain", () => {
+        this.draining = undefined;
+        resume();
+      });
+    });
   };
 
   readonly error = (text: string): void => {
@@ -54,8 +62,7 @@ export class Terminal {
 
   /** Resolves once a slow reader has caught up. */
   async drained(): Promise<void> {
-    const { stdout } = process;
-    if (stdout.writableNeedDrain) await new Promise((resume) => stdout.once("drain", resume));
+    await this.draining;
   }
 
   showProgress(read: () => Progress): void {
