@@ -40,7 +40,11 @@ async function inquire(forecast: Partial<ForecastParts>, script: Script, swept: 
   };
   const round = new Round(
     { io: { clock }, life: {} } as unknown as Context,
-    { ...parts, probes: { ask, sweep: async () => swept } } as unknown as RoundParts,
+    {
+      ...parts,
+      mayAsk: (id: string) => id !== "overasked",
+      probes: { ask, sweep: async () => swept },
+    } as unknown as RoundParts,
     "1",
     { pauseMs: 1000, gatherMs: 1000 },
   );
@@ -51,7 +55,7 @@ async function inquire(forecast: Partial<ForecastParts>, script: Script, swept: 
     for (const id of returned) tally.addReturn(id);
     return { returned, ...Object.fromEntries([...tally.pending()].map(([id, { reason }]) => [id, reason])) };
   }
-  return { round, standing };
+  return { round, standing, store };
 }
 
 const clearer = (immediate: NodeJS.Immediate) => () => clearImmediate(immediate);
@@ -89,6 +93,13 @@ test("a minion that was given up is asked again only when it is back", async () 
   expect(await round.askLate(new Set())).toEqual({ open: false, missing: ["mute"] });
   expect(await round.askLate(new Set(["mute"]))).toEqual({ open: false, missing: [] });
   expect(await standing()).toEqual({ returned: ["mute"] });
+});
+
+test("a minion that has had enough questions is not asked, and its caller is told to wait on", async () => {
+  const { round, standing, store } = await inquire({ minions: ["overasked"] }, {});
+  expect(await round.askLate(new Set())).toEqual({ open: true, missing: [] });
+  expect(await standing()).toEqual({ returned: [], overasked: "running" });
+  expect((await store.forecastsOf("1")).map(decodeForecast).at(-1)).toMatchObject({ notice: true, lease_ms: 2500 });
 });
 
 test("minions whose data is stale are found, whether they are asked one by one or called upon", async () => {

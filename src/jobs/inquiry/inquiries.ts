@@ -4,6 +4,7 @@
  */
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
+import { RateLimit } from "../../flow/rate-limit.ts";
 import type { Cancel } from "../../io/io.ts";
 import type { Forecast } from "../../link/forecast.ts";
 import type { Terms } from "../../link/terms.ts";
@@ -14,6 +15,8 @@ import { type Findings, type Pace, Round, type RoundParts } from "./round.ts";
 
 /** Each question costs a stock minion a process, so a long job is asked about less and less often. */
 const PAUSE_MS = { min: 1000, first: 5000, max: 30_000, growth: 1.5 };
+/** For each minion, however many jobs it is late with. */
+const QUESTIONS = { perSecond: 0.2, burst: 10 };
 const GATHER_MS = { min: 1000, max: 300_000 };
 /** How many absences are remembered, so that each minion is asked again when it is back. */
 const MISSING_MAX = 100_000;
@@ -37,7 +40,7 @@ interface Inquiry extends Pace {
 
 type InquirySettings = Pick<MasterSettings, "timeout" | "gather_job_timeout" | "user">;
 
-export interface InquiryParts extends ProbeParts, Omit<RoundParts, "probes" | "watcher"> {
+export interface InquiryParts extends ProbeParts, Omit<RoundParts, "probes" | "mayAsk" | "watcher"> {
   relayId: string | undefined;
 }
 
@@ -58,7 +61,10 @@ export class Inquiries {
   ) {
     const { life } = context;
     const { store, presence, relayId = "" } = parts;
-    this.roundParts = { ...parts, probes: new Probes(context, settings.user, parts), watcher: relayId };
+    const questions = new RateLimit(context.io.clock, QUESTIONS.perSecond, QUESTIONS.burst);
+    life.every(PAUSE_MS.max, () => questions.forgetIdle());
+    const mayAsk = (id: string): boolean => questions.admits(id, 1);
+    this.roundParts = { ...parts, mayAsk, probes: new Probes(context, settings.user, parts), watcher: relayId };
     presence.watch((id) => {
       if (this.missing.has(id) && presence.ofMinion(id).state !== "down") this.askAgain(id);
     });

@@ -33,6 +33,8 @@ export interface RoundParts {
   keys: Keys;
   presence: Presence;
   probes: Probes;
+  /** Whether a minion has room for one more question. */
+  mayAsk(id: string): boolean;
   /** This master's name in forecasts. */
   watcher: string;
 }
@@ -82,10 +84,14 @@ export class Round {
   async askLate(back: ReadonlySet<string>): Promise<Findings> {
     await this.load();
     const late = this.ids(({ absence: why }, id) => !why || (isTentative(why) && back.has(id)));
-    const ended = await this.askIfRunning(late);
+    const { presence, mayAsk } = this.parts;
+    const asked = late.filter((id) => back.has(id) || presence.ofMinion(id).state !== "up" || mayAsk(id));
+    // The others are still waited for, and asked in a later round.
+    if (asked.length === 0 && late.length > 0) await this.tell({});
+    const ended = await this.askIfRunning(asked);
     if (ended.length > 0) await sleep(this.context.io.clock, SECOND_LOOK_MS, this.context.life.stopped);
     await this.recover(await this.askIfRunning(await this.unreturned(ended)));
-    if (late.length > 0) await this.load();
+    if (asked.length > 0) await this.load();
     return this.findings();
   }
 
