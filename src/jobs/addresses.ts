@@ -4,7 +4,7 @@ import type { Terms } from "../link/terms.ts";
 import type { PageLimits, Publish, Store } from "../store/store.ts";
 import { inSaltTerms, planOf } from "./plan.ts";
 
-const KEPT_BYTES = { each: 4096, all: 8 * 1024 * 1024 };
+const KEPT_BYTES = { each: 64 * 1024, all: 8 * 1024 * 1024 };
 
 /** What a peer is to have of a publish, if anything. */
 type Share = (peer: Pick<BrinePeer, "id" | "relay" | "version">) => { load: Buffer; terms?: Terms } | undefined;

@@ -1,5 +1,6 @@
 import { afterEach, expect, test } from "bun:test";
 import type { Context } from "../../src/flow/context.ts";
+import { Gate } from "../../src/flow/gate.ts";
 import { Round, type RoundParts } from "../../src/jobs/inquiry/round.ts";
 import { Tally } from "../../src/jobs/tally.ts";
 import { decodeForecast, encodeForecast, type ForecastParts } from "../../src/link/forecast.ts";
@@ -42,6 +43,7 @@ async function inquire(forecast: Partial<ForecastParts>, script: Script, swept: 
     { io: { clock }, life: {} } as unknown as Context,
     {
       ...parts,
+      reading: new Gate(1),
       mayAsk: (id: string) => id !== "overasked",
       probes: { ask, sweep: async () => swept },
     } as unknown as RoundParts,

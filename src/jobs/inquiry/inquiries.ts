@@ -4,6 +4,7 @@
  */
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
+import { Gate } from "../../flow/gate.ts";
 import { RateLimit } from "../../flow/rate-limit.ts";
 import type { Cancel } from "../../io/io.ts";
 import type { Forecast } from "../../link/forecast.ts";
@@ -17,6 +18,7 @@ import { type Findings, type Pace, Round, type RoundParts } from "./round.ts";
 const PAUSE_MS = { min: 1000, first: 5000, max: 30_000, growth: 1.5 };
 /** For each minion, however many jobs it is late with. */
 const QUESTIONS = { perSecond: 0.2, burst: 10 };
+const READS_AT_ONCE = 8;
 const GATHER_MS = { min: 1000, max: 300_000 };
 /** How many absences are remembered, so that each minion is asked again when it is back. */
 const MISSING_MAX = 100_000;
@@ -40,7 +42,7 @@ interface Inquiry extends Pace {
 
 type InquirySettings = Pick<MasterSettings, "timeout" | "gather_job_timeout" | "user">;
 
-export interface InquiryParts extends ProbeParts, Omit<RoundParts, "probes" | "mayAsk" | "watcher"> {
+export interface InquiryParts extends ProbeParts, Omit<RoundParts, "probes" | "reading" | "mayAsk" | "watcher"> {
   relayId: string | undefined;
 }
 
@@ -64,7 +66,13 @@ export class Inquiries {
     const questions = new RateLimit(context.io.clock, QUESTIONS.perSecond, QUESTIONS.burst);
     life.every(PAUSE_MS.max, () => questions.forgetIdle());
     const mayAsk = (id: string): boolean => questions.admits(id, 1);
-    this.roundParts = { ...parts, mayAsk, probes: new Probes(context, settings.user, parts), watcher: relayId };
+    this.roundParts = {
+      ...parts,
+      mayAsk,
+      reading: new Gate(READS_AT_ONCE),
+      probes: new Probes(context, settings.user, parts),
+      watcher: relayId,
+    };
     presence.watch((id) => {
       if (this.missing.has(id) && presence.ofMinion(id).state !== "down") this.askAgain(id);
     });

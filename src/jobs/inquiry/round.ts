@@ -3,6 +3,7 @@
 import type { Keys } from "../../fleet/keys.ts";
 import type { Presence } from "../../fleet/presence/presence.ts";
 import type { Context } from "../../flow/context.ts";
+import type { Gate } from "../../flow/gate.ts";
 import { nextTurn, sleep } from "../../io/timing.ts";
 import {
   type Absence,
@@ -33,6 +34,8 @@ export interface RoundParts {
   keys: Keys;
   presence: Presence;
   probes: Probes;
+  /** Shared by all rounds, since each holds a whole tally while it reads. */
+  reading: Gate;
   /** Whether a minion has room for one more question. */
   mayAsk(id: string): boolean;
   /** This master's name in forecasts. */
@@ -83,19 +86,30 @@ export class Round {
   /** `back` are minions that were given up, and have connected since. */
   async askLate(back: ReadonlySet<string>): Promise<Findings> {
     await this.load();
-    const late = this.ids(({ absence: why }, id) => !why || (isTentative(why) && back.has(id)));
     const { presence, mayAsk } = this.parts;
-    const asked = late.filter((id) => back.has(id) || presence.ofMinion(id).state !== "up" || mayAsk(id));
-    // The others are still waited for, and asked in a later round.
-    if (asked.length === 0 && late.length > 0) await this.tell({});
+    const isLate = ({ absence: why }: Claim, id: string): boolean => !why || (isTentative(why) && back.has(id));
+    const isDue = (id: string): boolean => back.has(id) || presence.ofMinion(id).state !== "up" || mayAsk(id);
+    const asked = this.ids((claim, id) => isLate(claim, id) && isDue(id));
+    if (asked.length === 0) {
+      const findings = this.findings();
+      // They are still waited for, and asked in a later round.
+      if (findings.open) await this.tell({});
+      return findings;
+    }
+    // Many rounds may be waiting for answers at once.
+    this.claims = new Map(asked.map((id) => [id, this.claims.get(id) as Claim]));
     const ended = await this.askIfRunning(asked);
     if (ended.length > 0) await sleep(this.context.io.clock, SECOND_LOOK_MS, this.context.life.stopped);
     await this.recover(await this.askIfRunning(await this.unreturned(ended)));
-    if (asked.length > 0) await this.load();
+    await this.load();
     return this.findings();
   }
 
-  private async load(): Promise<void> {
+  private load(): Promise<void> {
+    return this.parts.reading.run(() => this.readClaims());
+  }
+
+  private async readClaims(): Promise<void> {
     const { store, watcher } = this.parts;
     const tally = new Tally();
     for (const [index, body] of (await store.forecastsOf(this.jid)).entries()) {
