@@ -59,7 +59,7 @@ export class Ledger {
 
   noteAcknowledged(job: Job, index: number): void {
     this.entry(job).acknowledged[index] = 1;
-    this.counts.returnsAcknowledged++;
+    if (!isProbe(job.jid)) this.counts.returnsAcknowledged++;
   }
 
   private entry(job: Job) {
