@@ -39,6 +39,8 @@ describeDaemons("brine run", () => {
       uplinks: [{ master: "127.0.0.1", state: "brine" }],
       store: { limit: 8 * 2 ** 30 },
       outboxes: { "127.0.0.1": { aside: 0 } },
+      open_files: { count: expect.any(Number), limit: expect.any(Number) },
+      event_loop_lag: { samples_within_ms: { 10: expect.any(Number) } },
     });
     const queues = Object.values(status.queues as Record<string, { limit: number }>);
     expect(queues.reduce((sum, { limit }) => sum + limit, 0) / 2 ** 20).toBeCloseTo(64);
