@@ -8,6 +8,21 @@ export interface Protocol {
   /** Everything sent so far has left. */
   drained?(): void;
   closed?(reason: string): void;
+  /** For a restart in place. With a state the connection is kept, and `closed` is not called. It may still send. */
+  save?(): Saved | undefined;
+}
+
+export interface Saved {
+  /** The name under which the next program claims the connection. */
+  kind: string;
+  /** Plain data. */
+  state: unknown;
+}
+
+export interface Unsent {
+  bytes: Uint8Array;
+  /** Zero for bytes that many connections share. */
+  counted: number;
 }
 
 export interface ConnectionOwner {
@@ -34,10 +49,10 @@ export class Connection implements PipeEvents {
   private fruitlessRetries = 0;
   private paused = false;
   private inboxBytes = 0;
-  private readonly unsent: { bytes: Uint8Array; counted: number }[] = [];
+  private readonly unsent: Unsent[] = [];
 
   constructor(
-    readonly pipe: Pipe,
+    public pipe: Pipe,
     public owner: ConnectionOwner,
   ) {}
 
@@ -55,7 +70,7 @@ export class Connection implements PipeEvents {
     const written = this.congested ? 0 : this.pipe.write(bytes);
     if (written === bytes.length || !this.open) return;
     const counted = shared ? 0 : bytes.length;
-    this.unsent.push({ bytes: bytes.subarray(written), counted });
+    this.unsent.push({ bytes: written === 0 ? bytes : bytes.subarray(written), counted });
     this.hold(counted);
   }
 
@@ -90,6 +105,22 @@ export class Connection implements PipeEvents {
     this.pipe.close();
     this.owner.released(this);
     this.protocol.closed?.(reason);
+  }
+
+  /** Ends its part in this program, and tells neither the peer nor the protocol. Gives what was not sent. */
+  surrender(): Unsent[] {
+    this.closeReason = "it was handed over";
+    this.owner.released(this);
+    return this.unsent.splice(0);
+  }
+
+  /** Gives a connection that was handed over its socket. */
+  wake(pipe: Pipe): void {
+    this.pipe = pipe;
+    if (!this.open) pipe.close();
+    else if (this.paused) pipe.pause();
+    this.drain();
+    if (this.open && this.inbox.bytes.length > 0) this.read();
   }
 
   /** Called at a steady pace. Says what has been stuck for `checks` calls in a row, if anything has. */

@@ -3,6 +3,7 @@ import type { Log } from "../observe/log.ts";
 import { Warnings } from "../observe/warnings.ts";
 import { Budget } from "./budget.ts";
 import type { Connection } from "./connection.ts";
+import { Handover, type Succession } from "./handover.ts";
 import { Life } from "./life.ts";
 import { Pool } from "./pool.ts";
 
@@ -17,25 +18,27 @@ export interface Context {
   readonly connections: Pool;
   /** Links between Brine peers, kept apart so that strangers cannot crowd them out. */
   readonly links: Pool;
+  /** What passes from one program to the next in a restart in place. */
+  readonly handover: Handover;
   /** Listens until the daemon begins to stop. `serve` gives each new connection its protocol. */
   listen(address: Address, serve: (connection: Connection) => void): void;
 }
 
-export function openContext(io: Io, log: Log, limits: { memory: number; stall_seconds: number }): Context {
+export function openContext(
+  io: Io,
+  log: Log,
+  limits: { memory: number; stall_seconds: number },
+  succession?: Succession,
+): Context {
   const base = { io, log, warnings: new Warnings(log, io.clock), budget: new Budget(limits.memory) };
   const stallMs = limits.stall_seconds * 1000;
   const life = new Life(io.clock, base.warnings);
-  const connections = new Pool(base, base.budget.quotas.connections, stallMs);
-  return {
-    ...base,
-    life,
-    connections,
+  const pools = {
+    connections: new Pool(base, base.budget.quotas.connections, stallMs),
     links: new Pool(base, base.budget.quotas.links, stallMs),
-    listen(address, serve) {
-      const listener = connections.listen(address, serve);
-      life.whenStopping(() => listener.close());
-    },
   };
+  const handover = new Handover({ ...base, life }, pools, succession);
+  return { ...base, ...pools, life, handover, listen: (address, serve) => handover.doors.open(address, serve) };
 }
 
 export function closeContext({ connections, links, warnings }: Context): void {

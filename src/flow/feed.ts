@@ -103,6 +103,16 @@ export class Feed<Item> {
     });
   }
 
+  /** Leaves all that a reader is still owed with its connection, for a handover. It has been counted here. */
+  settle(reader: FeedReader<Item>): void {
+    const positions = this.readers.get(reader) ?? [];
+    skipLost(reader, positions);
+    for (let entry = takeOldest(positions); entry; entry = takeOldest(positions)) {
+      const encoded = reader.encode(entry.item);
+      if (encoded) reader.connection.send(encoded, true);
+    }
+  }
+
   private offerNow(): void {
     this.unofferedBytes = 0;
     for (const [reader, positions] of this.readers) {

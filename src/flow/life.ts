@@ -10,6 +10,8 @@ const DRAIN_POLL_MS = 10;
 /** A daemon stops in three steps: it takes no new work, finishes what it has, and lets go. Parts say how here. */
 export class Life {
   stopping = false;
+  /** Whether this stop is a restart in place. It is set together with `stopping`. */
+  restarting = false;
   private readonly ending = new AbortController();
   /** Aborts after the last cleanup, so that no wait outlives the daemon. */
   readonly stopped = this.ending.signal;
@@ -52,16 +54,18 @@ export class Life {
     return new Pump(this.clock, step, (error) => this.warnings.add(message, { cause: messageOf(error) }));
   }
 
-  async end(): Promise<void> {
+  /** `handOver` makes it a restart. It is called in the very turn in which all parts are found idle. */
+  async end(handOver?: () => void): Promise<void> {
     this.stopping = true;
+    this.restarting = handOver !== undefined;
     for (const refuse of this.refusals.splice(0)) refuse();
     const limit = this.clock.steady() + DRAIN_MS_MAX;
     while (!this.idleChecks.every((idle) => idle()) && this.clock.steady() < limit) {
       await sleep(this.clock, DRAIN_POLL_MS);
     }
-    for (const cleanUp of this.cleanups.splice(0).reverse()) {
+    for (const cleanUp of [...this.cleanups.splice(0), handOver].reverse()) {
       try {
-        await cleanUp();
+        await cleanUp?.();
       } catch (error) {
         this.warnings.add("could not clean up while stopping", { cause: messageOf(error) });
       }

@@ -11,6 +11,14 @@ const CHECKS_PER_STALL = 4;
 const CONNECT_MS_MAX = 10_000;
 const STOPPING = "the daemon is stopping";
 
+export const placeOf = (address: Address): string =>
+  "path" in address ? address.path : `${address.host}:${address.port}`;
+
+export function cannotListen(address: Address, error: unknown): Error {
+  const inUse = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
+  return new Error(`cannot listen on ${placeOf(address)}: ${inUse ? "another process holds it" : messageOf(error)}`);
+}
+
 /** Connections that share a quota. It closes those that stall, and the largest when the quota is spent. */
 export class Pool implements ConnectionOwner {
   readonly connections = new Set<Connection>();
@@ -36,9 +44,7 @@ export class Pool implements ConnectionOwner {
     try {
       return this.context.io.network.listen(address, (pipe) => this.attach(pipe, serve));
     } catch (error) {
-      const place = "path" in address ? address.path : `${address.host}:${address.port}`;
-      const inUse = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
-      throw new Error(`cannot listen on ${place}: ${inUse ? "another process holds it" : messageOf(error)}`);
+      throw cannotListen(address, error);
     }
   }
 
@@ -63,6 +69,18 @@ export class Pool implements ConnectionOwner {
       .finally(() => this.attempts.delete(attempt));
     if (speaker === undefined && !connection.open) throw new Error(connection.closeReason);
     return speaker as Speaker;
+  }
+
+  attach(pipe: Pipe, speak: (connection: Connection) => void): Connection {
+    const connection = new Connection(pipe, this);
+    this.connections.add(connection);
+    try {
+      if (this.stopped) connection.close(STOPPING);
+      else speak(connection);
+    } catch (error) {
+      connection.fail(error);
+    }
+    return connection;
   }
 
   /** Moves a connection here, with the bytes that it holds. */
@@ -105,18 +123,6 @@ export class Pool implements ConnectionOwner {
   released(connection: Connection): void {
     this.connections.delete(connection);
     this.quota.give(connection.heldBytes);
-  }
-
-  private attach(pipe: Pipe, speak: (connection: Connection) => void): Connection {
-    const connection = new Connection(pipe, this);
-    this.connections.add(connection);
-    try {
-      if (this.stopped) connection.close(STOPPING);
-      else speak(connection);
-    } catch (error) {
-      connection.fail(error);
-    }
-    return connection;
   }
 
   private cut(connection: Connection, message: string, cause: string): void {

@@ -60,6 +60,18 @@ export interface Network {
   connect<Events extends PipeEvents>(address: Address, attach: (pipe: Pipe) => Events): Promise<Events>;
 }
 
+/** Lets sockets outlive the program. A descriptor that no pipe or listener has is neither read nor closed. */
+export interface Descriptors {
+  /** The pipe is dead afterwards, and reports nothing more. Undefined if the socket is lost. */
+  release(pipe: Pipe): number | undefined;
+  /** The listener goes on until the program is replaced. */
+  of(listener: Listener): number;
+  /** Takes charge of the descriptor, even if it fails. */
+  adopt(descriptor: number, attach: (pipe: Pipe) => PipeEvents): Promise<unknown>;
+  listen(descriptor: number, address: Address, accept: (pipe: Pipe) => PipeEvents): Listener;
+  close(descriptor: number): void;
+}
+
 export type FileKind = "file" | "directory" | "symlink" | "other";
 
 export interface FileStat {

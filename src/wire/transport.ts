@@ -1,10 +1,11 @@
 /** One face for Salt's two transports, so that nothing above needs to know which a peer uses. */
+import { z } from "zod";
 import { bytesOf } from "./fields.ts";
 import { FRAME_FIRST_BYTE, FrameDecoder, frame, NO_HEAD } from "./frames.ts";
 import type { Inbox } from "./inbox.ts";
 import { pack, packBytes } from "./msgpack.ts";
 import { PeerError } from "./peer-error.ts";
-import { type SocketType, ZMTP_FIRST_BYTE, ZmtpDecoder, zmtpMessage, zmtpOpening } from "./zmtp.ts";
+import { type SocketType, ZMTP_FIRST_BYTE, ZMTP_STAGES, ZmtpDecoder, zmtpMessage, zmtpOpening } from "./zmtp.ts";
 
 export type Transport = "zeromq" | "tcp";
 
@@ -16,6 +17,14 @@ export interface Message {
   body: Buffer;
 }
 
+/** All that a codec knows beyond its inbox, which keeps a message's bytes until it is whole. */
+export const CodecState = z.object({
+  transport: z.enum(["zeromq", "tcp"]),
+  stage: z.enum(ZMTP_STAGES).optional(),
+  identity: z.string().optional(),
+});
+export type CodecState = z.infer<typeof CodecState>;
+
 export interface Codec {
   readonly transport: Transport;
   /** Whether messages may be sent yet. */
@@ -24,6 +33,7 @@ export interface Codec {
   readonly identity?: string | undefined;
   next(): Message | undefined;
   encode(route: Route, body: Uint8Array): Buffer;
+  save(): CodecState;
 }
 
 /** A client always speaks first, and its first byte tells. */
@@ -52,6 +62,9 @@ class ZeromqCodec implements Codec {
   encode(route: Route, body: Uint8Array): Buffer {
     return zmtpMessage([...route, body]);
   }
+  save(): CodecState {
+    return { transport: this.transport, stage: this.decoder.stage, identity: this.identity };
+  }
 }
 
 class TcpCodec implements Codec {
@@ -67,19 +80,25 @@ class TcpCodec implements Codec {
   encode(route: Route, body: Uint8Array): Buffer {
     return frame(route[0] ?? NO_HEAD, body);
   }
+  save(): CodecState {
+    return { transport: this.transport };
+  }
 }
 
-/** Sends the transport's opening bytes, if it has any. `type` is our end's part on ZeroMQ. */
+/** Sends the transport's opening bytes, unless it goes on from a saved state. `type` is our end's part on ZeroMQ. */
 export function openCodec(
-  transport: Transport,
+  from: Transport | CodecState,
   type: SocketType,
   inbox: Inbox,
   messageBytesMax: number,
   send: (bytes: Buffer) => void,
 ): Codec {
+  const { transport, stage, identity }: CodecState = typeof from === "string" ? { transport: from } : from;
   if (transport === "tcp") return new TcpCodec(new FrameDecoder(inbox, messageBytesMax));
-  send(zmtpOpening(type));
-  return new ZeromqCodec(new ZmtpDecoder(type, inbox, messageBytesMax, send));
+  const decoder = new ZmtpDecoder(type, inbox, messageBytesMax, send);
+  if (stage) Object.assign(decoder, { stage, identity });
+  else send(zmtpOpening(type));
+  return new ZeromqCodec(decoder);
 }
 
 /** A REQ socket's route is one empty frame. On TCP, `mid` pairs a reply with its request. */

@@ -54,10 +54,12 @@ export function zmtpMessage(parts: readonly Uint8Array[]): Buffer {
 /** libzmq answers this from its own thread, however busy the program above it is. */
 export const ZMTP_PING = command("PING", Buffer.alloc(2));
 
+export const ZMTP_STAGES = ["greeting", "handshake", "traffic"] as const;
+
 export class ZmtpDecoder {
   /** The name that the peer has given its socket, if any. It proves nothing. */
   identity: string | undefined;
-  private stage: "greeting" | "handshake" | "traffic" = "greeting";
+  stage: (typeof ZMTP_STAGES)[number] = "greeting";
   /** The frames of the message so far, as offsets into the inbox, which keeps their bytes until it is whole. */
   private parts: [start: number, end: number][] = [];
 

@@ -1,0 +1,74 @@
+/** A daemon's listeners. They stay open through a restart in place, so that no connect is refused. */
+import type { Address, Descriptors, Listener, Pipe, PipeEvents } from "../io/io.ts";
+import type { Connection } from "./connection.ts";
+import type { Context } from "./context.ts";
+import type { KeptListener } from "./estate.ts";
+import type { Life } from "./life.ts";
+import { cannotListen, type Pool, placeOf } from "./pool.ts";
+
+const UNHEARD: PipeEvents = { data() {}, drain() {}, closed() {} };
+
+export class Doors {
+  private readonly doors: { address: Address; listener: Listener; waiting: number[] }[] = [];
+  /** By place. */
+  private readonly inherited: Map<string, KeptListener>;
+
+  constructor(
+    private readonly context: Pick<Context, "io"> & { life: Life },
+    private readonly pool: Pool,
+    private readonly descriptors: Descriptors | undefined,
+    inherited: KeptListener[],
+  ) {
+    this.inherited = new Map(inherited.map((kept) => [placeOf(kept.address), kept]));
+    context.life.whenStopping(() => context.life.restarting || this.close());
+  }
+
+  get addresses(): Address[] {
+    return this.doors.map(({ address }) => address);
+  }
+
+  open(address: Address, serve: (connection: Connection) => void): void {
+    const { descriptors, context } = this;
+    const waiting: number[] = [];
+    const accept = (pipe: Pipe): PipeEvents => {
+      if (!context.life.restarting) return this.pool.attach(pipe, serve);
+      const descriptor = descriptors?.release(pipe);
+      if (descriptor !== undefined) waiting.push(descriptor);
+      return UNHEARD;
+    };
+    const kept = this.inherited.get(placeOf(address));
+    this.inherited.delete(placeOf(address));
+    // The port may have gone to another interface.
+    if ("port" in address) this.closeInherited((other) => "port" in other && other.port === address.port);
+    try {
+      const adopted = kept && descriptors?.listen(kept.descriptor, address, accept);
+      this.doors.push({ address, listener: adopted ?? context.io.network.listen(address, accept), waiting });
+    } catch (error) {
+      throw cannotListen(address, error);
+    }
+    for (const descriptor of kept?.waiting ?? []) descriptors?.adopt(descriptor, accept).catch(() => {});
+  }
+
+  /** Closes what the last program listened on, and this one does not. */
+  closeInherited(chosen: (address: Address) => boolean = () => true): void {
+    for (const [place, { address, descriptor, waiting }] of this.inherited) {
+      if (!chosen(address)) continue;
+      this.inherited.delete(place);
+      for (const each of [descriptor, ...waiting]) this.descriptors?.close(each);
+      if ("path" in address) this.context.io.files.remove(address.path).catch(() => {});
+    }
+  }
+
+  /** Each `waiting` goes on growing until the program is replaced. */
+  save(descriptors: Descriptors): KeptListener[] {
+    return this.doors.map(({ address, listener, waiting }) => ({
+      address,
+      descriptor: descriptors.of(listener),
+      waiting,
+    }));
+  }
+
+  close(): void {
+    for (const { listener } of this.doors.splice(0)) listener.close();
+  }
+}

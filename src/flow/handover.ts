@@ -1,0 +1,137 @@
+/**
+ * A restart in place, as the parts of a daemon see it. The old program saves each connection as plain data. In the new
+ * one a part claims those of its kind, and they sleep until the role is wired: nothing is read, and what is sent waits.
+ */
+import type { z } from "zod";
+import type { Descriptors, Pipe } from "../io/io.ts";
+import { checked } from "../wire/procedure.ts";
+import type { Connection, Unsent } from "./connection.ts";
+import type { Context } from "./context.ts";
+import { Doors } from "./doors.ts";
+import type { Estate, KeptConnection } from "./estate.ts";
+import type { Pool } from "./pool.ts";
+
+export interface Succession {
+  descriptors: Descriptors;
+  /** What the last program left, if this one has replaced it. */
+  estate: Estate | undefined;
+}
+
+type Pools = Record<KeptConnection["pool"], Pool>;
+
+export class Handover {
+  readonly doors: Doors;
+  /** Whether this program has replaced another in place. */
+  readonly inherited: boolean;
+  private readonly descriptors: Descriptors | undefined;
+  private estate: Estate | undefined;
+  private readonly unclaimed: Map<string, KeptConnection[]>;
+  private readonly asleep = new Map<Connection, number>();
+  private readonly keepers = new Map<string, () => unknown>();
+
+  constructor(
+    private readonly context: Pick<Context, "io" | "life" | "warnings">,
+    private readonly pools: Pools,
+    succession: Succession | undefined,
+  ) {
+    this.descriptors = succession?.descriptors;
+    this.estate = succession?.estate;
+    this.inherited = this.estate !== undefined;
+    this.unclaimed = Map.groupBy(this.estate?.connections ?? [], ({ kind }) => kind);
+    this.doors = new Doors(context, pools.connections, this.descriptors, this.estate?.listeners ?? []);
+  }
+
+  /** Hands over state that has no connection. `save` is called just before the connections are saved. */
+  keep(name: string, save: () => unknown): void {
+    this.keepers.set(name, save);
+  }
+
+  /** What the last program kept under this name, if that fits the schema. Ask while the role is being wired. */
+  kept<State>(name: string, schema: z.ZodType<State>): State | undefined {
+    return schema.safeParse(this.estate?.states[name]).data;
+  }
+
+  /** `resume` gives each connection its protocol. A throw, or a state that does not fit, closes that one alone. */
+  claim<State>(kind: string, schema: z.ZodType<State>, resume: (connection: Connection, state: State) => void): void {
+    for (const kept of this.unclaimed.get(kind) ?? []) {
+      this.pools[kept.pool].attach(this.sleepingPipe(kept), (connection) => {
+        this.asleep.set(connection, kept.descriptor);
+        connection.inbox.push(kept.unparsed);
+        for (const { chunk, shared } of kept.unsent) connection.send(this.estate?.chunks[chunk] as Buffer, shared);
+        resume(connection, checked(schema, kept.state, `the state of a kept "${kind}"`));
+      });
+    }
+    this.unclaimed.delete(kind);
+  }
+
+  /** Call once the role is wired. Closes what nobody has claimed, and says how many connections go on. */
+  async wake(): Promise<number> {
+    this.doors.closeInherited();
+    for (const [kind, connections] of this.unclaimed) {
+      this.context.warnings.add("closed connections that this version cannot take over", { kind }, connections.length);
+      for (const { descriptor } of connections) this.descriptors?.close(descriptor);
+    }
+    this.unclaimed.clear();
+    this.estate = undefined;
+    const sleepers = [...this.asleep];
+    this.asleep.clear();
+    let woken = 0;
+    const waking = sleepers.map(async ([connection, descriptor]) => {
+      if (!connection.open) return this.descriptors?.close(descriptor);
+      const attach = (pipe: Pipe): Connection => {
+        woken++;
+        connection.wake(pipe);
+        return connection;
+      };
+      await this.descriptors?.adopt(descriptor, attach).catch(() => connection.closed());
+    });
+    await Promise.all(waking);
+    return woken;
+  }
+
+  /** Takes every connection that can be saved out of this program. */
+  save(descriptors: Descriptors): Estate {
+    const states = Object.fromEntries(this.keepers.entries().map(([name, save]) => [name, save()]));
+    const chunks = new Map<Uint8Array, number>();
+    const refer = ({ bytes, counted }: Unsent) => ({
+      chunk: chunks.getOrInsert(bytes, chunks.size),
+      shared: counted === 0,
+    });
+    const connections: KeptConnection[] = [];
+    for (const pool of ["connections", "links"] as const) {
+      for (const connection of this.pools[pool].connections) {
+        const saved = this.stateOf(connection);
+        if (!saved || !connection.open) continue;
+        const { pipe, inbox } = connection;
+        const unsent = connection.surrender().map(refer);
+        const descriptor = descriptors.release(pipe);
+        if (descriptor === undefined) continue;
+        connections.push({ ...saved, descriptor, remote: pipe.remote, pool, unparsed: inbox.bytes, unsent });
+      }
+    }
+    return { listeners: this.doors.save(descriptors), connections, chunks: [...chunks.keys()] as Buffer[], states };
+  }
+
+  private stateOf(connection: Connection) {
+    try {
+      return connection.protocol.save?.();
+    } catch (error) {
+      connection.fail(error);
+      return undefined;
+    }
+  }
+
+  /** Its descriptor is closed in `wake`, if its connection is by then. */
+  private sleepingPipe({ remote }: KeptConnection): Pipe {
+    const nothing = (): undefined => undefined;
+    return {
+      remote,
+      write: () => 0,
+      pause: nothing,
+      resume: nothing,
+      close: nothing,
+      peerPid: nothing,
+      peerUid: nothing,
+    };
+  }
+}
