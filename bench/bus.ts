@@ -15,6 +15,8 @@ export interface SeenJob {
   ids: Set<string>;
   /** When the last of them was read, by `performance.now()`. */
   lastAtMs: number;
+  /** The packed size of the smallest result. */
+  resultBytesMin: number;
 }
 
 /** Tallies the returns on a master's event socket. It keeps no event, so it can follow millions. */
@@ -38,7 +40,7 @@ export class BusWatch {
   }
 
   job(jid: string): SeenJob {
-    return this.jobs.getOrInsertComputed(jid, () => ({ ids: new Set(), lastAtMs: 0 }));
+    return this.jobs.getOrInsertComputed(jid, () => ({ ids: new Set(), lastAtMs: 0, resultBytesMin: Infinity }));
   }
 
   /** Whether `count` minions have returned within the time. */
@@ -92,6 +94,7 @@ export class BusWatch {
     }
     job.ids.add(id);
     job.lastAtMs = performance.now();
+    job.resultBytesMin = Math.min(job.resultBytesMin, data.needRaw("return").length);
     this.returns++;
     this.waits.get(jid)?.();
   }

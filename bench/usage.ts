@@ -1,6 +1,10 @@
 /** What a host's processes have used, from Linux's /proc. */
 import { readdirSync, readFileSync } from "node:fs";
 import type { Host } from "../test/support/host.ts";
+import { processCpuMs } from "./cpu-clocks.ts";
+import { sumOf } from "./figures.ts";
+
+export type Daemons = Pick<Host, "daemons">;
 
 /** The unit of /proc/PID/stat is fixed at a hundredth of a second, whatever the kernel's own tick. */
 const TICK_MS = 10;
@@ -21,18 +25,26 @@ function statOf(pid: string): number[] {
   }
 }
 
-/** User and system time of every process in the daemons' groups, with all threads and any children that have ended. */
-export function cpuMs(...hosts: Host[]): number {
-  const groups = new Set(hosts.flatMap((host) => host.daemons.map((daemon) => daemon.pid)));
-  const stats = readdirSync("/proc")
-    .filter((name) => /^\d+$/.test(name))
-    .map(statOf);
-  const ticks = stats.filter(([, , group = 0]) => groups.has(group)).flatMap((stat) => stat.slice(11, 15));
-  return TICK_MS * ticks.reduce((sum, each) => sum + each, 0);
+/** The processes in these groups, each with the ticks of its children that have ended. */
+function membersOf(groups: number[]): { pid: number; childTicks: number }[] {
+  const pids = readdirSync("/proc").filter((name) => /^\d+$/.test(name));
+  return pids.flatMap((pid) => {
+    const { 2: group = 0, 13: childUser = 0, 14: childSystem = 0 } = statOf(pid);
+    return groups.includes(group) ? [{ pid: Number(pid), childTicks: childUser + childSystem }] : [];
+  });
+}
+
+const groupsOf = (hosts: Daemons[]): number[] => hosts.flatMap((host) => host.daemons.map((daemon) => daemon.pid));
+
+export const processesOf = (host: Daemons): number[] => membersOf(groupsOf([host])).map(({ pid }) => pid);
+
+/** User and system time of every process in the daemons' groups, with all threads and children, live or ended. */
+export function cpuMs(...hosts: Daemons[]): number {
+  return sumOf(membersOf(groupsOf(hosts)), ({ pid, childTicks }) => processCpuMs(pid) + TICK_MS * childTicks);
 }
 
 /** A master goes on working after its last return is on the bus, and that work belongs to the job. */
-export async function untilQuiet(...hosts: Host[]): Promise<void> {
+export async function untilQuiet(...hosts: Daemons[]): Promise<void> {
   for (let windows = 0; windows < QUIET_WINDOWS_MAX; windows++) {
     const before = cpuMs(...hosts);
     await Bun.sleep(QUIET_WINDOW_MS);

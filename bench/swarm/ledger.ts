@@ -14,6 +14,8 @@ export class Ledger {
     /** Requests dropped after their last try. */
     givenUp: 0,
   };
+  /** The sealed sizes of the latest messages. */
+  readonly latestBytes = { publish: 0, request: 0 };
   /** Why the latest failed sign-in failed. */
   signInFailure: string | undefined;
   /** For each jid, a byte per minion: a million returns then cost two megabytes. */

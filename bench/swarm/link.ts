@@ -86,6 +86,7 @@ export class Link {
       const nonce = newNonce();
       const ts = Math.floor(Date.now() / 1000);
       const sealed = session.cipher.seal(packMap({ ...values, id: this.id, nonce, ts }, { ...packed, tok: this.tok }));
+      ledger.latestBytes.request = sealed.length;
       const reply = await this.requests.ask(sealedEnvelope(master.endpoint.transport, this.id, sealed), this.replyMs);
       if (!reply) {
         timeouts++;
@@ -98,6 +99,12 @@ export class Link {
     }
     if (!this.stopped) ledger.counts.givenUp++;
     return false;
+  }
+
+  /** Signs in beside the session that it has, as `salt-call` does. It throws unless the master accepts. */
+  async signInBeside(): Promise<void> {
+    const { master } = this.context;
+    await master.authenticate(new Requester(master.endpoint), this.id, this.identity, this.replyMs);
   }
 
   wait(ms: number): Promise<void> {
@@ -142,6 +149,7 @@ export class Link {
     const { transport } = master.endpoint;
     const channel = new Channel({ address: { host, port: publishPort }, transport }, "SUB", (message) => {
       const sealed = new Fields(envelopeOfPublish(message), "a publish").needBytes("load");
+      this.context.ledger.latestBytes.publish = sealed.length;
       this.published = this.published.then(() => this.openPublish(sealed, receive));
     });
     if (transport === "zeromq") {

@@ -1,5 +1,6 @@
 import { formatStamp } from "../../src/wire/events.ts";
 import { outcomeOf } from "./functions.ts";
+import { highstate, STATE_FUNCTIONS, STATE_RESULT_BYTES } from "./highstate.ts";
 import type { Identity } from "./identities.ts";
 import type { Job } from "./job.ts";
 import { Link, type LinkContext, type Load } from "./link.ts";
@@ -60,6 +61,10 @@ export class SwarmMinion {
     return acknowledged;
   }
 
+  signInBeside(): Promise<void> {
+    return this.link.signInBeside();
+  }
+
   /** Ends its `swarm.hold` jobs. */
   release(): void {
     for (const job of this.running.values()) if (job.fun === "swarm.hold") this.finish(job);
@@ -104,6 +109,18 @@ export class SwarmMinion {
 
   private returnOf(job: Job): Load {
     const _stamp = `${formatStamp(Date.now())}+00:00`;
+    if (STATE_FUNCTIONS.has(job.fun)) {
+      const values = {
+        cmd: "_return",
+        retcode: 0,
+        success: true,
+        out: "highstate",
+        jid: job.jid,
+        fun: job.fun,
+        _stamp,
+      };
+      return [values, { ...job.echoed, return: highstate(STATE_RESULT_BYTES) }];
+    }
     return [
       { cmd: "_return", ...outcomeOf(job, this.id, this.running), jid: job.jid, fun: job.fun, _stamp },
       job.echoed,

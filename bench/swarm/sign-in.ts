@@ -26,12 +26,12 @@ export class Master {
 
   constructor(readonly endpoint: Endpoint) {}
 
-  /** One try. It throws unless the key is accepted. */
-  async signIn(requester: Requester, id: string, { keys }: Identity): Promise<Session> {
+  /** One try. It throws unless the key is accepted, and gives the master's reply, whose keys are still encrypted. */
+  async authenticate(requester: Requester, id: string, { keys }: Identity, timeoutMs: number): Promise<Fields> {
     const nonce = newNonce();
     const token = this.key && packOuterBytes(this.endpoint.transport, this.key.encrypt("sha1", this.token));
     const load = packMap({ cmd: "_auth", id, nonce, pub: keys.public.pem, ...ALGORITHMS }, token ? { token } : {});
-    const reply = await requester.askUnlessClosed(clearEnvelope(load), SIGN_IN_TIMEOUT_MS);
+    const reply = await requester.askUnlessClosed(clearEnvelope(load), timeoutMs);
     requester.close();
     if (!reply || kindOf(reply) !== "map") throw new Error("no answer to a sign-in");
 
@@ -42,7 +42,12 @@ export class Master {
     if (!this.key.verify("sha1", grant.packed, envelope.needBytes("sig")) || grant.text("nonce") !== nonce) {
       throw new Error("a sign-in reply has the wrong signature or nonce");
     }
+    return grant;
+  }
 
+  async signIn(requester: Requester, id: string, identity: Identity): Promise<Session> {
+    const grant = await this.authenticate(requester, id, identity, SIGN_IN_TIMEOUT_MS);
+    const { keys } = identity;
     const decrypt = async (field: string) => (await keys.decrypt("sha1", grant.needBytes(field))).toString();
     const signature = grant.needBytes("sig").toString("latin1");
     const shared = await this.sharedKeys.getOrInsertComputed(

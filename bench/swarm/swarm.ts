@@ -59,12 +59,8 @@ export class Swarm {
     const create = async (id: string, index: number) => new SwarmMinion(id, index, await identityFor(index), context);
     const swarm = new Swarm(ids, await Promise.all(ids.map(create)), ledger);
 
-    const waiting = swarm.minions.values();
-    const startInTurn = async (): Promise<void> => {
-      for (const minion of waiting) await within(clock, START_TIMEOUT_MS, `start of ${minion.id}`, minion.start());
-    };
     try {
-      await Promise.all(Array.from({ length: STARTING_MAX }, startInTurn));
+      await swarm.inTurn((minion) => within(clock, START_TIMEOUT_MS, `start of ${minion.id}`, minion.start()));
     } catch (error) {
       swarm.stop();
       throw new Error(`${messageOf(error)}; the last failed sign-in: ${ledger.signInFailure ?? "none"}`);
@@ -89,12 +85,11 @@ export class Swarm {
 
   /** Sends as fast as the master answers. Each event's data is `{n, filler}`. Returns how many were acknowledged. */
   async flood({ count, bytes, batch = 1, tag = "swarm/event" }: EventFlood): Promise<number> {
-    const text = filler(bytes);
     let sent = 0;
     let acknowledged = 0;
     const sendInTurn = async (minion: SwarmMinion): Promise<void> => {
       while (sent < count) {
-        const event = () => ({ tag: `${tag}/${minion.id}`, data: { n: sent++, filler: text } });
+        const event = () => ({ tag: `${tag}/${minion.id}`, data: { n: sent++, filler: filler(bytes) } });
         const events = Array.from({ length: Math.min(batch, count - sent) }, event);
         if (await minion.fire(...events)) acknowledged += events.length;
       }
@@ -103,11 +98,24 @@ export class Swarm {
     return acknowledged;
   }
 
+  /** Each minion signs in once more, with a token, and keeps its connections. */
+  signInBeside(): Promise<void> {
+    return this.inTurn((minion) => minion.signInBeside());
+  }
+
   stop(): void {
     for (const minion of this.minions) minion.stop();
   }
 
   [Symbol.dispose](): void {
     this.stop();
+  }
+
+  private async inTurn(work: (minion: SwarmMinion) => Promise<void>): Promise<void> {
+    const waiting = this.minions.values();
+    const takeTurns = async (): Promise<void> => {
+      for (const minion of waiting) await work(minion);
+    };
+    await Promise.all(Array.from({ length: STARTING_MAX }, takeTurns));
   }
 }

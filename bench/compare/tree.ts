@@ -1,0 +1,63 @@
+import { availableParallelism } from "node:os";
+import type { MasterHost } from "../../test/support/master-host.ts";
+import type { Software, Transport } from "../../test/support/releases.ts";
+import { Caller } from "../caller.ts";
+import { startRelay, startSwarm, startTop } from "../hosts.ts";
+import { progress } from "../scenario.ts";
+import type { Swarm } from "../swarm/swarm.ts";
+import { untilQuiet } from "../usage.ts";
+
+export const STOCK = "3008.4";
+export const STOCK_TUNING = {
+  worker_threads: Math.max(2, availableParallelism()),
+  pub_hwm: 100_000,
+  zmq_backlog: 10_000,
+};
+
+/** Salt's own 5 to 10 s would make minions resend to a busy stock relay, and charge it for the duplicates. */
+const PATIENT = { replySeconds: [120, 120] } as const;
+
+export const EVERY_MINION = "swarm-*";
+
+/** A top with one relay, and the minions below that. */
+export class Tree {
+  readonly swarms: Swarm[] = [];
+
+  private constructor(
+    readonly top: MasterHost,
+    readonly relay: MasterHost,
+    readonly caller: Caller,
+    private readonly stack: AsyncDisposableStack,
+  ) {}
+
+  static async start(software: Software, transport: Transport): Promise<Tree> {
+    progress(`${software}: starting a top and a relay`);
+    await using stack = new AsyncDisposableStack();
+    const settings = software === "brine" ? {} : STOCK_TUNING;
+    const top = stack.adopt(await startTop(software, transport, settings), (host) => host.stop());
+    const relay = stack.adopt(await startRelay(top, { settings }), (host) => host.stop());
+    return new Tree(top, relay, stack.use(await Caller.connect(top)), stack.move());
+  }
+
+  get software(): Software {
+    return this.top.software;
+  }
+
+  get ids(): string[] {
+    return this.swarms.flatMap((swarm) => swarm.ids);
+  }
+
+  /** Adds minions until there are this many, and waits until all answer. */
+  async growTo(count: number): Promise<void> {
+    const minions = count - this.ids.length;
+    if (minions === 0) return;
+    const prefix = `swarm-${this.swarms.length}`;
+    this.swarms.push(this.stack.use(await startSwarm(this.relay, { minions, prefix, ...PATIENT })));
+    await untilQuiet(this.relay, this.top);
+    await this.caller.warmUp(EVERY_MINION, count);
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.stack.disposeAsync();
+  }
+}
