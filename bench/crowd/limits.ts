@@ -17,3 +17,9 @@ export function ephemeralPorts(): number {
   const [first = 0, last = 0] = numbersIn("/proc/sys/net/ipv4/ip_local_port_range", /(\d+)\s+(\d+)/);
   return last - first + 1;
 }
+
+/** In bytes, without swapping. */
+export function availableMemory(): number {
+  const [kib = 0] = numbersIn("/proc/meminfo", /^MemAvailable:\s+(\d+) kB/m);
+  return kib * 1024;
+}

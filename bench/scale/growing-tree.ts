@@ -1,0 +1,81 @@
+import type { MasterHost } from "../../test/support/master-host.ts";
+import type { RelayHost } from "../../test/support/relay-host.ts";
+import type { Transport } from "../../test/support/releases.ts";
+import { Crowd } from "../crowd/crowd.ts";
+import { startRelay, startTop } from "../hosts.ts";
+import { progress } from "../scenario.ts";
+
+export const FLEET = "swarm-*";
+/** One more minion of the first relay, outside the fleet's jobs and in a process of its own. */
+export const LONE = "lone-0";
+
+const STARTING_MAX = 4;
+/** A return that is sent again would be work that the next step's figures do not share. */
+const PATIENT = { replySeconds: [120, 120] } as const;
+
+/** A top, with relays that each have their own swarm. */
+export class GrowingTree {
+  readonly relays: RelayHost[] = [];
+  readonly fleet = new Crowd();
+  private readonly lone = new Crowd();
+  private readonly starts: Promise<unknown>[] = [];
+  private ended = false;
+
+  private constructor(readonly top: MasterHost) {}
+
+  static async start(transport: Transport): Promise<GrowingTree> {
+    return new GrowingTree(await startTop("brine", transport));
+  }
+
+  get hosts(): MasterHost[] {
+    return [this.top, ...this.relays];
+  }
+
+  get swarmPids(): number[] {
+    return [...this.fleet.pids, ...this.lone.pids];
+  }
+
+  /** The processes that a ping to the lone minion does not pass through. */
+  get bystanders(): number[] {
+    return [...this.relays.slice(1).map(({ pid }) => pid), ...this.fleet.pids];
+  }
+
+  /** Adds relays until there are `count`, and gives the seconds that their minions took to sign in. */
+  async grow(count: number, minions: number): Promise<number> {
+    const from = this.relays.length;
+    const numbers = Array.from({ length: count - from }, (_, index) => from + index + 1);
+    await this.inTurns(numbers, async (number) => {
+      this.relays.push(await startRelay(this.top, { id: `relay-${number}` }));
+    });
+    const signIn = (crowd: Crowd, { retPort: port, transport }: RelayHost, prefix: string, minions: number) =>
+      crowd.add({ port, transport, prefix, minions, ...PATIENT });
+    if (from === 0) await this.inTurns(this.relays.slice(0, 1), (relay) => signIn(this.lone, relay, "lone", 1));
+
+    const startMs = performance.now();
+    await this.inTurns(this.relays.slice(from), async (relay) => {
+      await signIn(this.fleet, relay, `swarm-${relay.id}`, minions);
+      progress(`${this.fleet.ids.length} of ${count * minions} minions have signed in`);
+    });
+    return (performance.now() - startMs) / 1000;
+  }
+
+  /** Also while it is growing. */
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.ended = true;
+    await Promise.all([this.fleet, this.lone].map((crowd) => crowd[Symbol.asyncDispose]()));
+    await Promise.allSettled(this.starts);
+    await Promise.all(this.hosts.map((host) => host.stop(0)));
+  }
+
+  private async inTurns<Item>(items: Item[], start: (item: Item) => Promise<unknown>): Promise<void> {
+    const waiting = items.values();
+    const starts = Array.from({ length: STARTING_MAX }, async () => {
+      for (const item of waiting) {
+        if (this.ended) throw new Error("The tree has been stopped");
+        await start(item);
+      }
+    });
+    this.starts.push(...starts);
+    await Promise.all(starts);
+  }
+}
