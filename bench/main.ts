@@ -9,13 +9,14 @@ import { wholeCommand } from "./scenarios/command.ts";
 import { compare } from "./scenarios/compare.ts";
 import { outage } from "./scenarios/outage.ts";
 import { readers } from "./scenarios/readers.ts";
+import { scale } from "./scenarios/scale.ts";
 import { targets } from "./scenarios/targets.ts";
 import { vanish } from "./scenarios/vanish.ts";
 
 type AnyScenario = Scenario<object> & { flags: Record<string, Flag<unknown>> };
 
 const SCENARIOS = new Map<string, AnyScenario>(
-  Object.entries({ compare, command: wholeCommand, chaos, readers, outage, vanish, targets }),
+  Object.entries({ compare, command: wholeCommand, chaos, readers, outage, vanish, targets, scale }),
 );
 
 const json: Flag<string> = { help: "A file for the results", fallback: "", expects: "a path", parse: (path) => path };

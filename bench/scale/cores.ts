@@ -11,7 +11,8 @@ function allowedCores(): number[] {
 }
 
 async function confine(pids: number[], cores: number[]): Promise<void> {
-  for (const pid of pids) succeeded(await run(["taskset", "--all-tasks", "--pid", "--cpu-list", cores.join(), `${pid}`]));
+  for (const pid of pids)
+    succeeded(await run(["taskset", "--all-tasks", "--pid", "--cpu-list", cores.join(), `${pid}`]));
 }
 
 /** Keeps these processes off half of the cores while `work` runs. Unlike a lower priority, anyone can undo that. */
