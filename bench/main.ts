@@ -7,6 +7,8 @@ import type { Scenario } from "./scenario.ts";
 import { chaos } from "./scenarios/chaos.ts";
 import { wholeCommand } from "./scenarios/command.ts";
 import { compare } from "./scenarios/compare.ts";
+import { history } from "./scenarios/history.ts";
+import { large } from "./scenarios/large.ts";
 import { outage } from "./scenarios/outage.ts";
 import { readers } from "./scenarios/readers.ts";
 import { scale } from "./scenarios/scale.ts";
@@ -16,7 +18,7 @@ import { vanish } from "./scenarios/vanish.ts";
 type AnyScenario = Scenario<object> & { flags: Record<string, Flag<unknown>> };
 
 const SCENARIOS = new Map<string, AnyScenario>(
-  Object.entries({ compare, command: wholeCommand, chaos, readers, outage, vanish, targets, scale }),
+  Object.entries({ compare, command: wholeCommand, chaos, readers, outage, vanish, history, large, targets, scale }),
 );
 
 const json: Flag<string> = { help: "A file for the results", fallback: "", expects: "a path", parse: (path) => path };
