@@ -1,5 +1,6 @@
 /** A scenario's flags, each with its default and its check. */
 import { parseArgs } from "node:util";
+import { isMap, parseDocument } from "yaml";
 import { TRANSPORTS } from "../test/support/releases.ts";
 
 export interface Flag<Value> {
@@ -33,13 +34,25 @@ export function listOf<Value>(item: Flag<Value>, fallback: readonly Value[]): Fl
   return { help: item.help, fallback: fallback.join(), expects: `${item.expects}, or several with commas`, parse };
 }
 
+export function text(fallback: string, help: string, pattern = /./, expects = "a value"): Flag<string> {
+  return { help, fallback, expects, parse: (given) => (given === fallback || pattern.test(given) ? given : undefined) };
+}
+
+export function settingsFlag(help: string): Flag<Record<string, unknown>> {
+  const parse = (given: string) => {
+    const document = parseDocument(given, { version: "1.1" });
+    return document.errors.length === 0 && isMap(document.contents) ? document.toJS() : undefined;
+  };
+  return { help: `${help}, in YAML`, fallback: "{}", expects: "a YAML map, such as '{worker_threads: 4}'", parse };
+}
+
 export const transportFlag = oneOf(TRANSPORTS, "Salt's transport");
 
 /** `stallSeconds` is typed as `stall-seconds`. */
 const spelling = (name: string): string => name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
 
 export function describeFlags(flags: Record<string, Flag<unknown>>): string[] {
-  return Object.entries(flags).map(([name, flag]) => `--${spelling(name)} ${flag.fallback}`.padEnd(28) + flag.help);
+  return Object.entries(flags).map(([name, flag]) => `--${spelling(name)} ${flag.fallback} `.padEnd(28) + flag.help);
 }
 
 export function parseFlags(flags: Record<string, Flag<unknown>>, args: string[]): Record<string, unknown> {

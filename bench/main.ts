@@ -43,7 +43,7 @@ function parseCommand(args: string[]) {
 async function runAndPrint({ name, scenario, options, jsonPath }: ReturnType<typeof parseCommand>): Promise<boolean> {
   const { table, figures, checks, goals } = await scenario.run(options);
   const machine = { cpu: cpus()[0]?.model, cores: availableParallelism(), memoryBytes: totalmem(), bun: Bun.version };
-  const given = Object.entries(options).map(([flag, value]) => `${flag} ${value}`);
+  const given = Object.entries(options).map(([flag, value]) => `${flag} ${JSON.stringify(value).replaceAll('"', "")}`);
   console.log(`${name} (${given.join(", ")}) on ${machine.cores} cores of ${machine.cpu}\n\n${formatTable(table)}\n`);
   const claims = { ...checks, ...goals };
   for (const [claim, held] of Object.entries(claims)) console.log(`${held ? "ok    " : "FAILED"} ${claim}`);

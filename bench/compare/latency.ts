@@ -26,8 +26,7 @@ export async function measureLatency({ software, relay, top, caller, ids }: Tree
   const ping = () => caller.ping(ids[0] ?? "", 1);
   const status = () => `${software}: pinging one minion`;
   const coldPingMs = await withProgress(status, timePings(ping, PINGS_PER_REPEAT));
-  // Python has no compiler to warm.
-  for (let round = 0; software === "brine" && round < WARM_UP.rounds; round++) {
+  for (let round = 0; effort.warmUp && round < WARM_UP.rounds; round++) {
     await Promise.all(Array.from({ length: WARM_UP.pingsAtOnce }, ping));
   }
   await untilQuiet(relay, top);

@@ -6,6 +6,8 @@ export interface Effort {
   repeats: number;
   /** A sample goes on until its hosts have used this much, so that it holds its share of garbage collection. */
   sampleCpuMs: number;
+  /** Whether to take one more sample first, and drop it. */
+  warmUp: boolean;
 }
 
 export interface CpuSample {
@@ -29,22 +31,17 @@ export async function sampleCpu(hosts: Daemons[], effort: Effort, round: () => P
   return { rounds, each, together: each.reduce((sum, ms) => sum + ms) };
 }
 
-/**
- * Bun compiles code only once it has run often, so a first sample is dropped. But one that a single round filled is
- * kept: such a host is too slow to warm up, and to sample once more.
- */
 export async function repeat<Sample extends CpuSample>(
   what: string,
-  { repeats }: Effort,
+  { repeats, warmUp }: Effort,
   take: () => Promise<Sample>,
 ): Promise<Sample[]> {
   const samples: Sample[] = [];
-  for (let taken = 0; samples.length < repeats; taken++) {
-    const sample = await withProgress(() => `${what}: sampling`, take());
-    const warmUp = taken === 0 && sample.rounds > 1;
-    if (!warmUp) samples.push(sample);
-    const note = warmUp ? "warm-up" : `${samples.length} of ${repeats}`;
-    progress(`${what}: ${sample.each.map(format).join(" + ")} ms each in ${sample.rounds} round(s), ${note}`);
+  for (let number = warmUp ? 0 : 1; number <= repeats; number++) {
+    const name = number === 0 ? "warm-up" : `sample ${number} of ${repeats}`;
+    const sample = await withProgress(() => `${what}: ${name} is under way`, take());
+    progress(`${what}: ${name}, ${sample.each.map(format).join(" + ")} ms each in ${sample.rounds} round(s)`);
+    if (number > 0) samples.push(sample);
   }
   return samples;
 }

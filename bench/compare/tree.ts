@@ -1,4 +1,5 @@
 import { availableParallelism } from "node:os";
+import type { Settings } from "../../test/support/host.ts";
 import type { MasterHost } from "../../test/support/master-host.ts";
 import type { Software, Transport } from "../../test/support/releases.ts";
 import { Caller } from "../caller.ts";
@@ -30,10 +31,9 @@ export class Tree {
     private readonly stack: AsyncDisposableStack,
   ) {}
 
-  static async start(software: Software, transport: Transport): Promise<Tree> {
+  static async start(software: Software, transport: Transport, settings: Settings): Promise<Tree> {
     progress(`${software}: starting a top and a relay`);
     await using stack = new AsyncDisposableStack();
-    const settings = software === "brine" ? {} : STOCK_TUNING;
     const top = stack.adopt(await startTop(software, transport, settings), (host) => host.stop());
     const relay = stack.adopt(await startRelay(top, { settings }), (host) => host.stop());
     return new Tree(top, relay, stack.use(await Caller.connect(top)), stack.move());

@@ -1,3 +1,4 @@
+import type { Settings } from "../../test/support/host.ts";
 import type { Software, Transport } from "../../test/support/releases.ts";
 import { measureEvents } from "../compare/events.ts";
 import { measureLatency } from "../compare/latency.ts";
@@ -7,17 +8,18 @@ import { measurePings, measureStates } from "../compare/returns.ts";
 import type { Figures } from "../compare/rows.ts";
 import type { Effort } from "../compare/sampling.ts";
 import { measureSignIns } from "../compare/sign-ins.ts";
-import { STOCK, Tree } from "../compare/tree.ts";
-import { listOf, oneOf, transportFlag, wholeNumber } from "../flags.ts";
+import { STOCK, STOCK_TUNING, Tree } from "../compare/tree.ts";
+import { listOf, oneOf, settingsFlag, transportFlag, wholeNumber } from "../flags.ts";
 import type { Scenario } from "../scenario.ts";
 
 const MEASURES = ["latency", "ping", "memory", "nats", "event", "sign-in", "state"] as const;
 type Measure = (typeof MEASURES)[number];
 
-interface Options extends Effort {
+interface Options extends Omit<Effort, "warmUp"> {
   minions: number;
   sides: "both" | "brine" | "stock";
   measures: Measure[];
+  stockSettings: Settings;
   transport: Transport;
 }
 
@@ -26,9 +28,11 @@ function latestTraffic({ swarms, ids }: Tree): Traffic {
   return { connections: ids.length, requestBytes: publish, replyBytes: request };
 }
 
-async function measure(software: Software, options: Options): Promise<Figures> {
+async function measure(software: Software, settings: Settings, given: Options): Promise<Figures> {
+  // Bun compiles code only once it has run often. Python has no compiler to warm.
+  const options = { ...given, warmUp: software === "brine" };
   const wanted = (...names: Measure[]) => names.some((name) => options.measures.includes(name));
-  await using tree = await Tree.start(software, options.transport);
+  await using tree = await Tree.start(software, options.transport, settings);
   const figures: Figures = {};
   if (wanted("latency")) {
     await tree.growTo(1);
@@ -52,11 +56,13 @@ export const compare: Scenario<Options> = {
     sampleCpuMs: wholeNumber(2000, "The least CPU time in a sample"),
     sides: oneOf(["both", "brine", "stock"], "What to measure"),
     measures: listOf(oneOf(MEASURES, "Which rows"), MEASURES),
+    stockSettings: settingsFlag("More for the config of Salt's masters"),
     transport: transportFlag,
   },
   async run(options) {
-    const brine = options.sides === "stock" ? undefined : await measure("brine", options);
-    const stock = options.sides === "brine" ? undefined : await measure(STOCK, options);
-    return reportOf(stock, brine);
+    const brine = options.sides === "stock" ? undefined : await measure("brine", {}, options);
+    const stockSettings = { ...STOCK_TUNING, ...options.stockSettings };
+    const stock = options.sides === "brine" ? undefined : await measure(STOCK, stockSettings, options);
+    return reportOf(stock, brine, stockSettings);
   },
 };
