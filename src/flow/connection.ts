@@ -40,6 +40,8 @@ const NO_PROTOCOL: Protocol = { read() {} };
 export class Connection implements PipeEvents {
   readonly inbox = new Inbox();
   protocol: Protocol = NO_PROTOCOL;
+  /** Set by a feed that it reads. Sends it all that the feed still has for it. */
+  collectOwed: (() => void) | undefined;
   closeReason: string | undefined;
   /** All that is counted against the owner's quota. */
   heldBytes = 0;

@@ -1,7 +1,6 @@
 /** A daemon's listeners. They stay open through a restart in place, so that no connect is refused. */
-import type { Address, Descriptors, Listener, Pipe, PipeEvents } from "../io/io.ts";
+import type { Address, Descriptors, Io, Listener, Pipe, PipeEvents } from "../io/io.ts";
 import type { Connection } from "./connection.ts";
-import type { Context } from "./context.ts";
 import type { KeptListener } from "./estate.ts";
 import type { Life } from "./life.ts";
 import { cannotListen, type Pool, placeOf } from "./pool.ts";
@@ -10,17 +9,19 @@ const UNHEARD: PipeEvents = { data() {}, drain() {}, closed() {} };
 
 export class Doors {
   private readonly doors: { address: Address; listener: Listener; waiting: number[] }[] = [];
+  /** Each `waiting` goes on growing until the program is replaced. */
+  readonly kept: KeptListener[] = [];
   /** By place. */
   private readonly inherited: Map<string, KeptListener>;
 
   constructor(
-    private readonly context: Pick<Context, "io"> & { life: Life },
+    private readonly context: { io: Io; life: Life },
     private readonly pool: Pool,
     private readonly descriptors: Descriptors | undefined,
     inherited: KeptListener[],
   ) {
     this.inherited = new Map(inherited.map((kept) => [placeOf(kept.address), kept]));
-    context.life.whenStopping(() => context.life.restarting || this.close());
+    context.life.whenStopping(() => (context.life.restarting ? this.keep() : this.close()));
   }
 
   get addresses(): Address[] {
@@ -59,16 +60,14 @@ export class Doors {
     }
   }
 
-  /** Each `waiting` goes on growing until the program is replaced. */
-  save(descriptors: Descriptors): KeptListener[] {
-    return this.doors.map(({ address, listener, waiting }) => ({
-      address,
-      descriptor: descriptors.of(listener),
-      waiting,
-    }));
-  }
-
   close(): void {
     for (const { listener } of this.doors.splice(0)) listener.close();
+  }
+
+  private keep(): void {
+    for (const { address, listener, waiting } of this.doors) {
+      const descriptor = this.descriptors?.keep(listener);
+      if (descriptor !== undefined) this.kept.push({ address, descriptor, waiting });
+    }
   }
 }

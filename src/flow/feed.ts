@@ -74,6 +74,7 @@ export class Feed<Item> {
   add(reader: FeedReader<Item>): void {
     const positions = [...this.lanes.values()].map((lane) => ({ lane, next: lane.entries.end }));
     this.readers.set(reader, positions);
+    reader.connection.collectOwed = () => this.settle(reader);
   }
 
   remove(reader: FeedReader<Item>): void {
@@ -104,7 +105,7 @@ export class Feed<Item> {
   }
 
   /** Leaves all that a reader is still owed with its connection, for a handover. It has been counted here. */
-  settle(reader: FeedReader<Item>): void {
+  private settle(reader: FeedReader<Item>): void {
     const positions = this.readers.get(reader) ?? [];
     skipLost(reader, positions);
     for (let entry = takeOldest(positions); entry; entry = takeOldest(positions)) {

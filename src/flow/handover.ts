@@ -3,12 +3,13 @@
  * one a part claims those of its kind, and they sleep until the role is wired: nothing is read, and what is sent waits.
  */
 import type { z } from "zod";
-import type { Descriptors, Pipe } from "../io/io.ts";
+import type { Descriptors, Io, Pipe } from "../io/io.ts";
+import type { Warnings } from "../observe/warnings.ts";
 import { checked } from "../wire/procedure.ts";
 import type { Connection, Unsent } from "./connection.ts";
-import type { Context } from "./context.ts";
 import { Doors } from "./doors.ts";
 import type { Estate, KeptConnection } from "./estate.ts";
+import type { Life } from "./life.ts";
 import type { Pool } from "./pool.ts";
 
 export interface Succession {
@@ -28,9 +29,10 @@ export class Handover {
   private readonly unclaimed: Map<string, KeptConnection[]>;
   private readonly asleep = new Map<Connection, number>();
   private readonly keepers = new Map<string, () => unknown>();
+  private readonly afterClaims: (() => void)[] = [];
 
   constructor(
-    private readonly context: Pick<Context, "io" | "life" | "warnings">,
+    private readonly context: { io: Io; life: Life; warnings: Warnings },
     private readonly pools: Pools,
     succession: Succession | undefined,
   ) {
@@ -64,6 +66,11 @@ export class Handover {
     this.unclaimed.delete(kind);
   }
 
+  /** `run` is called once all parts have claimed theirs, before any connection wakes. */
+  whenClaimed(run: () => void): void {
+    this.afterClaims.push(run);
+  }
+
   /** Call once the role is wired. Closes what nobody has claimed, and says how many connections go on. */
   async wake(): Promise<number> {
     this.doors.closeInherited();
@@ -73,6 +80,7 @@ export class Handover {
     }
     this.unclaimed.clear();
     this.estate = undefined;
+    for (const run of this.afterClaims.splice(0)) run();
     const sleepers = [...this.asleep];
     this.asleep.clear();
     let woken = 0;
@@ -109,11 +117,12 @@ export class Handover {
         connections.push({ ...saved, descriptor, remote: pipe.remote, pool, unparsed: inbox.bytes, unsent });
       }
     }
-    return { listeners: this.doors.save(descriptors), connections, chunks: [...chunks.keys()] as Buffer[], states };
+    return { listeners: this.doors.kept, connections, chunks: [...chunks.keys()] as Buffer[], states };
   }
 
   private stateOf(connection: Connection) {
     try {
+      connection.collectOwed?.();
       return connection.protocol.save?.();
     } catch (error) {
       connection.fail(error);

@@ -6,6 +6,8 @@ import { Pump } from "./pump.ts";
 
 const DRAIN_MS_MAX = 5000;
 const DRAIN_POLL_MS = 10;
+/** Peers are waiting. */
+const HANDOVER_POLL_MS = 1;
 
 /** A daemon stops in three steps: it takes no new work, finishes what it has, and lets go. Parts say how here. */
 export class Life {
@@ -61,7 +63,7 @@ export class Life {
     for (const refuse of this.refusals.splice(0)) refuse();
     const limit = this.clock.steady() + DRAIN_MS_MAX;
     while (!this.idleChecks.every((idle) => idle()) && this.clock.steady() < limit) {
-      await sleep(this.clock, DRAIN_POLL_MS);
+      await sleep(this.clock, handOver ? HANDOVER_POLL_MS : DRAIN_POLL_MS);
     }
     for (const cleanUp of [...this.cleanups.splice(0), handOver].reverse()) {
       try {

@@ -64,8 +64,8 @@ export interface Network {
 export interface Descriptors {
   /** The pipe is dead afterwards, and reports nothing more. Undefined if the socket is lost. */
   release(pipe: Pipe): number | undefined;
-  /** The listener goes on until the program is replaced. */
-  of(listener: Listener): number;
+  /** Connects then wait in the backlog, except on a Unix socket, which goes on accepting. */
+  keep(listener: Listener): number | undefined;
   /** Takes charge of the descriptor, even if it fails. */
   adopt(descriptor: number, attach: (pipe: Pipe) => PipeEvents): Promise<unknown>;
   listen(descriptor: number, address: Address, accept: (pipe: Pipe) => PipeEvents): Listener;

@@ -3,7 +3,7 @@ import type { MasterSettings } from "../config/settings.ts";
 import { contentRequests } from "../content/requests.ts";
 import { accessCalls } from "../control/access/calls.ts";
 import { batchCalls } from "../control/batches/calls.ts";
-import { listenForEvents } from "../control/events/sockets.ts";
+import { listenForEvents, resumeEventReaders } from "../control/events/sockets.ts";
 import { jobCalls } from "../control/jobs/calls.ts";
 import { keyCalls } from "../control/keys/calls.ts";
 import { runnerCalls } from "../control/runners/calls.ts";
@@ -45,6 +45,7 @@ export async function wireMaster(context: Context, store: Store, settings: Maste
   await io.files.makeDirectory(settings.sock_dir, 0o755);
 
   const fleet = await wireFleet(context, store, settings, above?.relayId);
+  resumeEventReaders(context, settings, fleet.bus);
   const core = { ...(await wireJobs(context, settings, fleet)), uplinks: () => above?.uplinks() ?? [] };
   const { bus, keys, relays, presence, subtree, questions, data } = core;
 

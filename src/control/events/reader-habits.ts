@@ -1,4 +1,5 @@
 /** Salt's releases read the event socket in ways that exclude one another, and a reader never says which it is. */
+import { z } from "zod";
 import type { Reading } from "../../flow/bus.ts";
 import type { Files } from "../../io/io.ts";
 
@@ -8,6 +9,15 @@ export interface ReaderHabits extends Reading {
   /** It reads ahead, and then looks at what it has only when more arrives. */
   dozes: boolean;
 }
+
+export const ReaderHabits = z
+  .object({
+    prefixed: z.boolean(),
+    dozes: z.boolean(),
+    release: z.number().or(z.nan()).optional(),
+    command: z.enum(["plain", "formatted"]).optional(),
+  })
+  .transform(({ release, command, ...rest }): ReaderHabits => ({ ...rest, release, command }));
 
 const PACKAGE_FOLDERS = /\/\S*?\/(?:site|dist)-packages\//g;
 /** After its interpreter. Salt may have rewritten the arguments as one title. */

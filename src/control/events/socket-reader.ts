@@ -1,16 +1,21 @@
 /** One reader of `master_event_pub.ipc`. */
+import { z } from "zod";
 import type { BrineSettings } from "../../config/settings.ts";
 import type { Bus, BusEvent, BusReader } from "../../flow/bus.ts";
-import type { Connection, Protocol } from "../../flow/connection.ts";
+import type { Connection, Protocol, Saved } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Cancel } from "../../io/io.ts";
 import { withLength } from "../../wire/frames.ts";
-import { detectHabits, type ReaderHabits } from "./reader-habits.ts";
+import { detectHabits, ReaderHabits } from "./reader-habits.ts";
 
 /** What a reader that dozes takes at a time. */
 const DOZER_READ_BYTES = 4096;
 /** It may still be busy with the start of a burst, so it is nudged more than once. */
 const NUDGE_DELAYS_MS = [50, 150, 800, 2000];
+
+export const SOCKET_READER = "event reader";
+export const SocketReaderState = z.object({ habits: ReaderHabits, burstBytes: z.number() });
+type State = z.infer<typeof SocketReaderState>;
 
 export class SocketReader implements Protocol {
   private readonly reader: BusReader;
@@ -25,17 +30,31 @@ export class SocketReader implements Protocol {
     private readonly context: Context,
     private readonly connection: Connection,
     private readonly bus: Bus,
-    framing: BrineSettings["event_framing"],
   ) {
     this.reader = bus.addReader(connection, (event) => this.encode(event));
-    void detectHabits(context.io.files, connection.pipe.peerPid()).then((habits) => {
-      this.habits = framing === "auto" ? habits : { ...habits, prefixed: framing === "prefixed" };
-      for (const event of this.early.splice(0)) {
-        connection.hold(-event.frame.length);
-        const bytes = this.encode(event);
-        if (bytes) connection.send(bytes);
-      }
-    });
+    connection.protocol = this;
+  }
+
+  async learnHabits(framing: BrineSettings["event_framing"]): Promise<void> {
+    const { connection } = this;
+    const habits = await detectHabits(this.context.io.files, connection.pipe.peerPid());
+    this.habits = framing === "auto" ? habits : { ...habits, prefixed: framing === "prefixed" };
+    for (const event of this.early.splice(0)) {
+      connection.hold(-event.frame.length);
+      const bytes = this.encode(event);
+      if (bytes) connection.send(bytes);
+    }
+  }
+
+  resume({ habits, burstBytes }: State): void {
+    this.habits = habits;
+    this.burstBytes = burstBytes;
+    if (burstBytes > 0) this.nudgeLater();
+  }
+
+  save(): Saved | undefined {
+    const { habits, burstBytes } = this;
+    return habits && { kind: SOCKET_READER, state: { habits, burstBytes } satisfies State };
   }
 
   /** A reader has nothing to say. */

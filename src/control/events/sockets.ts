@@ -1,5 +1,6 @@
 /** The ways onto and off a master's bus. */
 import { join } from "node:path";
+import { z } from "zod";
 import { hasGuests } from "../../config/access.ts";
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Bus } from "../../flow/bus.ts";
@@ -8,8 +9,22 @@ import type { Context } from "../../flow/context.ts";
 import type { Events } from "../../jobs/events.ts";
 import { decodeEvent } from "../../wire/events.ts";
 import { FrameDecoder } from "../../wire/frames.ts";
-import { SocketReader } from "./socket-reader.ts";
-import { ZeromqReader } from "./zeromq-reader.ts";
+import { SOCKET_READER, SocketReader, SocketReaderState } from "./socket-reader.ts";
+import { ZEROMQ_READER, ZeromqReader, ZeromqReaderState } from "./zeromq-reader.ts";
+
+const WRITER = "event writer";
+
+/** Call before anything can fire an event, so that they miss none. */
+export function resumeEventReaders(context: Context, { brine }: MasterSettings, bus: Bus): void {
+  const { handover } = context;
+  handover.claim(SOCKET_READER, SocketReaderState, (connection, state) => {
+    new SocketReader(context, connection, bus).resume(state);
+  });
+  handover.claim(ZEROMQ_READER, ZeromqReaderState, (connection, state) => {
+    if (brine.event_bus) connection.protocol = new ZeromqReader(connection, bus, state);
+    else connection.close("the event bus has been turned off");
+  });
+}
 
 export function listenForEvents(context: Context, settings: MasterSettings, bus: Bus, events: Events): void {
   const { sock_dir, brine } = settings;
@@ -20,13 +35,17 @@ export function listenForEvents(context: Context, settings: MasterSettings, bus:
   }
   // Another user's `salt` command reads its returns here, and so everyone else's. Salt lets the master's group in.
   const mode = hasGuests(settings.access) ? 0o660 : 0o600;
+  let unknownReaders = 0;
   context.listen({ path: join(sock_dir, "master_event_pub.ipc"), mode }, (connection) => {
-    connection.protocol = new SocketReader(context, connection, bus, brine.event_framing);
+    unknownReaders++;
+    void new SocketReader(context, connection, bus).learnHabits(brine.event_framing).finally(() => unknownReaders--);
   });
-  context.listen({ path: join(sock_dir, "master_event_pull.ipc") }, (connection) => {
+  const serveWriter = (connection: Connection): void => {
     connection.protocol = eventWriter(context, connection, events);
-  });
-  context.life.drainUntil(() => bus.flushed);
+  };
+  context.handover.claim(WRITER, z.unknown(), serveWriter);
+  context.listen({ path: join(sock_dir, "master_event_pull.ipc") }, serveWriter);
+  context.life.drainUntil(() => (context.life.restarting ? unknownReaders === 0 : bus.flushed));
 }
 
 /** A writer gets no reply, so the only brake on it is to stop reading. */
@@ -35,6 +54,7 @@ function eventWriter({ budget }: Context, connection: Connection, events: Events
   const quota = budget.quotas["uplink.events"];
   let awaitingRoom = false;
   return {
+    save: () => ({ kind: WRITER, state: {} }),
     read() {
       // What has arrived is taken whole, as its writer may have closed the socket already.
       for (let frame = decoder.nextInEitherFraming(); frame; frame = decoder.nextInEitherFraming()) {

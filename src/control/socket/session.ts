@@ -27,7 +27,7 @@ export class Session {
   readonly over = this.ending.promise;
   private work: Promise<unknown> | undefined;
   /** It may be followed to its end, though a token expires meanwhile. */
-  private published: string | undefined;
+  published: string | undefined;
 
   /** `unixUser` says who calls when a request has no credentials. */
   constructor(
@@ -40,6 +40,11 @@ export class Session {
     const answer = this.dispatch(packed);
     this.work = answer.then(undefined, (error) => this.report(error));
     return answer;
+  }
+
+  /** A request that waits for news gets its answer now. */
+  hurry(): void {
+    this.gone.abort();
   }
 
   end(): void {

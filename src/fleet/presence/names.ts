@@ -29,6 +29,10 @@ export class Names {
     return name.proved === undefined ? endedWhole : name.proved !== role;
   }
 
+  trusts(id: string, role: Role): boolean {
+    return this.byId.get(id)?.proved === role;
+  }
+
   subscribed(id: string): void {
     const name = this.byId.getOrInsert(id, { subscriptions: 0, proved: undefined, closedAt: 0, leftAt: {} });
     name.subscriptions++;

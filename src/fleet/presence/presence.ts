@@ -7,6 +7,7 @@ import type { Store } from "../../store/store.ts";
 import type { Keys } from "../keys.ts";
 import type { Relays } from "../relays.ts";
 import { Changes } from "./changes.ts";
+import { Continuity } from "./continuity.ts";
 import { Memory } from "./memory.ts";
 import { NEVER_CONNECTED, Peer } from "./peer.ts";
 import { firePresenceEvents } from "./presence-events.ts";
@@ -136,12 +137,14 @@ export class Presence {
     const { register, start } = this;
     const { clock } = this.context.io;
     const before = new Set<string>();
+    const continuity = new Continuity(this.context, register, start);
     await this.memory.load((peer) => {
       register.sites.setResident(peer, !peer.onlyBrine);
       if (peer.gone) return;
       start.await(peer);
       if (peer.cause !== undefined) return;
       before.add(peer.id);
+      if (continuity.presume(peer)) return;
       peer.since = Math.floor(clock.now());
       peer.cause = "it has not come back since the master started";
     });
@@ -150,7 +153,7 @@ export class Presence {
       if (ROLES.some((role) => register.find(id, role))) return;
       for (const role of this.expectedRoles(id)) start.await(Object.assign(register.peer(id, role), { gone: false }));
     });
-    start.begin();
+    continuity.begin();
     this.context.life.whenStopping(() => this.noteUnseen());
     return before;
   }

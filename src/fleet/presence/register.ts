@@ -15,6 +15,8 @@ export interface KnownRelays {
 export class Register {
   private readonly peers = { minion: new Map<string, Peer>(), relay: new Map<string, Peer>() };
   readonly names: Names;
+  /** Those that were up before a restart in place, and stay so until their connections have been claimed. */
+  readonly presumed = new Set<Peer>();
 
   constructor(
     private readonly clock: Clock,
@@ -31,6 +33,10 @@ export class Register {
 
   peer(id: string, role: Role): Peer {
     return this.peers[role].getOrInsertComputed(id, () => new Peer(id, role));
+  }
+
+  all(): Peer[] {
+    return ROLES.flatMap((role) => [...this.peers[role].values()]);
   }
 
   /** The roles in which an id may be connecting. */
@@ -65,6 +71,7 @@ export class Register {
     const linked = peer.links > 0;
     const named = this.ownsNamed(peer) === "yes";
     const up = linked || named || (peer.visits.anonymous > 0 && (this.sites.of(peer)?.subscriptions ?? 0) > 0);
+    if (!up && this.presumed.has(peer)) return;
     if (up !== peer.up) {
       peer.up = up;
       peer.since = Math.floor(this.clock.now());

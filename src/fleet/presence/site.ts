@@ -68,6 +68,10 @@ export class Site {
     return this.strangers > 0 && this.suspected.has(peer);
   }
 
+  trusts(peer: Peer): boolean {
+    return this.vouchers.has(peer);
+  }
+
   setResident(peer: Peer, resident: boolean): void {
     if (this.residents.has(peer) === resident) return;
     if (resident) this.residents.add(peer);

@@ -64,6 +64,11 @@ export class Sites implements SiteWatcher {
     peer.address = address;
   }
 
+  /** Any stranger may be this peer, until there is none. */
+  castOff(peer: Peer): void {
+    if (this.withStrangers.size > 0) this.adrift.add(peer);
+  }
+
   setResident(peer: Peer, resident: boolean): void {
     if (!resident) this.adrift.delete(peer);
     (resident && peer.address !== undefined ? this.at(peer.address) : this.of(peer))?.setResident(peer, resident);
@@ -89,10 +94,6 @@ export class Sites implements SiteWatcher {
     if (!site.empty) return;
     site.close();
     this.byAddress.delete(site.address);
-  }
-
-  private castOff(peer: Peer): void {
-    if (this.withStrangers.size > 0) this.adrift.add(peer);
   }
 
   private foreignCame(): void {

@@ -48,19 +48,19 @@ export class StockAttendance implements Attendance {
     // Its subscription may have come first, and ended the warming.
     const late = !peer.gone && !this.warming.active;
     // Even one whose key was deleted owns a subscription.
-    const { proved, ended } = this.visit(peer, address, "anonymous");
+    const visit = this.visit(peer, address, "anonymous");
     if (late) register.sites.of(peer)?.vouchByCount();
     return {
-      proved,
+      ...visit,
       ended(reason) {
-        ended(reason);
+        visit.ended(reason);
         if (!keys.has(id)) register.remove(peer);
       },
     };
   }
 
-  subscribed(address: string, id: string | undefined): Seat {
-    const since = this.warming.toldNobodyAt(address) ? 0 : this.context.io.clock.steady();
+  subscribed(address: string, id: string | undefined, kept?: number): Seat {
+    const since = kept ?? (this.warming.toldNobodyAt(address) ? 0 : this.context.io.clock.steady());
     const ended = id === undefined ? this.seatStranger(address) : this.seatNamed(address, id);
     return { since, ended: (reason, shed) => this.context.life.stopping || ended(reason, shed) };
   }
@@ -106,6 +106,7 @@ export class StockAttendance implements Attendance {
         if (kind === "anonymous") sites.at(address).vouch(peer);
         else if (names.proved(peer.id, peer.role)) register.refresh(peer.id);
       },
+      isProven: () => (kind === "anonymous" ? sites.of(peer)?.trusts(peer) === true : names.trusts(peer.id, peer.role)),
       ended: (reason) => {
         if (this.context.life.stopping) return;
         peer.visits[kind]--;

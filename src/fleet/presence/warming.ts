@@ -16,6 +16,8 @@ export class Warming {
   private readonly expected = new Map<string, number>();
   /** Where a peer has signed in that may have been called down. */
   private readonly toldAt = new Set<string>();
+  /** Steady time. */
+  until = 0;
   private stopPolling: Cancel | undefined;
 
   constructor(
@@ -31,11 +33,11 @@ export class Warming {
   }
 
   /** Call once all are awaited. */
-  begin(): void {
+  begin(ms = WARMING_MS_MAX): void {
     const { io, life } = this.context;
-    const until = io.clock.steady() + WARMING_MS_MAX;
+    this.until = io.clock.steady() + ms;
     const check = (): void => {
-      if (!life.stopping && (this.allBack() || io.clock.steady() >= until)) this.end();
+      if (!life.stopping && (this.allBack() || io.clock.steady() >= this.until)) this.end();
     };
     this.stopPolling = every(io.clock, POLL_MS, check);
     life.whenStopped(this.stopPolling);

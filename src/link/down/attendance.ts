@@ -8,6 +8,8 @@ export type Role = "minion" | "relay";
 export interface Visit {
   /** It has again sent what only a subscribed daemon sends. */
   proved(): void;
+  /** Whether its latest proof still counts. */
+  isProven(): boolean;
   ended(reason: string): void;
 }
 
@@ -24,8 +26,8 @@ export interface Attendance {
   visited(id: string, role: Role, address: string, anonymous: boolean): Visit;
   /** An idle connection bears this name, which proves nothing. */
   hinted(id: string, role: Role, address: string): Visit | undefined;
-  /** Only a TCP subscriber proves an id. */
-  subscribed(address: string, id: string | undefined): Seat;
+  /** Only a TCP subscriber proves an id. `since` is for a seat that it had before a restart in place. */
+  subscribed(address: string, id: string | undefined, since?: number): Seat;
 }
 
 export const addressOf = ({ pipe: { remote } }: Connection): string => remote.replace(/:\d+$/, "");

@@ -17,7 +17,8 @@ import { Secrets } from "./secrets.ts";
 import type { SenderParts } from "./sender.ts";
 import { Sessions } from "./sessions.ts";
 import { SignIns } from "./sign-ins.ts";
-import { type Audience, Subscribers } from "./subscribers.ts";
+import type { Audience } from "./subscriber.ts";
+import { Subscribers } from "./subscribers.ts";
 
 export interface DownlinkHooks extends PeerHandlers {
   judged(id: string, pem: string, verdict: Verdict): void;
@@ -78,6 +79,7 @@ export class Downlink {
     const { context, settings, sessions, signIns, peers } = this;
     const router = new Router(context, { sessions, signIns, peers }, commands);
     context.life.drainUntil(() => router.inFlight.count === 0);
+    RequestConnection.resumeAll(context, router, this.watching);
     context.listen({ host: settings.interface, port: settings.publish_port }, (connection) => {
       this.subscribers.accept(connection);
     });

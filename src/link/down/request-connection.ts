@@ -1,13 +1,20 @@
-import type { Connection, Protocol } from "../../flow/connection.ts";
+import { z } from "zod";
+import type { Connection, Protocol, Saved } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
 import { messageOf } from "../../observe/message.ts";
 import { StoreError } from "../../store/store.ts";
 import { PeerError } from "../../wire/peer-error.ts";
-import { type Codec, detectTransport, type Message, openCodec } from "../../wire/transport.ts";
+import { type Codec, CodecState, detectTransport, type Message, openCodec } from "../../wire/transport.ts";
 import type { Pinged } from "./pings.ts";
-import { Sender, type SenderParts } from "./sender.ts";
+import { Sender, type SenderParts, SenderState } from "./sender.ts";
 
 const IN_FLIGHT_MAX = 64;
+
+const KIND = "requests";
+const State = z.object({
+  peer: z.object({ codec: CodecState, sender: SenderState }).optional(),
+  owed: z.array(z.object({ route: z.array(z.instanceof(Buffer)), body: z.instanceof(Buffer) })),
+});
 
 export interface Requests {
   readonly inFlight: { count: number };
@@ -22,6 +29,8 @@ export class RequestConnection implements Protocol, Pinged {
   private peer: { codec: Codec; sender: Sender } | undefined;
   private inFlight = 0;
   private awaitingRoom = false;
+  /** Requests without a reply yet. After a restart in place, the next program serves them again. */
+  private readonly owed: Message[] = [];
 
   constructor(
     private readonly context: Context,
@@ -29,6 +38,19 @@ export class RequestConnection implements Protocol, Pinged {
     private readonly requests: Requests,
     private readonly parts: SenderParts,
   ) {}
+
+  static resumeAll(context: Context, requests: Requests, parts: SenderParts): void {
+    context.handover.claim(KIND, State, (connection, { peer, owed }) => {
+      const resumed = new RequestConnection(context, connection, requests, parts);
+      connection.protocol = resumed;
+      if (!peer) return;
+      const { codec, sender } = resumed.meet(peer.codec);
+      sender.resume(peer.sender, codec.identity);
+      context.handover.whenClaimed(() => {
+        for (const message of owed) void resumed.serve(codec, sender, message);
+      });
+    });
+  }
 
   read(): void {
     const { connection } = this;
@@ -40,8 +62,7 @@ export class RequestConnection implements Protocol, Pinged {
         connection.pause();
         return;
       }
-      this.peer ??= this.meet();
-      const { codec, sender } = this.peer;
+      const { codec, sender } = this.peer ?? this.meet({ transport: detectTransport(connection.inbox) });
       const message = codec.next();
       if (!message) {
         if (codec.identity) sender.greeted(codec.identity);
@@ -60,14 +81,19 @@ export class RequestConnection implements Protocol, Pinged {
     this.peer?.sender.ended(reason);
   }
 
-  private meet(): { codec: Codec; sender: Sender } {
+  save(): Saved {
+    const { peer, owed } = this;
+    return { kind: KIND, state: { peer: peer && { codec: peer.codec.save(), sender: peer.sender.save() }, owed } };
+  }
+
+  private meet(from: CodecState): { codec: Codec; sender: Sender } {
     const { connection, context } = this;
-    const transport = detectTransport(connection.inbox);
     const send = (bytes: Buffer): void => connection.send(bytes);
-    return {
-      codec: openCodec(transport, "ROUTER", connection.inbox, context.budget.messageBytesMax, send),
-      sender: new Sender(context.io.clock, this.parts, this, transport),
+    this.peer = {
+      codec: openCodec(from, "ROUTER", connection.inbox, context.budget.messageBytesMax, send),
+      sender: new Sender(context.io.clock, this.parts, this, from.transport),
     };
+    return this.peer;
   }
 
   private mayRead(): boolean {
@@ -82,19 +108,29 @@ export class RequestConnection implements Protocol, Pinged {
     return !quota.full && this.inFlight < IN_FLIGHT_MAX && !this.connection.congested && !this.context.life.stopping;
   }
 
-  private async serve(codec: Codec, sender: Sender, { route, body }: Message): Promise<void> {
+  private async serve(codec: Codec, sender: Sender, message: Message): Promise<void> {
     const { connection, requests } = this;
     this.inFlight++;
     requests.inFlight.count++;
+    this.owed.push(message);
     try {
-      await requests.serve(body, connection, sender, (reply) => connection.send(codec.encode(route, reply)));
+      await requests.serve(message.body, connection, sender, (reply) => {
+        this.settle(message);
+        connection.send(codec.encode(message.route, reply));
+      });
     } catch (error) {
       if (error instanceof PeerError) connection.fail(error);
       else if (!(error instanceof StoreError)) this.warnUnanswered(error);
     }
+    if (!this.context.life.restarting) this.settle(message);
     this.inFlight--;
     requests.inFlight.count--;
     connection.resume();
+  }
+
+  private settle(message: Message): void {
+    const index = this.owed.indexOf(message);
+    if (index >= 0) this.owed.splice(index, 1);
   }
 
   private warnUnanswered(error: unknown): void {

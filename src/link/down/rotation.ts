@@ -3,6 +3,7 @@
  * and tries once more. A second change before then would cost it that job, so a change waits for sign-ins to settle.
  * Publishes in turn wait for a change that is due, so that a deleted minion reads none.
  */
+import { z } from "zod";
 import type { Context } from "../../flow/context.ts";
 import type { Pump } from "../../flow/pump.ts";
 import { sleep } from "../../io/timing.ts";
@@ -15,6 +16,7 @@ const SETTLING_MS_MAX = 60_000;
 /** One command deletes several keys, and then leaves its dropfile. */
 const GATHERING_MS = 200;
 const POLL_MS = 50;
+const PUBLISHED = "published under the shared key";
 
 interface Due {
   sessionsToo: boolean;
@@ -36,6 +38,9 @@ export class Rotation {
     private readonly rotated: (sessionsToo: boolean) => void,
   ) {
     this.pump = context.life.pump("changing the shared key", () => this.step());
+    // Minions may still be signing in for the last change.
+    context.handover.keep(PUBLISHED, () => this.firstPublishAt !== undefined);
+    if (context.handover.kept(PUBLISHED, z.boolean())) this.firstPublishAt = context.io.clock.steady();
   }
 
   get pending(): boolean {

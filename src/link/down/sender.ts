@@ -1,4 +1,5 @@
 /** Finds out whether a request connection is the one that a stock daemon keeps for as long as it runs. */
+import { z } from "zod";
 import type { Cancel, Clock } from "../../io/io.ts";
 import type { Fields } from "../../wire/fields.ts";
 import { isValidId } from "../../wire/names.ts";
@@ -10,6 +11,13 @@ import type { Pinged, Pings } from "./pings.ts";
 const IDENTITY = /^salt-req\/(minion|syndic)\/([^/]+)\/\d+\/\w+$/;
 /** A connection that was opened for a request has sent it by then. */
 const IDLE_MS = 250;
+
+export const SenderState = z.object({
+  /** Whether it has made a request, or its name has been taken as a hint. */
+  heard: z.boolean(),
+  visit: z.object({ id: z.string(), role: z.enum(["minion", "relay"]), proven: z.boolean() }).optional(),
+});
+type SenderState = z.infer<typeof SenderState>;
 
 export interface SenderParts {
   attendance: Attendance;
@@ -29,6 +37,7 @@ function roleShownBy(id: string, command: string, load: Fields): Role | undefine
 export class Sender {
   private current: { id: string; role: Role; visit: Visit } | undefined;
   private cancelHint: Cancel | undefined;
+  private heard = false;
   private over = false;
 
   constructor(
@@ -41,9 +50,10 @@ export class Sender {
   /** For a ZeroMQ peer that has finished its handshake, and asked nothing yet. */
   greeted(identity: string): void {
     const [, kind, id = ""] = IDENTITY.exec(identity) ?? [];
-    if (this.cancelHint || !isValidId(id)) return;
+    if (this.heard || this.cancelHint || !isValidId(id)) return;
     const role = kind === "syndic" ? "relay" : "minion";
     this.cancelHint = this.clock.after(IDLE_MS, () => {
+      this.heard = true;
       const visit = this.parts.attendance.hinted(id, role, addressOf(this.line.connection));
       if (visit) this.begin(id, role, visit);
     });
@@ -52,17 +62,15 @@ export class Sender {
   /** Call for every request, before it is opened. */
   spoke(): void {
     this.cancelHint?.();
-    this.cancelHint = () => {};
+    this.cancelHint = undefined;
+    this.heard = true;
   }
 
   /** Call for every request that has proved its id. */
   requested(id: string, command: string, load: Fields): void {
     const role = roleShownBy(id, command, load);
     if (!role || this.over) return;
-    if (this.current?.id !== id || this.current.role !== role) {
-      const address = addressOf(this.line.connection);
-      this.begin(id, role, this.parts.attendance.visited(id, role, address, this.transport === "zeromq"));
-    }
+    if (this.current?.id !== id || this.current.role !== role) this.visit(id, role);
     this.current?.visit.proved();
   }
 
@@ -73,6 +81,23 @@ export class Sender {
     this.parts.pings.peers.delete(this.line);
     this.current?.visit.ended(reason);
     this.current = undefined;
+  }
+
+  save(): SenderState {
+    const { heard, current } = this;
+    return { heard, visit: current && { id: current.id, role: current.role, proven: current.visit.isProven() } };
+  }
+
+  resume({ heard, visit }: SenderState, identity: string | undefined): void {
+    this.heard = heard;
+    if (identity) this.greeted(identity);
+    if (visit) this.visit(visit.id, visit.role);
+    if (visit?.proven) this.current?.visit.proved();
+  }
+
+  private visit(id: string, role: Role): void {
+    const address = addressOf(this.line.connection);
+    this.begin(id, role, this.parts.attendance.visited(id, role, address, this.transport === "zeromq"));
   }
 
   private begin(id: string, role: Role, visit: Visit): void {
