@@ -1,12 +1,15 @@
-import { encodeEvent, formatStamp } from "../wire/events.ts";
+import { formatStamp, spliceEvent } from "../wire/events.ts";
 import { Fields } from "../wire/fields.ts";
 import { pack } from "../wire/msgpack.ts";
+import type { Packable } from "../wire/writer.ts";
 import type { Quota } from "./budget.ts";
 import type { Connection } from "./connection.ts";
 import type { Context } from "./context.ts";
 import { Feed, type FeedReader } from "./feed.ts";
 
 const TRIMMED = pack("VALUE_TRIMMED");
+/** A stamp, and the names of a job and a minion. */
+const ADDED_BYTES_MAX = 1024;
 
 /** What a process on the event socket is, as far as can be told. */
 export interface Reading {
@@ -62,11 +65,11 @@ export class Bus {
     if (this.readerCount > 0) this.push(this.events, this.build(tag, data));
   }
 
-  /** For jobs and their returns. `set` adds packed fields, and `drop` names fields to leave out. */
+  /** For jobs and their returns. `set` adds small fields, and `drop` names fields to leave out. */
   announce(
     tag: string,
     data: Buffer,
-    set?: Record<string, Buffer>,
+    set?: Record<string, Packable>,
     drop?: readonly string[],
     audience?: Audience,
   ): void {
@@ -107,28 +110,30 @@ export class Bus {
   private build(
     tag: string,
     packed: Buffer,
-    set?: Record<string, Buffer>,
+    set?: Record<string, Packable>,
     drop: readonly string[] = [],
     audience?: Audience,
   ): BusEvent {
-    const _stamp = pack(formatStamp(this.context.io.clock.now()));
-    const whole = new Fields(packed, "an event's data").rewrite(drop, { ...set, _stamp });
-    const data = whole.length > this.eventBytesMax ? trim(whole, this.eventBytesMax) : whole;
-    const frame = encodeEvent({ tag, data });
-    return { tag, audience, frame, dataAt: frame.length - data.length };
+    const added = { ...set, _stamp: formatStamp(this.context.io.clock.now()) };
+    const data = new Fields(packed, "an event's data");
+    const mayBeLarge = packed.length + ADDED_BYTES_MAX > this.eventBytesMax;
+    const changes = mayBeLarge ? { ...trimmed(data, drop, added, this.eventBytesMax), ...added } : added;
+    const { frame, dataAt } = spliceEvent(tag, data, drop, changes);
+    return { tag, audience, frame, dataAt };
   }
 }
 
-/** Salt's `max_event_size`: replaces the largest fields until the rest fits. */
-function trim(data: Buffer, bytesMax: number): Buffer {
-  const fields = new Fields(data, "an event's data");
-  const sizes = [...fields].map(([key, value]) => ({ key, saved: value.length - TRIMMED.length }));
-  const trimmed: [string, Buffer][] = [];
-  let bytes = data.length;
-  for (const { key, saved } of sizes.sort((a, b) => b.saved - a.saved)) {
-    if (bytes <= bytesMax || saved <= 0) break;
-    trimmed.push([key, TRIMMED]);
-    bytes -= saved;
+/** Salt's `max_event_size`: replaces the largest fields until the rest fits. What is cut is never copied. */
+function trimmed(data: Fields, drop: readonly string[], added: Record<string, Packable>, bytesMax: number) {
+  const kept = [...data].filter(([key]) => !drop.includes(key) && !Object.hasOwn(added, key));
+  const large = kept.filter(([, value]) => value.length > TRIMMED.length).sort(([, a], [, b]) => b.length - a.length);
+  const least = data.rewrite(drop, { ...Object.fromEntries(large.map(([key]) => [key, TRIMMED])), ...added });
+  let bytes = large.reduce((sum, [, value]) => sum + value.length - TRIMMED.length, least.length);
+  const cut: [string, Buffer][] = [];
+  for (const [key, value] of large) {
+    if (bytes <= bytesMax) break;
+    cut.push([key, TRIMMED]);
+    bytes -= value.length - TRIMMED.length;
   }
-  return fields.rewrite([], Object.fromEntries(trimmed));
+  return Object.fromEntries(cut);
 }

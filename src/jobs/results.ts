@@ -6,7 +6,6 @@ import { type NewForecast, type NewReturn, type ReturnOutcome, type Store, Store
 import { pack } from "../wire/msgpack.ts";
 import { isProbe } from "./inquiry/probes.ts";
 
-const RETURN_COMMAND = pack("_return");
 /** The `salt` command would take the one for a failed login, and the other for a list of minions to wait for. */
 const MISLEADING_FIELDS = ["error", "minions"];
 
@@ -83,7 +82,7 @@ export class Results {
   }
 
   private announce({ jid, minion, body }: NewReturn, audience: Audience | undefined): void {
-    const names = { cmd: RETURN_COMMAND, id: pack(minion), jid: pack(jid) };
+    const names = { cmd: "_return", id: minion, jid };
     this.bus.announce(`salt/job/${jid}/ret/${minion}`, body, names, MISLEADING_FIELDS, audience);
   }
 

@@ -1,6 +1,14 @@
 /** Salt's symmetric layer: iv + AES-192-CBC("pickle::" + nonce + msgpack), then an HMAC-SHA256 of both. */
-import { createCipheriv, createDecipheriv, createHmac, randomFillSync, timingSafeEqual } from "node:crypto";
+import {
+  type Cipheriv,
+  createCipheriv,
+  createDecipheriv,
+  type Decipheriv,
+  randomFillSync,
+  timingSafeEqual,
+} from "node:crypto";
 import { PeerError } from "./peer-error.ts";
+import { Writer } from "./writer.ts";
 
 export const KEY_BYTES = 56;
 const AES_KEY_BYTES = 24;
@@ -8,42 +16,78 @@ const BLOCK_BYTES = 16;
 const MAC_BYTES = 32;
 const MARK = "pickle::";
 
+const NO_IV = Buffer.alloc(BLOCK_BYTES);
+const PADDINGS = Array.from({ length: BLOCK_BYTES }, (_, used) => Buffer.alloc(BLOCK_BYTES - used, BLOCK_BYTES - used));
+
+const writer = new Writer();
+const digest = Buffer.alloc(MAC_BYTES);
+/** Asking the system for each block took as long as the encryption. */
+const randomBlocks = Buffer.alloc(256 * BLOCK_BYTES);
+let randomAt = 0;
+
+function writeRandomBlock(): void {
+  if (randomAt === 0) randomFillSync(randomBlocks);
+  writer.bytes(randomBlocks, randomAt, randomAt + BLOCK_BYTES);
+  randomAt = (randomAt + BLOCK_BYTES) % randomBlocks.length;
+}
+
+/**
+ * Setting AES up costs three times what a small message does, so each direction is one endless CBC stream. A message
+ * starts with a random block, whose ciphertext is its IV, and a reader passes over what that IV decrypts to.
+ */
 export class Cipher {
-  private readonly aesKey: Buffer;
-  private readonly macKey: Buffer;
+  private readonly key: Buffer;
+  private encrypting: Cipheriv | undefined;
+  private decrypting: Decipheriv | undefined;
+  private keyedMac: Bun.CryptoHasher | undefined;
 
   /** `keyString` is the base64 of `KEY_BYTES` bytes, as it travels at sign-in. */
   constructor(readonly keyString: string) {
-    const key = Buffer.from(keyString, "base64");
-    if (key.length !== KEY_BYTES) throw new PeerError(`a key has ${key.length} bytes, not ${KEY_BYTES}`);
-    this.aesKey = key.subarray(0, AES_KEY_BYTES);
-    this.macKey = key.subarray(AES_KEY_BYTES);
+    this.key = Buffer.from(keyString, "base64");
+    if (this.key.length !== KEY_BYTES) throw new PeerError(`a key has ${this.key.length} bytes, not ${KEY_BYTES}`);
   }
 
   /** A reply carries its request's `nonce`. */
   seal(packed: Uint8Array, nonce = ""): Buffer {
-    const iv = randomFillSync(Buffer.allocUnsafe(BLOCK_BYTES));
-    const aes = createCipheriv("aes-192-cbc", this.aesKey, iv);
-    const parts = [iv, aes.update(Buffer.concat([Buffer.from(MARK + nonce), packed])), aes.final()];
-    const mac = createHmac("sha256", this.macKey);
-    for (const part of parts) mac.update(part);
-    return Buffer.concat([...parts, mac.digest()]);
+    writer.begin();
+    writeRandomBlock();
+    writer.utf8(MARK).utf8(nonce).bytes(packed);
+    writer.bytes(PADDINGS[writer.length % BLOCK_BYTES] as Buffer);
+    this.encrypting ??= createCipheriv("aes-192-cbc", this.aesKey, NO_IV).setAutoPadding(false);
+    const encrypted = this.encrypting.update(writer.finish());
+    return writer.bytes(encrypted).bytes(this.macOf(encrypted)).finish();
   }
 
   /** The packed value, or undefined if it was sealed with another key. */
   open(sealed: Buffer, nonce = ""): Buffer | undefined {
     const macAt = sealed.length - MAC_BYTES;
     if (macAt < 2 * BLOCK_BYTES || macAt % BLOCK_BYTES !== 0) return undefined;
-    const mac = createHmac("sha256", this.macKey).update(sealed.subarray(0, macAt)).digest();
-    if (!timingSafeEqual(mac, sealed.subarray(macAt))) return undefined;
-
-    // Padding is removed here, which spares a second buffer and a copy.
-    const aes = createDecipheriv("aes-192-cbc", this.aesKey, sealed.subarray(0, BLOCK_BYTES)).setAutoPadding(false);
-    const plain = aes.update(sealed.subarray(BLOCK_BYTES, macAt));
-    const prefix = MARK + nonce;
-    if (plain.toString("latin1", 0, prefix.length) !== prefix) {
-      throw new PeerError("a sealed message does not start as it must; it may answer another request");
-    }
-    return plain.subarray(prefix.length, plain.length - plain.readUInt8(plain.length - 1));
+    const encrypted = sealed.subarray(0, macAt);
+    if (!endsWith(sealed, this.macOf(encrypted))) return undefined;
+    this.decrypting ??= createDecipheriv("aes-192-cbc", this.aesKey, NO_IV).setAutoPadding(false);
+    return unwrap(this.decrypting.update(encrypted), nonce);
   }
+
+  private get aesKey(): Buffer {
+    return this.key.subarray(0, AES_KEY_BYTES);
+  }
+
+  /** Good until the next call. */
+  private macOf(bytes: Buffer): Buffer {
+    this.keyedMac ??= new Bun.CryptoHasher("sha256", this.key.subarray(AES_KEY_BYTES));
+    this.keyedMac.copy().update(bytes).digest(digest);
+    return digest;
+  }
+}
+
+const endsWith = (sealed: Buffer, mac: Buffer): boolean => timingSafeEqual(mac, sealed.subarray(-MAC_BYTES));
+
+/** Takes off the IV's block, the prefix and the padding. */
+function unwrap(plain: Buffer, nonce: string): Buffer {
+  const prefix = MARK + nonce;
+  const start = BLOCK_BYTES + prefix.length;
+  if (plain.toString("latin1", BLOCK_BYTES, start) !== prefix) {
+    throw new PeerError("a sealed message does not start as it must; it may answer another request");
+  }
+  return plain.subarray(start, Math.max(start, plain.length - plain.readUInt8(plain.length - 1)));
 }

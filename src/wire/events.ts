@@ -1,8 +1,8 @@
 /** An event as Salt's event sockets carry it: the tag, two newlines, then the packed data. */
 import { bytesOf, Fields } from "./fields.ts";
 import { type Frame, frame, NO_HEAD } from "./frames.ts";
-import { packBytes } from "./msgpack.ts";
 import { PeerError } from "./peer-error.ts";
+import { type Packable, Writer } from "./writer.ts";
 
 const TAG_END = "\n\n";
 const TAG_CHARS_MAX = 4096;
@@ -20,9 +20,18 @@ export function checkTag(tag: string): string {
   return tag;
 }
 
-export function encodeEvent({ tag, data }: SaltEvent): Buffer {
-  return frame(NO_HEAD, packBytes(Buffer.from(tag + TAG_END), data));
+const writer = new Writer();
+const FRAME_START = frame(NO_HEAD, Buffer.alloc(0));
+
+/** The event's frame, with `data` changed as by `Fields.rewrite`, and where in it the data starts. */
+export function spliceEvent(tag: string, data: Fields, drop: readonly string[], set?: Record<string, Packable>) {
+  const bodyAt = writer.begin().bytes(FRAME_START).openBin();
+  const dataAt = writer.utf8(tag).utf8(TAG_END).length;
+  return { frame: data.writeTo(writer, drop, set).closeBin(bodyAt).finish(), dataAt };
 }
+
+export const encodeEvent = ({ tag, data }: SaltEvent): Buffer =>
+  spliceEvent(tag, new Fields(data, "an event's data"), []).frame;
 
 export function decodeEvent({ body }: Frame): SaltEvent {
   const bytes = bytesOf(body);
@@ -32,8 +41,11 @@ export function decodeEvent({ body }: Frame): SaltEvent {
   return { tag: checkTag(bytes.toString("utf8", 0, tagEnd)), data: data.packed };
 }
 
+const stamped = { second: Number.NaN, text: "" };
+
 /** UTC with microseconds, as in `_stamp`. */
 export function formatStamp(wallMs: number): string {
-  const micros = String(Math.floor((wallMs % 1) * 1000)).padStart(3, "0");
-  return new Date(wallMs).toISOString().slice(0, -1) + micros;
+  const second = Math.floor(wallMs / 1000);
+  if (second !== stamped.second) Object.assign(stamped, { second, text: new Date(wallMs).toISOString().slice(0, -4) });
+  return stamped.text + String(1e6 + Math.floor((wallMs - second * 1000) * 1000)).slice(1);
 }

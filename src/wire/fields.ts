@@ -1,7 +1,8 @@
 /** Reads packed maps and arrays in place. Values that are not asked for are never decoded, so they pass unchanged. */
-import { mapHead, pack, unpack } from "./msgpack.ts";
+import { unpack } from "./msgpack.ts";
 import { PeerError } from "./peer-error.ts";
 import { type Kind, newHead, readHead, skipValue } from "./scan.ts";
+import { type Packable, Writer } from "./writer.ts";
 
 /** Salt's messages have a few dozen fields, and users' events rarely more. Larger maps are walked with `entriesOf`. */
 const FIELDS_MAX = 65_536;
@@ -51,11 +52,18 @@ export function* entriesOf(map: Buffer, what: string): Generator<[key: Buffer, v
   }
 }
 
-/** A packed map, checked whole and indexed by key. Of repeated keys the last counts, as in Python. */
+/** One character for each byte of the key in UTF-8. */
+const spelling = (key: string): string => (/^[ -~]*$/.test(key) ? key : Buffer.from(key).toString("latin1"));
+
+const writer = new Writer();
+
+/**
+ * A packed map, checked whole and indexed by key. Of repeated keys the last counts, as in Python. Keys are compared as
+ * bytes, since making a string of each cost more than the rest of the scan.
+ */
 export class Fields {
-  readonly keys: (string | undefined)[] = [];
-  /** Where each key and each value starts, and then where the map ends. */
-  private readonly offsets: number[] = [];
+  /** For each field: where it starts, the size of its key's text or -1, and where its value starts. Then the end. */
+  private readonly places: number[];
 
   constructor(
     readonly packed: Buffer,
@@ -64,30 +72,37 @@ export class Fields {
     expectHead(packed, "map", what);
     const count = head.size / 2;
     if (count > FIELDS_MAX) throw new PeerError(`${what} has over ${FIELDS_MAX} fields`);
+    // Each field takes two bytes at least, so a head alone cannot claim much memory.
+    const places = new Array<number>(3 * Math.min(count, packed.length) + 1);
     let at = head.bodyAt;
-    for (let index = 0; index < count; index++) {
+    for (let place = 0; place < 3 * count; place += 3) {
       const valueAt = skipValue(packed, at);
-      this.keys.push(textAt(packed, at));
-      this.offsets.push(at, valueAt);
+      places[place] = at;
+      places[place + 1] = isStringAt(packed, at) ? head.size : -1;
+      places[place + 2] = valueAt;
       at = skipValue(packed, valueAt);
     }
     if (at !== packed.length) throw new PeerError(`stray bytes follow ${what}`);
-    this.offsets.push(at);
+    places[3 * count] = at;
+    this.places = places;
   }
 
   /** The fields whose keys are text, with their values still packed. */
   *[Symbol.iterator](): Generator<[key: string, value: Buffer]> {
-    for (const [index, key] of this.keys.entries()) if (key !== undefined) yield [key, this.rawAt(index)];
+    for (let place = 0; place < this.places.length - 1; place += 3) {
+      const key = textAt(this.packed, this.at(place));
+      if (key !== undefined) yield [key, this.rawAt(place)];
+    }
   }
 
   has(key: string): boolean {
-    return this.keys.includes(key);
+    return this.find(key) >= 0;
   }
 
   /** The field's value, still packed. */
   raw(key: string): Buffer | undefined {
-    const index = this.keys.lastIndexOf(key);
-    return index < 0 ? undefined : this.rawAt(index);
+    const place = this.find(key);
+    return place < 0 ? undefined : this.rawAt(place);
   }
 
   text(key: string): string | undefined {
@@ -103,6 +118,8 @@ export class Fields {
   }
 
   number(key: string): number | undefined {
+    const marker = this.packed[this.valueAt(key)];
+    if (marker !== undefined && marker < 0x80) return marker;
     const kind = this.kind(key);
     return kind === "int" || kind === "float" ? Number(this.value(key)) : undefined;
   }
@@ -133,36 +150,61 @@ export class Fields {
     return this.fields(key) ?? this.lacks(key);
   }
 
-  /** A copy without the keys in `drop`, and with the packed values of `set` in place of any it had. */
-  rewrite(drop: readonly string[], set?: Record<string, Uint8Array>): Buffer {
-    const parts: Uint8Array[] = [];
-    let count = 0;
-    let keptFrom: number | undefined;
-    for (let index = 0; index <= this.keys.length; index++) {
-      const key = this.keys[index];
-      const replaced = key !== undefined && (drop.includes(key) || (set !== undefined && Object.hasOwn(set, key)));
-      if (index < this.keys.length && !replaced) {
-        keptFrom ??= this.offsets[index * 2];
-        count++;
-      } else if (keptFrom !== undefined) {
-        parts.push(this.packed.subarray(keptFrom, this.offsets[index * 2]));
-        keptFrom = undefined;
-      }
-    }
-    for (const [key, value] of Object.entries(set ?? {})) {
-      parts.push(pack(key), value);
-      count++;
-    }
-    return Buffer.concat([mapHead(count), ...parts]);
+  /** A copy without the keys in `drop`, and with the values of `set` in place of any it had. */
+  rewrite(drop: readonly string[], set?: Record<string, Packable>): Buffer {
+    return this.writeTo(writer.begin(), drop, set).finish();
   }
 
-  private rawAt(index: number): Buffer {
-    return this.packed.subarray(this.offsets[index * 2 + 1], this.offsets[index * 2 + 2]);
+  /** Like `rewrite`, as part of a larger message. */
+  writeTo(into: Writer, drop: readonly string[], set: Record<string, Packable> = {}): Writer {
+    const added = Object.keys(set);
+    const gone: number[] = [];
+    for (const key of drop) this.findAll(key, gone);
+    for (const key of added) this.findAll(key, gone);
+    into.mapHead((this.places.length - 1) / 3 - gone.length + added.length);
+    let from = this.at(0);
+    for (const place of gone.sort((a, b) => a - b)) {
+      into.bytes(this.packed, from, this.at(place));
+      from = this.at(place + 3);
+    }
+    into.bytes(this.packed, from);
+    for (const key of added) into.text(key).value(set[key] as Packable);
+    return into;
+  }
+
+  private at(place: number): number {
+    return this.places[place] as number;
+  }
+
+  /** The place of the last such field before `end`, or a negative number. */
+  private find(key: string, end = this.places.length - 1): number {
+    const wanted = spelling(key);
+    let place = end - 3;
+    while (place >= 0 && !(this.at(place + 1) === wanted.length && this.isNamed(place, wanted))) place -= 3;
+    return place;
+  }
+
+  private findAll(key: string, found: number[]): void {
+    const last = this.find(key);
+    if (last < 0 || found.includes(last)) return;
+    for (let place = last; place >= 0; place = this.find(key, place)) found.push(place);
+  }
+
+  private isNamed(place: number, wanted: string): boolean {
+    const start = this.at(place + 2) - wanted.length;
+    let same = 0;
+    while (same < wanted.length && this.packed[start + same] === wanted.charCodeAt(same)) same++;
+    return same === wanted.length;
+  }
+
+  private rawAt(place: number): Buffer {
+    return this.packed.subarray(this.at(place + 2), this.at(place + 3));
   }
 
   /** An absent key gives a position at which no head can be read. */
   private valueAt(key: string): number {
-    return this.offsets[this.keys.lastIndexOf(key) * 2 + 1] ?? this.packed.length;
+    const place = this.find(key);
+    return place < 0 ? this.packed.length : this.at(place + 2);
   }
 
   private lacks(key: string): never {

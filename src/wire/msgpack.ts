@@ -2,6 +2,7 @@
 import { addExtension, Packr } from "msgpackr";
 import { PeerError } from "./peer-error.ts";
 import { countValues, EXT_CONSTANT, EXT_DATETIME } from "./scan.ts";
+import { type Packable, Writer } from "./writer.ts";
 
 /** A megabyte of empty maps decodes to fifty, so a byte limit alone is no bound. */
 const DECODED_VALUES_MAX = 1_000_000;
@@ -46,36 +47,36 @@ export function unpack(bytes: Buffer): unknown {
 
 export const NIL = pack(null);
 
-function containerHead(fixMarker: number, wideMarker: number, count: number): Buffer {
-  if (count < 16) return Buffer.of(fixMarker | count);
-  const head = Buffer.of(wideMarker, 0, 0, 0, 0);
-  head.writeUInt32BE(count, 1);
-  return head;
+const writer = new Writer();
+
+/** The bytes as one bin value. */
+export function packBytes(bytes: Uint8Array): Buffer {
+  const start = writer.begin().openBin();
+  return writer.bytes(bytes).closeBin(start).finish();
 }
 
-/** The parts, joined as one bin value. */
-export function packBytes(...parts: Uint8Array[]): Buffer {
-  const packed = Buffer.concat([Buffer.of(0xc6, 0, 0, 0, 0), ...parts]);
-  packed.writeUInt32BE(packed.length - 5, 1);
-  return packed;
-}
-
-export const mapHead = (count: number): Buffer => containerHead(0x80, 0xdf, count);
+export const mapHead = (count: number): Buffer => writer.begin().mapHead(count).finish();
 
 /** An array of values that are already packed. */
 export function spliceArray(values: readonly Uint8Array[]): Buffer {
-  return Buffer.concat([containerHead(0x90, 0xdd, values.length), ...values]);
+  writer.begin().arrayHead(values.length);
+  for (const value of values) writer.bytes(value);
+  return writer.finish();
 }
 
 /** A map of values that are already packed. */
-export function spliceMap(entries: Iterable<readonly [key: string, value: Uint8Array]>): Buffer {
-  const parts: Uint8Array[] = [];
-  for (const [key, value] of entries) parts.push(packr.pack(key), value);
-  return Buffer.concat([mapHead(parts.length / 2), ...parts]);
+export function spliceMap(given: Iterable<readonly [key: string, value: Packable]>): Buffer {
+  const entries = [...given];
+  writer.begin().mapHead(entries.length);
+  for (const [key, value] of entries) writer.text(key).value(value);
+  return writer.finish();
 }
 
 /** A map of plain `values`, followed by `packed` ones. */
 export function packMap(values: Record<string, unknown>, packed: Record<string, Uint8Array>): Buffer {
-  const plain = Object.entries(values).map(([key, value]) => [key, packr.pack(value)] as const);
-  return spliceMap([...plain, ...Object.entries(packed)]);
+  const [plain, spliced] = [Object.entries(values), Object.entries(packed)];
+  writer.begin().mapHead(plain.length + spliced.length);
+  for (const [key, value] of plain) writer.text(key).value(typeof value === "string" ? value : packr.pack(value));
+  for (const [key, value] of spliced) writer.text(key).bytes(value);
+  return writer.finish();
 }

@@ -7,6 +7,8 @@ import { anyPacked, FORMATS, nested, smallMap, str } from "./values.ts";
 
 const read = (packed: Buffer): Fields => new Fields(packed, "the load");
 
+const keysOf = (fields: Fields) => [...fields].map(([key]) => key);
+
 describe("reading", () => {
   const fields = read(
     smallMap(
@@ -59,7 +61,7 @@ describe("reading", () => {
 describe("refusing", () => {
   test("anything but one whole map", () => {
     const packed = smallMap(["a", str("value")], ["b", hex("92 01 02")]);
-    expect(read(packed).keys).toEqual(["a", "b"]);
+    expect(keysOf(read(packed))).toEqual(["a", "b"]);
     for (let cut = 1; cut < packed.length; cut++) expectRefusal(() => read(packed.subarray(0, cut)), "cut short");
     expectRefusal(() => read(join(packed, hex("c0"))), "stray bytes follow the load");
     expectRefusal(() => read(hex("90")), "the load is not a map");
@@ -67,7 +69,7 @@ describe("refusing", () => {
   });
 
   test("too many fields, from the head", () => {
-    expect(read(join(hex("df 00010000"), Buffer.alloc(2 * 65_536))).keys).toHaveLength(65_536);
+    expect(read(join(hex("df 00010000"), Buffer.alloc(2 * 65_536, 0xa0))).text("")).toBe("");
     expectRefusal(() => read(hex("df 00010001")), "over 65536 fields");
   });
 
@@ -102,7 +104,7 @@ describe("rewrite", () => {
   test("widens the head at sixteen fields", () => {
     const entries = Array.from({ length: 15 }, (_, index) => [`k${index}`, hex("01")] as const);
     const widened = read(read(smallMap(...entries)).rewrite([], { last: hex("02") }));
-    expect(widened.keys).toEqual([...entries.map(([key]) => key), "last"]);
+    expect(keysOf(widened)).toEqual([...entries.map(([key]) => key), "last"]);
   });
 });
 

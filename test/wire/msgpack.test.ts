@@ -64,5 +64,5 @@ test.each([0, 15, 16, 70_000])("splices %d packed values", (count) => {
 test("spliced values keep their bytes", () => {
   const one = hex("cb 3ff0000000000000");
   expect(packMap({ a: 1 }, { b: one })).toEqual(join(hex("82 a161 01 a162"), one));
-  expect(packBytes(hex("ff"), hex("c1"))).toEqual(hex("c6 00000002 ff c1"));
+  expect(packBytes(hex("ff c1"))).toEqual(hex("c6 00000002 ff c1"));
 });

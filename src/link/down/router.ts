@@ -9,7 +9,7 @@ import { PROTOCOL_VERSION } from "../salt-protocol.ts";
 import type { BrinePeers } from "./brine-peers.ts";
 import type { Requests } from "./request-connection.ts";
 import type { Sender } from "./sender.ts";
-import type { Opened, Sessions } from "./sessions.ts";
+import type { Sessions } from "./sessions.ts";
 import type { SignIns } from "./sign-ins.ts";
 
 /** Makes a minion sign in again. */
@@ -50,7 +50,9 @@ export class Router implements Requests {
     let rest: Promise<void> | undefined;
     requests.take(bytes);
     try {
-      const opened = await this.open(envelope, connection);
+      const found = this.sessionOf(envelope, connection);
+      const known = found instanceof Promise ? await found : found;
+      const opened = known && this.parts.sessions.open(known, envelope.needBytes("load"));
       if (!opened) return reply(BAD_LOAD);
       const { session, cipher, load } = opened;
       const nonce = load.text("nonce");
@@ -83,13 +85,9 @@ export class Router implements Requests {
     return UNKNOWN_COMMAND;
   }
 
-  private async open(envelope: Fields, connection: Connection): Promise<Opened | undefined> {
-    const sealed = envelope.needBytes("load");
-    const version = this.versionOf(envelope, connection);
-    const session = version && (await this.parts.sessions.find(envelope.needText("id")));
-    if (!session) return undefined;
-    session.version = version;
-    return this.parts.sessions.open(session, sealed);
+  private sessionOf(envelope: Fields, connection: Connection): ReturnType<Sessions["find"]> {
+    envelope.needRaw("load");
+    return this.versionOf(envelope, connection) ? this.parts.sessions.find(envelope.needText("id")) : undefined;
   }
 
   private async serveClear(envelope: Fields, connection: Connection, reply: Reply): Promise<void> {

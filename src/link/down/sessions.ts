@@ -10,8 +10,6 @@ export interface Session {
   readonly id: string;
   readonly pem: string;
   readonly ciphers: readonly Cipher[];
-  /** The protocol version of the peer's latest request. */
-  version: number;
   /** The peer's proof of its private key never changes, so it is verified once and compared after that. */
   token: Buffer | undefined;
 }
@@ -71,7 +69,6 @@ export class Sessions {
       id,
       pem,
       ciphers: this.secrets.sessionCiphers(id, pem),
-      version: 0,
       token: undefined,
     });
     return this.byId.getOrInsertComputed(id, create);
