@@ -1,19 +1,9 @@
 import type { Context } from "../flow/context.ts";
 import { countOpenFiles, openFilesLimit } from "../io/open-files.ts";
-import { LoopLag } from "../observe/loop-lag.ts";
 import type { Store } from "../store/store.ts";
 
-const lags = new WeakMap<Context, LoopLag>();
-
-function watchLag({ io, life }: Context): LoopLag {
-  const lag = new LoopLag(io.clock);
-  life.whenStopped(() => lag.stop());
-  return lag;
-}
-
 /** What any daemon can say of itself: each queue with its limit, the store, and every warning since the start. */
-export async function statusOf(context: Context, store: Store): Promise<Record<string, unknown>> {
-  const { io, budget, warnings } = context;
+export async function statusOf({ io, budget, lag, warnings }: Context, store: Store): Promise<Record<string, unknown>> {
   const { bytes, bytesMax, outboxes } = await store.usage();
   const queues = Object.values(budget.quotas).map((quota) => [
     quota.name,
@@ -28,7 +18,7 @@ export async function statusOf(context: Context, store: Store): Promise<Record<s
     outboxes: Object.fromEntries(owed),
     queues: Object.fromEntries(queues),
     open_files: { count: (await countOpenFiles(io.files)) ?? null, limit: (await openFilesLimit(io.files)) ?? null },
-    event_loop_lag: lags.getOrInsertComputed(context, watchLag).figures,
+    event_loop_lag: lag.figures,
     warnings: Object.fromEntries(warnings.totals),
   };
 }

@@ -1,5 +1,6 @@
-import type { Address, Io } from "../io/io.ts";
+import type { Address, Io, Listener } from "../io/io.ts";
 import type { Log } from "../observe/log.ts";
+import { LoopLag } from "../observe/loop-lag.ts";
 import { Warnings } from "../observe/warnings.ts";
 import { Budget } from "./budget.ts";
 import type { Connection } from "./connection.ts";
@@ -21,7 +22,8 @@ export interface Context {
   /** What passes from one program to the next in a restart in place. */
   readonly handover: Handover;
   /** Listens until the daemon begins to stop. `serve` gives each new connection its protocol. */
-  listen(address: Address, serve: (connection: Connection) => void): void;
+  listen(address: Address, serve: (connection: Connection) => void): Listener;
+  readonly lag: LoopLag;
 }
 
 export function openContext(
@@ -37,8 +39,10 @@ export function openContext(
     connections: new Pool(base, base.budget.quotas.connections, stallMs),
     links: new Pool(base, base.budget.quotas.links, stallMs),
   };
+  const lag = new LoopLag(io.clock);
+  life.whenStopped(() => lag.stop());
   const handover = new Handover({ ...base, life }, pools, succession);
-  return { ...base, ...pools, life, handover, listen: (address, serve) => handover.doors.open(address, serve) };
+  return { ...base, ...pools, life, lag, handover, listen: (address, serve) => handover.doors.open(address, serve) };
 }
 
 export function closeContext({ connections, links, warnings }: Context): void {

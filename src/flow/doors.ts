@@ -28,7 +28,7 @@ export class Doors {
     return this.doors.map(({ address }) => address);
   }
 
-  open(address: Address, serve: (connection: Connection) => void): void {
+  open(address: Address, serve: (connection: Connection) => void): Listener {
     const { descriptors, context } = this;
     const waiting: number[] = [];
     const accept = (pipe: Pipe): PipeEvents => {
@@ -41,13 +41,16 @@ export class Doors {
     this.inherited.delete(placeOf(address));
     // The port may have gone to another interface.
     if ("port" in address) this.closeInherited((other) => "port" in other && other.port === address.port);
+    let listener: Listener;
     try {
       const adopted = kept && descriptors?.listen(kept.descriptor, address, accept);
-      this.doors.push({ address, listener: adopted ?? context.io.network.listen(address, accept), waiting });
+      listener = adopted ?? context.io.network.listen(address, accept);
+      this.doors.push({ address, listener, waiting });
     } catch (error) {
       throw cannotListen(address, error);
     }
     for (const descriptor of kept?.waiting ?? []) descriptors?.adopt(descriptor, accept).catch(() => {});
+    return listener;
   }
 
   /** Closes what the last program listened on, and this one does not. */

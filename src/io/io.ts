@@ -50,6 +50,9 @@ export interface PipeEvents {
 }
 
 export interface Listener {
+  /** Leaves new connections in the kernel's queue, where they cost no file. A TCP listener can. */
+  pause?(): void;
+  resume?(): void;
   close(): void;
 }
 

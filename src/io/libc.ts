@@ -1,6 +1,7 @@
 /** Socket controls that Bun has no API for. Where the C library cannot be opened, the system's defaults stay. */
 import { dlopen, ptr } from "bun:ffi";
 
+const F_DUPFD_CLOEXEC = 1030;
 const SOL_SOCKET = 1;
 const SO_SNDBUF = 7;
 const SO_KEEPALIVE = 9;
@@ -14,6 +15,8 @@ const TCP_USER_TIMEOUT = 18;
 function openLibc() {
   try {
     return dlopen("libc.so.6", {
+      close: { args: ["i32"], returns: "i32" },
+      fcntl: { args: ["i32", "i32", "i32"], returns: "i32" },
       listen: { args: ["i32", "i32"], returns: "i32" },
       setsockopt: { args: ["i32", "i32", "i32", "ptr", "u32"], returns: "i32" },
       getsockopt: { args: ["i32", "i32", "i32", "ptr", "ptr"], returns: "i32" },
@@ -27,6 +30,15 @@ const libc = openLibc();
 
 function setOption(fd: number, level: number, option: number, value: number): void {
   libc?.setsockopt(fd, level, option, ptr(Int32Array.of(value)), 4);
+}
+
+export function duplicate(fd: number): number | undefined {
+  const copy = libc?.fcntl(fd, F_DUPFD_CLOEXEC, 0) ?? -1;
+  return copy < 0 ? undefined : copy;
+}
+
+export function closeDescriptor(fd: number): void {
+  libc?.close(fd);
 }
 
 /** Bun always listens with a backlog of 512, which a reconnecting fleet overflows. */

@@ -1,7 +1,7 @@
 import { chmodSync, rmSync } from "node:fs";
 import type { Socket, SocketHandler } from "bun";
 import type { Address, Listener, Network, Pipe, PipeEvents } from "./io.ts";
-import { peerOf, setBacklog, setKeepalive, setSendBuffer, setSendTimeout } from "./libc.ts";
+import { closeDescriptor, duplicate, peerOf, setBacklog, setKeepalive, setSendBuffer, setSendTimeout } from "./libc.ts";
 
 const BACKLOG = 65_535;
 /** Left alone, the kernel holds 4 MB for each stalled peer. */
@@ -49,6 +49,38 @@ function handlers(open: (socket: Socket<Attached>) => void): SocketHandler<Attac
   };
 }
 
+/** Bun cannot pause a listener, so it is stopped while a copy of its descriptor keeps the port. */
+class PortListener implements Listener {
+  private paused: number | undefined;
+
+  constructor(
+    private server: { stop(): void },
+    private readonly socket: SocketHandler<Attached>,
+  ) {}
+
+  get descriptor(): number {
+    return this.paused ?? fdOf(this.server);
+  }
+
+  pause(): void {
+    this.paused ??= duplicate(fdOf(this.server));
+    if (this.paused !== undefined) this.server.stop();
+  }
+
+  resume(): void {
+    if (this.paused === undefined) return;
+    this.server = Bun.listen<Attached>({ fd: this.paused, socket: this.socket } as never);
+    this.paused = undefined;
+    setBacklog(this.descriptor, BACKLOG);
+  }
+
+  close(): void {
+    if (this.paused === undefined) this.server.stop();
+    else closeDescriptor(this.paused);
+    this.paused = undefined;
+  }
+}
+
 function listen(address: Address, accept: (pipe: Pipe) => PipeEvents): Listener {
   const socket = handlers((opened) => {
     opened.data = accept(new SocketPipe(opened));
@@ -65,7 +97,7 @@ function listen(address: Address, accept: (pipe: Pipe) => PipeEvents): Listener 
   setSendBuffer(fdOf(server), ACCEPTED_SEND_BUFFER_BYTES);
   setKeepalive(fdOf(server), 120, 15, 8);
   setSendTimeout(fdOf(server), 240);
-  return { close: () => server.stop() };
+  return new PortListener(server, socket);
 }
 
 function connect<Events extends PipeEvents>(address: Address, attach: (pipe: Pipe) => Events): Promise<Events> {

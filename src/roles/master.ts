@@ -82,6 +82,7 @@ export async function wireMaster(context: Context, store: Store, settings: Maste
       accepted_keys: keys.count,
       brine_peers: downlink.peers.count,
       stock_subscribers: downlink.subscribers.count,
+      capacity: downlink.seats.figures,
       event_readers: bus.readerCount,
       uplinks: core.uplinks(),
       ...(await statusOf(context, store)),

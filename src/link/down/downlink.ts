@@ -8,6 +8,9 @@ import { type KeyPair, signingHash } from "../../wire/public-key.ts";
 import { loadKeyPair } from "../key-pair.ts";
 import type { Attendance } from "./attendance.ts";
 import { BrinePeers, type PeerHandlers } from "./brine-peers.ts";
+import { FileShares } from "./capacity/file-shares.ts";
+import { type SeatParts, Seats } from "./capacity/seats.ts";
+import { Turnstile } from "./capacity/turnstile.ts";
 import type { KeyAuthority, Verdict } from "./key-authority.ts";
 import { Pings } from "./pings.ts";
 import { RequestConnection } from "./request-connection.ts";
@@ -28,13 +31,15 @@ export interface DownlinkHooks extends PeerHandlers {
 export interface DownlinkParts {
   store: Store;
   keys: KeyAuthority;
-  presence: { readonly attendance: Attendance };
+  presence: SeatParts["presence"] & { readonly attendance: Attendance };
+  relays: SeatParts["relays"];
 }
 
 export class Downlink {
   readonly rotation: Rotation;
   readonly peers: BrinePeers;
   readonly subscribers: Subscribers;
+  readonly seats: Seats;
   private readonly sessions: Sessions;
   private readonly signIns: SignIns;
   private readonly watching: SenderParts;
@@ -44,13 +49,26 @@ export class Downlink {
     private readonly settings: MasterSettings,
     private readonly keyPair: KeyPair,
     private readonly secrets: Secrets,
-    { store, keys, presence: { attendance } }: DownlinkParts,
+    shares: FileShares,
+    { store, keys, presence, relays }: DownlinkParts,
     hooks: DownlinkHooks,
   ) {
     const { publish_port: publishPort, publish_session, brine } = settings;
+    const { attendance } = presence;
+    const counts = { subscriptions: () => this.subscribers.connected.count, links: () => this.peers.count };
+    const seats = new Seats(context, shares, { presence, relays, ...counts });
+    this.seats = seats;
     this.watching = { attendance, pings: new Pings(context, brine.heartbeat_seconds) };
     this.sessions = new Sessions(keys, secrets);
-    this.signIns = new SignIns(context, { keyPair, keys, secrets, attendance, publishPort, judged: hooks.judged });
+    this.signIns = new SignIns(context, {
+      keyPair,
+      keys,
+      secrets,
+      attendance,
+      seats,
+      publishPort,
+      judged: hooks.judged,
+    });
     this.peers = new BrinePeers(context, { store, keys, heartbeatSeconds: brine.heartbeat_seconds }, hooks);
     this.subscribers = new Subscribers(context, { ...this.watching, identify: (sealed) => this.identify(sealed) });
     this.rotation = new Rotation(context, secrets, this.signIns, (sessionsToo) => {
@@ -71,7 +89,8 @@ export class Downlink {
     hooks: DownlinkHooks,
   ): Promise<Downlink> {
     const keyPair = await loadKeyPair(context.io, settings, "master");
-    return new Downlink(context, settings, keyPair, await Secrets.load(context.io, parts.store), parts, hooks);
+    const secrets = await Secrets.load(context.io, parts.store);
+    return new Downlink(context, settings, keyPair, secrets, await FileShares.open(context), parts, hooks);
   }
 
   /** Both ports serve both transports. */
@@ -81,11 +100,13 @@ export class Downlink {
     context.life.drainUntil(() => router.inFlight.count === 0);
     RequestConnection.resumeAll(context, router, this.watching);
     context.listen({ host: settings.interface, port: settings.publish_port }, (connection) => {
-      this.subscribers.accept(connection);
+      if (this.seats.admitsSubscriber(connection)) this.subscribers.accept(connection);
     });
-    context.listen({ host: settings.interface, port: settings.ret_port }, (connection) => {
+    const listener = context.listen({ host: settings.interface, port: settings.ret_port }, (connection) => {
       connection.protocol = new RequestConnection(context, connection, router, this.watching);
+      turnstile.entered();
     });
+    const turnstile = new Turnstile(context, this.seats, listener);
   }
 
   /** Seals and signs `load` once, for all stock subscribers. Says whether that was done before the deadline. */

@@ -31,6 +31,7 @@ export class RequestConnection implements Protocol, Pinged {
   private awaitingRoom = false;
   /** Requests without a reply yet. After a restart in place, the next program serves them again. */
   private readonly owed: Message[] = [];
+  private heard = true;
 
   constructor(
     private readonly context: Context,
@@ -52,8 +53,21 @@ export class RequestConnection implements Protocol, Pinged {
     });
   }
 
+  /** The id of the daemon that keeps this connection, if one does. */
+  get keeper(): string | undefined {
+    return this.peer?.sender.id;
+  }
+
+  /** Whether it has been in use since the last call. */
+  stirred(): boolean {
+    const { heard } = this;
+    this.heard = this.inFlight > 0 || this.unread || this.connection.congested;
+    return heard || this.heard;
+  }
+
   read(): void {
     const { connection } = this;
+    this.heard = true;
     this.unanswered = 0;
     this.unread = false;
     while (connection.open && connection.inbox.bytes.length > 0) {

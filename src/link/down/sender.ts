@@ -47,6 +47,10 @@ export class Sender {
     private readonly transport: Transport,
   ) {}
 
+  get id(): string | undefined {
+    return this.current?.id;
+  }
+
   /** For a ZeroMQ peer that has finished its handshake, and asked nothing yet. */
   greeted(identity: string): void {
     const [, kind, id = ""] = IDENTITY.exec(identity) ?? [];

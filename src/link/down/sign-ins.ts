@@ -11,18 +11,22 @@ import { PeerError } from "../../wire/peer-error.ts";
 import { encryptionHash, type KeyPair, PublicKey, signingHash } from "../../wire/public-key.ts";
 import { sharedKeyDigest } from "../salt-protocol.ts";
 import { type Attendance, addressOf } from "./attendance.ts";
+import type { Seats } from "./capacity/seats.ts";
 import type { KeyAuthority, Verdict } from "./key-authority.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Session } from "./sessions.ts";
 
 /** Enough to keep the RSA thread busy, and few enough that a publish's signature is never far back in its queue. */
 const AT_ONCE = 4;
+/** A stock minion logs a bare string, hangs up and tries again later. Salt's own "full" would need a signature. */
+const NO_ROOM = pack("the master is at its limit on open files");
 
 export interface SignInParts {
   keyPair: KeyPair;
   keys: KeyAuthority;
   secrets: Secrets;
   attendance: Attendance;
+  seats: Pick<Seats, "admitsSignIn" | "signedIn">;
   publishPort: number;
   judged(id: string, pem: string, verdict: Verdict): void;
 }
@@ -67,13 +71,14 @@ export class SignIns {
   }
 
   private async answer(load: Fields, address: string): Promise<Buffer> {
-    const { keys, secrets } = this.parts;
+    const { keys, secrets, seats } = this.parts;
     const encryption = encryptionHash(load.text("enc_algo"));
     const signing = signingHash(load.text("sig_algo"));
     if (!encryption || !signing) {
       return pack({ enc: "clear", load: { ret: encryption ? "bad sig algo" : "bad enc algo" } });
     }
     const id = checkId(load.needText("id"));
+    if (!seats.admitsSignIn(id, address)) return NO_ROOM;
     const key = new PublicKey(load.needText("pub"));
     const nonce = load.needText("nonce");
     const token = load.bytes("token");
@@ -88,6 +93,7 @@ export class SignIns {
         : pack({ enc: "clear", load: refusal, sig: "" });
     }
 
+    seats.signedIn(id, address);
     this.parts.attendance.signedIn(id, address);
     const echo = token && { token: key.encrypt(encryption, await this.openToken(token, encryption)) };
     for (;;) {

@@ -72,7 +72,9 @@ export class Subscriber implements Protocol, FeedReader<Broadcast>, Pinged {
     readonly connection: Connection,
     private readonly feed: Feed<Broadcast>,
     private readonly parts: SubscriberParts,
+    private readonly connected: { count: number },
   ) {
+    connected.count++;
     this.cancelSilence = context.io.clock.after(SILENCE_MS, () => {
       this.subscribe("tcp");
       this.takeSeat();
@@ -96,6 +98,7 @@ export class Subscriber implements Protocol, FeedReader<Broadcast>, Pinged {
   }
 
   closed(reason: string): void {
+    this.connected.count--;
     this.cancelSilence();
     this.unsubscribe();
     this.parts.pings.peers.delete(this);

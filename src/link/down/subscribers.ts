@@ -12,6 +12,8 @@ import {
 } from "./subscriber.ts";
 
 export class Subscribers {
+  /** With those that have not subscribed yet. */
+  readonly connected = { count: 0 };
   private readonly feed: Feed<Broadcast>;
 
   constructor(
@@ -28,7 +30,7 @@ export class Subscribers {
   }
 
   accept(connection: Connection): Subscriber {
-    const subscriber = new Subscriber(this.context, connection, this.feed, this.parts);
+    const subscriber = new Subscriber(this.context, connection, this.feed, this.parts, this.connected);
     connection.protocol = subscriber;
     return subscriber;
   }
