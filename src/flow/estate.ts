@@ -36,6 +36,8 @@ const Estate = z.object({
   /** Kept apart, since a thousand slow subscribers are owed the same bytes. */
   chunks: z.array(Bytes),
   states: z.record(z.string(), z.unknown()),
+  /** Other descriptors, by the name of the state that they belong to. */
+  held: z.record(z.string(), z.array(z.number())),
 });
 export type Estate = z.infer<typeof Estate>;
 
@@ -56,7 +58,8 @@ export function unpackEstate(packed: Buffer): Estate {
   return checked(Estate, value, "what was handed over");
 }
 
-export const descriptorsIn = ({ listeners, connections }: Estate): number[] => [
+export const descriptorsIn = ({ listeners, connections, held }: Estate): number[] => [
   ...listeners.flatMap(({ descriptor, waiting }) => [descriptor, ...waiting]),
   ...connections.map(({ descriptor }) => descriptor),
+  ...Object.values(held).flat(),
 ];

@@ -29,6 +29,7 @@ export class Handover {
   private readonly unclaimed: Map<string, KeptConnection[]>;
   private readonly asleep = new Map<Connection, number>();
   private readonly keepers = new Map<string, () => unknown>();
+  private readonly lastKeepers = new Map<string, () => { state: unknown; descriptors: number[] }>();
   private readonly afterClaims: (() => void)[] = [];
 
   constructor(
@@ -48,9 +49,16 @@ export class Handover {
     this.keepers.set(name, save);
   }
 
+  /** Like `keep`, but with no turn of the event loop left before the program goes. Its descriptors stay open. */
+  keepLast(name: string, save: () => { state: unknown; descriptors: number[] }): void {
+    this.lastKeepers.set(name, save);
+  }
+
   /** What the last program kept under this name, if that fits the schema. Ask while the role is being wired. */
   kept<State>(name: string, schema: z.ZodType<State>): State | undefined {
-    return schema.safeParse(this.estate?.states[name]).data;
+    const { data } = schema.safeParse(this.estate?.states[name]);
+    if (data !== undefined) delete this.estate?.held[name];
+    return data;
   }
 
   /** `resume` gives each connection its protocol. A throw, or a state that does not fit, closes that one alone. */
@@ -79,6 +87,7 @@ export class Handover {
       for (const { descriptor } of connections) this.descriptors?.close(descriptor);
     }
     this.unclaimed.clear();
+    for (const descriptor of Object.values(this.estate?.held ?? {}).flat()) this.descriptors?.close(descriptor);
     this.estate = undefined;
     for (const run of this.afterClaims.splice(0)) run();
     const sleepers = [...this.asleep];
@@ -97,8 +106,8 @@ export class Handover {
     return woken;
   }
 
-  /** Takes every connection that can be saved out of this program. */
-  save(descriptors: Descriptors): Estate {
+  /** Takes every connection that can be saved out of this program. Call what it gives at the very last. */
+  save(descriptors: Descriptors): () => Estate {
     const states = Object.fromEntries(this.keepers.entries().map(([name, save]) => [name, save()]));
     const chunks = new Map<Uint8Array, number>();
     const refer = ({ bytes, counted }: Unsent) => ({
@@ -117,7 +126,11 @@ export class Handover {
         connections.push({ ...saved, descriptor, remote: pipe.remote, pool, unparsed: inbox.bytes, unsent });
       }
     }
-    return { listeners: this.doors.kept, connections, chunks: [...chunks.keys()] as Buffer[], states };
+    return () => {
+      const held: Estate["held"] = {};
+      for (const [name, save] of this.lastKeepers) ({ state: states[name], descriptors: held[name] } = save());
+      return { listeners: this.doors.kept, connections, chunks: [...chunks.keys()] as Buffer[], states, held };
+    };
   }
 
   private stateOf(connection: Connection) {
