@@ -10,6 +10,8 @@ export interface CallContext {
   outputBytesMax: number;
   /** Aborts when the job is to end early. */
   signal: AbortSignal;
+  /** How long the function had run before a restart in place. */
+  ranMs?: number;
   runningJob(jid: string): Record<string, unknown> | undefined;
   /** The other jobs that are running. */
   runningJobs(): Record<string, unknown>[];

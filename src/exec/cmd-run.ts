@@ -20,12 +20,12 @@ export const cmdRun: MinionFunction = {
   required: ["cmd"],
   optional: ["cwd"],
   keywordOnly: ["env", "shell", "timeout", "ignore_retcode", "python_shell"],
-  async run(args, { processes, outputBytesMax, signal }) {
+  async run(args, { processes, outputBytesMax, signal, ranMs = 0 }) {
     if (args.python_shell === false) throw new ArgumentError("python_shell=False is not supported");
     const command = asText(args.cmd, "cmd");
     const shell = asText(args.shell || defaultShell(), "shell");
     const env = { ...C_LOCALE, ...environmentOf(args.env) };
-    const deadline = deadlineOf(args.timeout);
+    const deadline = deadlineOf(args.timeout, ranMs);
 
     const runIn = (cwd: string): Promise<ShellResult | undefined> =>
       processes
@@ -59,10 +59,11 @@ function environmentOf(env: unknown): Record<string, string> {
   return Object.fromEntries(entries.map(([name, value]) => [name, asText(value ?? "", `${name} in env`)]));
 }
 
-function deadlineOf(seconds: unknown): AbortSignal {
+function deadlineOf(seconds: unknown, ranMs: number): AbortSignal {
   if (!seconds) return new AbortController().signal;
   if (typeof seconds !== "number" || seconds < 0) throw new ArgumentError("timeout must be a number of seconds");
-  return AbortSignal.timeout(Math.min(Math.ceil(seconds * 1000), TIMEOUT_MS_MAX));
+  const leftMs = Math.ceil(seconds * 1000 - ranMs);
+  return leftMs > 0 ? AbortSignal.timeout(Math.min(leftMs, TIMEOUT_MS_MAX)) : AbortSignal.abort();
 }
 
 function unlessFolderIsMissing(error: NodeJS.ErrnoException): undefined {

@@ -1,23 +1,29 @@
 /** Runs a minion's jobs. A job is on disk before it starts, and one from an earlier run is never started again. */
+import { z } from "zod";
 import { ENTRY_BYTES } from "../flow/budget.ts";
 import type { Context } from "../flow/context.ts";
 import { sleep } from "../io/timing.ts";
 import { type Job, toPublish, withoutAlias } from "../jobs/job.ts";
 import { messageOf } from "../observe/message.ts";
-import { isFullPage, type Publish, type Store } from "../store/store.ts";
+import { isFullPage, type Store } from "../store/store.ts";
 import { formatStamp } from "../wire/events.ts";
-import { Fields } from "../wire/fields.ts";
+import type { Fields } from "../wire/fields.ts";
 import { pack, packMap, unpack } from "../wire/msgpack.ts";
-import { type CallContext, callFunction, failure, type Outcome } from "./functions.ts";
+import { type CallContext, failure } from "./functions.ts";
 import { isTargeted, type Minion } from "./match.ts";
+import { RunningJob, SavedJob } from "./running-job.ts";
 
 const PAGE = { items: 100, bytes: 1024 * 1024 };
 const RETRY_MS = 500;
 /** A return carries these from its job. */
 const ECHOED = { fun: "fun", fun_args: "arg", user: "user", master_id: "master_id", metadata: "metadata" };
 
+const HANDOVER = "running jobs";
+/** The jobs of this store up to `started` have been started, and those after it have not. */
+const HandedOver = z.object({ store: z.string(), started: z.number(), jobs: z.array(SavedJob) });
+
 export class Executor {
-  private readonly running = new Map<string, Fields>();
+  private readonly running = new Map<string, RunningJob>();
   private readonly stopping = new AbortController();
 
   private constructor(
@@ -26,15 +32,25 @@ export class Executor {
     private readonly minion: Minion,
     private started: number,
   ) {
-    const { life } = context;
+    const { life, handover } = context;
     const starting = life.pump("starting jobs", () => this.startPage());
     life.whenStopped(store.watch("publishes", () => starting.wake()));
-    life.whenStopping(() => this.stopping.abort());
-    life.drainUntil(() => starting.idle && this.running.size === 0);
+    life.whenStopping(() => life.restarting || this.stopping.abort());
+    // A restart waits for no job, since one of them may be waiting for the restart.
+    life.drainUntil(() => life.restarting || (starting.idle && this.running.size === 0));
+    handover.keep(HANDOVER, (): z.infer<typeof HandedOver> => {
+      const jobs = Array.from(this.running.values(), (job) => job.handOver());
+      return { store: store.id, started: this.started, jobs };
+    });
+    starting.wake();
   }
 
   static async start(context: Context, store: Store, minion: Minion): Promise<Executor> {
-    return new Executor(context, store, minion, await store.lastPublish());
+    const kept = context.handover.kept(HANDOVER, HandedOver);
+    const started = kept?.store === store.id ? kept.started : await store.lastPublish();
+    const executor = new Executor(context, store, minion, started);
+    for (const job of kept?.jobs ?? []) void executor.run(job);
+    return executor;
   }
 
   /** Says whether there was room. A job for others needs none. */
@@ -45,32 +61,36 @@ export class Executor {
   }
 
   private async startPage(): Promise<boolean> {
-    const { io, budget, warnings } = this.context;
+    const { io, budget, warnings, life } = this.context;
     const quota = budget.quotas.requests;
     const page = await this.store.publishesAfter(this.started, 0, PAGE);
     for (const publish of page) {
       if (quota.full) await new Promise<void>((resume) => quota.whenRoom(resume));
+      if (life.restarting) return false;
       this.started = publish.seq;
-      if (publish.deadline > io.clock.steady()) void this.run(publish);
+      if (publish.deadline > io.clock.steady()) void this.run({ ...publish, outcomes: [] });
       else warnings.add("jobs expired before they could start", { jid: publish.jid });
     }
     return isFullPage(page, PAGE);
   }
 
-  private async run({ jid, load }: Publish): Promise<void> {
+  private async run(progress: SavedJob): Promise<void> {
     const { io, budget, life } = this.context;
-    const job = new Fields(load, "a job");
+    const job = new RunningJob(io, progress);
+    const { jid, load } = job;
     let held = 0;
     const hold = (bytes: number): void => {
       held += bytes;
       budget.quotas.requests.take(bytes);
     };
-    hold(load.length + ENTRY_BYTES);
+    hold(load.packed.length + ENTRY_BYTES);
     this.running.set(jid, job);
 
-    const body = await this.call(jid, job)
-      .then((outcome) => this.returnOf(job, outcome))
-      .catch((error) => this.failureOf(job, messageOf(error)));
+    job.body ??= await job
+      .call(this.callContext(jid))
+      .then((outcome) => this.returnOf(load, outcome))
+      .catch((error) => this.failureOf(load, messageOf(error)));
+    const { body } = job;
     hold(body.length);
     while (!life.stopped.aborted && !(await this.save(jid, body))) await sleep(io.clock, RETRY_MS, life.stopped);
 
@@ -92,30 +112,19 @@ export class Executor {
     return pack({ ...failure(`ERROR: ${cause}`), fun: String(job.value("fun")).slice(0, 1000) });
   }
 
-  /** For a list of functions, each field of the outcome is a map by function. */
-  private async call(ownJid: string, job: Fields): Promise<Outcome | Record<"return" | "retcode" | "success", object>> {
-    const context: CallContext = {
-      processes: this.context.io.processes,
+  private callContext(ownJid: string): Omit<CallContext, "processes"> {
+    return {
       ...this.minion,
       outputBytesMax: this.context.budget.messageBytesMax >> 1,
       signal: this.stopping.signal,
       runningJob: (jid) => {
-        const running =
-          this.running.get(jid) ?? this.running.entries().find(([each]) => withoutAlias(each) === jid)?.[1];
-        return running && this.describe(jid, running);
+        const running = this.running.get(jid) ?? this.running.values().find((each) => withoutAlias(each.jid) === jid);
+        return running && this.describe(jid, running.load);
       },
-      runningJobs: () => [...this.running].filter(([jid]) => jid !== ownJid).map((each) => this.describe(...each)),
+      runningJobs: () =>
+        [...this.running.values()].filter(({ jid }) => jid !== ownJid).map(({ jid, load }) => this.describe(jid, load)),
       cachedReturn: (jid) => this.cachedReturn(jid),
     };
-    const [fun, args] = [job.value("fun"), job.value("arg") as unknown[]];
-    if (!Array.isArray(fun)) return callFunction(String(fun), args, context);
-    const outcomes: [string, Outcome][] = [];
-    for (const [index, name] of fun.map(String).entries()) {
-      outcomes.push([name, await callFunction(name, [args[index] ?? []].flat(), context)]);
-    }
-    const byFunction = (field: keyof Outcome) =>
-      Object.fromEntries(outcomes.map(([name, each]) => [name, each[field]]));
-    return { return: byFunction("return"), retcode: byFunction("retcode"), success: byFunction("success") };
   }
 
   private describe(jid: string, job: Fields): Record<string, unknown> {

@@ -18,6 +18,10 @@ export class Fifo<Entry> {
     return this.entries[number - this.first + this.removed];
   }
 
+  *[Symbol.iterator](): Iterator<Entry> {
+    for (let number = this.first; number < this.end; number++) yield this.at(number) as Entry;
+  }
+
   push(entry: Entry): void {
     this.entries.push(entry);
   }

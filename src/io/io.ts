@@ -132,6 +132,21 @@ export interface ShellCommand {
   outputBytesMax: number;
   /** Aborting ends the command and its children. */
   signal: AbortSignal;
+  /** For a restart in place. Once `handOver` is called the command runs on unwatched, and there is no result. */
+  started?(handOver: () => RunningCommand): void;
+  /** What the last program has handed over. It is followed to its end, and nothing is started. */
+  inherited?: RunningCommand | undefined;
+}
+
+/** Plain data. One that has been handed over still gets its `status` if it ends before the program is replaced. */
+export interface RunningCommand {
+  pid: number;
+  /** Of its output, until that has ended. */
+  descriptor?: number | undefined;
+  output: Buffer[];
+  /** All that it has written, kept or not. */
+  bytes: number;
+  status?: number | undefined;
 }
 
 export interface ShellResult {

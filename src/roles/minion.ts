@@ -3,7 +3,7 @@ import type { MinionSettings } from "../config/settings.ts";
 import { Executor } from "../exec/executor.ts";
 import { jobsFromAbove } from "../jobs/from-above.ts";
 import { startEvents } from "../jobs/start-events.ts";
-import { startUplinks } from "../link/up/uplink.ts";
+import { startUplinks } from "../link/up/uplinks.ts";
 import { pack } from "../wire/msgpack.ts";
 import type { Role } from "./daemon.ts";
 

@@ -3,7 +3,8 @@ import type { SyndicSettings } from "../config/settings.ts";
 import { jobsFromAbove } from "../jobs/from-above.ts";
 import { startEvents } from "../jobs/start-events.ts";
 import { StockTops } from "../jobs/stock-top/stock-tops.ts";
-import { startUplinks, type Uplink } from "../link/up/uplink.ts";
+import type { Uplink } from "../link/up/uplink.ts";
+import { startUplinks } from "../link/up/uplinks.ts";
 import type { Role } from "./daemon.ts";
 import { masterRole, wireMaster } from "./master.ts";
 

@@ -6,6 +6,7 @@ import type { Cancel, Clock } from "../../io/io.ts";
 import type { JobSource } from "../job-source.ts";
 import type { News, Wait } from "../wait.ts";
 import { namedIn } from "./follower.ts";
+import type { SavedAnnouncer } from "./handed-over.ts";
 
 /** The job's returns wait meanwhile, and others behind them. */
 const RELAYS_MS_MAX = 500;
@@ -15,8 +16,10 @@ export class Announcer {
   /** Resolves once the first list is given, or none will be. */
   readonly announced = this.first.promise;
   private readonly unannounced = new Set<string>();
-  private readonly counts = { awaited: 0, missing: 0 };
-  private overdue = false;
+  /** Those that the master has been told of. */
+  private readonly awaited: Set<string>;
+  private readonly missing: Set<string>;
+  private overdue: boolean;
   private readonly cancel: Cancel;
 
   constructor(
@@ -26,18 +29,27 @@ export class Announcer {
     /** Whether those that are away may be named without being waited for. */
     private readonly namesMissing: boolean,
     private readonly say: (minions: string[], missing: string[]) => void,
+    /** Until the first list, which repeats nothing that the last program has said. */
+    private inherited?: SavedAnnouncer,
   ) {
+    this.awaited = new Set(inherited?.awaited);
+    this.missing = new Set(inherited?.missing);
+    this.overdue = inherited?.overdue ?? false;
     this.cancel = clock.after(RELAYS_MS_MAX, () => void this.standInForLateRelays());
   }
 
   get allAway(): boolean {
-    return this.counts.awaited === 0 && this.counts.missing > 0;
+    return this.awaited.size === 0 && this.missing.size > 0;
   }
 
   heard(news: News): void {
     if (news.forecasts.length === 0) return;
     for (const id of namedIn(news)) this.unannounced.add(id);
     if (this.overdue || this.wait.tally.awaitedRelays.length === 0) this.announce();
+  }
+
+  save(): SavedAnnouncer {
+    return { awaited: [...this.awaited], missing: [...this.missing], overdue: this.overdue };
   }
 
   stop(): void {
@@ -61,12 +73,16 @@ export class Announcer {
   private announce(): void {
     const { absent, claims } = this.wait.tally;
     const isAway = (id: string): boolean => absent.has(id) || (claims.get(id)?.every((each) => each.absence) ?? false);
-    const { minions = [], missing = [] } = Object.groupBy(this.unannounced, (id) =>
-      this.namesMissing && isAway(id) ? "missing" : "minions",
+    const isMissing = (id: string): boolean => this.namesMissing && isAway(id);
+    const isNews = (id: string): boolean =>
+      !this.inherited || !(this.awaited.has(id) || (this.missing.has(id) && isMissing(id)));
+    const { minions = [], missing = [] } = Object.groupBy(this.unannounced.values().filter(isNews), (id) =>
+      isMissing(id) ? "missing" : "minions",
     );
+    this.inherited = undefined;
     this.unannounced.clear();
-    this.counts.awaited += minions.length;
-    this.counts.missing += missing.length;
+    for (const id of minions) this.awaited.add(id);
+    for (const id of missing) this.missing.add(id);
     this.say(minions, missing);
     this.stop();
   }

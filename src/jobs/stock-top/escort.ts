@@ -7,9 +7,10 @@ import type { News, Timers } from "../wait.ts";
 import { Announcer } from "./announcer.ts";
 import type { Brief } from "./briefs.ts";
 import { Follower, type FollowerParts } from "./follower.ts";
+import type { SavedEscort } from "./handed-over.ts";
 import { type LastWord, lastWord, PING, type Standing } from "./last-word.ts";
 import type { Whereabouts } from "./namesake.ts";
-import { holdAfterMs, type Question } from "./questions.ts";
+import { holdAfterMs, type Question, timersLeft } from "./questions.ts";
 import { absent, announcement, answer, dismissal, hold, NOT_RUN, PONG, stillRunning } from "./remarks.ts";
 
 /** A command that has not asked this long after it was due has gone, or never waited. */
@@ -21,8 +22,8 @@ const RETURNING_MS = 30_000;
 /** More returns than this may still be queued long after the job has ended. */
 const PROMPT_RETURNS_MAX = 100;
 
-/** A `forecast` is given for a job that was stored just now, and not before. */
-export type Start = { forecast: Forecast | undefined } | "resumed";
+/** A `forecast` is given for a job that was stored just now, and not before. A restart in place leaves it `saved`. */
+export type Start = { forecast?: Forecast | undefined; saved?: SavedEscort } | "resumed";
 
 export interface EscortParts extends FollowerParts {
   relay: string;
@@ -44,13 +45,14 @@ export class Escort {
   readonly announcer: Announcer;
   private readonly follower: Follower;
   private phase: "running" | "delivering" | "delivered" | "closed" = "running";
-  private held = false;
+  private held: boolean;
   /** Whether the command has asked a lower minion, as 3006 and 3007 do, and so needs nobody else to ask. */
-  private asksLower = false;
+  private asksLower: boolean;
   /** The jid of its latest question to the relay. */
   private question: string | undefined;
   private word: LastWord | undefined;
   private readonly timers: Cancel[] = [];
+  private expiresAt = 0;
   private cancelExpiry: Cancel | undefined;
 
   constructor(
@@ -62,23 +64,37 @@ export class Escort {
   ) {
     const { clock } = context.io;
     const { localJid, target, startedAt, timeoutMs, fun } = brief;
-    const job = { jid: localJid, target, forecast: start === "resumed" ? undefined : start.forecast };
-    const timers = { ...parts.timers, timeout: timeoutMs / 1000 };
-    this.follower = new Follower(context, parts, timers, job, (news) => this.heard(news));
+    const { forecast, saved } = start === "resumed" ? {} : start;
+    this.held = saved?.held ?? false;
+    this.asksLower = saved?.asksLower ?? false;
+    this.question = saved?.question;
+    this.word = saved?.word;
+    const timers = timersLeft({ ...parts.timers, timeout: timeoutMs / 1000 }, saved ? clock.steady() - startedAt : 0);
+    this.follower = new Follower(context, parts, timers, { jid: localJid, target, forecast }, (news) =>
+      this.heard(news),
+    );
     const say = (minions: string[], missing: string[]) => top.say(announcement(this.tag, minions, missing));
     // 3006 and 3007 would have `manage.status` call the missing up, and nothing tells which release a master is.
-    this.announcer = new Announcer(clock, parts.source, this.follower.wait, fun !== PING, say);
+    this.announcer = new Announcer(clock, parts.source, this.follower.wait, fun !== PING, say, saved?.announcer);
 
     const holdMs = Math.max(0, startedAt + holdAfterMs(timeoutMs) - clock.steady());
     this.timers.push(clock.after(holdMs, () => this.hold()));
     // A minion that is slow to answer a ping must not make the relay look down.
-    if (fun === PING) this.timers.push(clock.after(holdMs * 0.8, () => this.relaysHaveSpoken && this.finish()));
+    const finishPing = () => this.informed.then(() => this.relaysHaveSpoken && this.finish());
+    if (fun === PING) this.timers.push(clock.after(holdMs * 0.8, finishPing));
+    if (this.word) this.phase = "delivered";
+    else if (saved?.finished) void this.informed.then(() => this.finish());
     if (start === "resumed") this.follower.wait.prolong(RETURNING_MS);
-    this.expireAfter(timeoutMs + (start === "resumed" ? NEXT_QUESTION_MS : FIRST_QUESTION_MS));
+    const askedWithinMs = timeoutMs + (start === "resumed" ? NEXT_QUESTION_MS : FIRST_QUESTION_MS);
+    this.expireAfter(saved ? Math.max(0, saved.expiresAt - clock.steady()) : askedWithinMs);
   }
 
   get jid(): string {
     return this.brief.jid;
+  }
+
+  get informed(): Promise<void> {
+    return this.follower.informed;
   }
 
   get size(): number {
@@ -117,6 +133,12 @@ export class Escort {
     if (this.phase === "delivered") this.conclude();
   }
 
+  save(): SavedEscort {
+    const { brief, held, asksLower, question, word, expiresAt } = this;
+    const finished = this.phase !== "running";
+    return { brief, announcer: this.announcer.save(), finished, held, asksLower, question, word, expiresAt };
+  }
+
   /** Says nothing more. */
   close(): void {
     this.stop();
@@ -146,7 +168,7 @@ export class Escort {
   }
 
   private hold(): void {
-    if (this.phase === "delivered" || this.brief.match === "sure") return;
+    if (this.held || this.phase === "delivered" || this.brief.match === "sure") return;
     this.held = true;
     this.top.say([hold(this.jid, this.parts.relay)]);
   }
@@ -197,6 +219,7 @@ export class Escort {
 
   private expireAfter(ms: number): void {
     this.cancelExpiry?.();
+    this.expiresAt = this.context.io.clock.steady() + ms;
     this.cancelExpiry = this.context.io.clock.after(ms, () => this.close());
   }
 }

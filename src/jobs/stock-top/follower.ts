@@ -27,6 +27,9 @@ export interface Followed {
 
 export class Follower {
   readonly wait: Wait;
+  private readonly firstNews = Promise.withResolvers<void>();
+  /** Resolves once the wait knows what the store did, or has ended. */
+  readonly informed = this.firstNews.promise;
   private returns: StoredReturn[] = [];
   private forecasts: Buffer[] = [];
   private readonly digests = new Set<string>();
@@ -55,6 +58,7 @@ export class Follower {
     this.pump = context.life.passingPump("following a job for a stock command", async () => {
       const news = await this.wait.next();
       if (!this.stopped) heard(news);
+      this.firstNews.resolve();
       if (this.wait.done) this.stop();
       return true;
     });
@@ -69,6 +73,7 @@ export class Follower {
 
   stop(): void {
     this.stopped = true;
+    this.firstNews.resolve();
     this.unwatch();
     this.pump.stop();
     this.wake?.();

@@ -25,7 +25,8 @@ export interface Standing extends z.infer<typeof Aim> {
 }
 
 /** The last two are for a command that has shown, by asking, that it waits for the relay. */
-export type LastWord = "nothing" | "pong" | "absent" | "not run" | "not run, if asked" | "dismissal, if asked";
+export const LastWord = z.enum(["nothing", "pong", "absent", "not run", "not run, if asked", "dismissal, if asked"]);
+export type LastWord = z.infer<typeof LastWord>;
 
 export function lastWord({ fun, listed, match, namesake, held, allAway }: Standing): LastWord {
   if (namesake === "answers") return "nothing";

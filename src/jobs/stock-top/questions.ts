@@ -1,6 +1,7 @@
 /** When a stock command asks after its job, and how. */
 import { deliveryMs } from "../../link/salt-protocol.ts";
 import type { Fields } from "../../wire/fields.ts";
+import type { Timers } from "../wait.ts";
 import { FIND_JOB } from "./remarks.ts";
 
 /** For a hold to reach the command before it first asks, however busy its master is. */
@@ -19,6 +20,13 @@ export const holdAfterMs = (timeoutMs: number): number => timeoutMs - Math.min(H
 export function timeoutMsOf(load: Fields, defaultSeconds: number): number {
   const seconds = load.number("to") ?? defaultSeconds;
   return Math.min(Math.max(seconds * 1000 || 0, 0), deliveryMs(seconds));
+}
+
+/** For a wait that is begun anew, and is to end when it would have. */
+export function timersLeft(timers: Timers, passedMs: number): Timers {
+  const timeout = timers.timeout - passedMs / 1000;
+  const gather_job_timeout = Math.max(0, timers.gather_job_timeout + Math.min(0, timeout));
+  return { ...timers, timeout: Math.max(0, timeout), gather_job_timeout };
 }
 
 export const isListed = (load: Fields): boolean => load.text("tgt_type") === "list";

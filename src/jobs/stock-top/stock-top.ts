@@ -3,6 +3,7 @@ import type { Context } from "../../flow/context.ts";
 import { Fifo } from "../../flow/fifo.ts";
 import type { Remark, Spokesman } from "../../link/up/spokesman.ts";
 import type { Escort, Top } from "./escort.ts";
+import type { SavedTop } from "./handed-over.ts";
 import { Roster } from "./roster.ts";
 
 const REMARKS_PER_REQUEST = 50;
@@ -27,6 +28,16 @@ export class StockTop implements Spokesman, Top {
     private readonly forget: (escort: Escort) => void,
   ) {
     this.escorts = new Roster(context);
+  }
+
+  save(): SavedTop {
+    return { escorts: Array.from(this.escorts.all, (escort) => escort.save()), remarks: [...this.remarks] };
+  }
+
+  restore(remarks: SavedTop["remarks"]): void {
+    for (const each of remarks) this.remarks.push(each);
+    // The last program may have been about to.
+    this.recall();
   }
 
   watch(wake: () => void): () => void {
@@ -59,6 +70,10 @@ export class StockTop implements Spokesman, Top {
     await send(batch);
     while (remarks.first < first + batch.length) remarks.shift();
     return true;
+  }
+
+  spoken(count: number): void {
+    for (let left = count; left > 0; left--) this.remarks.shift();
   }
 
   defers(jid: string, minion: string): boolean {

@@ -9,6 +9,7 @@ import type { Publisher } from "../publisher.ts";
 import { type Brief, Briefs } from "./briefs.ts";
 import { Escort, type EscortParts, type Start } from "./escort.ts";
 import type { FollowerParts } from "./follower.ts";
+import { SavedTop } from "./handed-over.ts";
 import { whereIsNamesake } from "./namesake.ts";
 import { isListed, questionIn, timeoutMsOf } from "./questions.ts";
 import { StockTop } from "./stock-top.ts";
@@ -52,7 +53,9 @@ export class StockTops {
   /** Takes up the jobs that the last run left open. */
   static async start(context: Context, settings: SyndicSettings, parts: StockTopsParts): Promise<StockTops> {
     const tops = new StockTops(context, settings, parts);
-    for (const brief of await tops.briefs.load()) tops.escort(brief, "resumed");
+    const briefs = await tops.briefs.load();
+    for (const { name } of settings.uplink.masters) tops.takeOver(name);
+    for (const brief of briefs) if (!tops.isEscorted(brief)) tops.escort(brief, "resumed");
     return tops;
   }
 
@@ -71,6 +74,7 @@ export class StockTops {
     const timeoutMs = timeoutMsOf(load, this.escortParts.timers.timeout);
     const question = questionIn(jid, load);
     if (question) {
+      await Promise.all(top.escorts.of(question.about).map(({ informed }) => informed));
       for (const escort of top.escorts.of(question.about)) escort.asked(question, timeoutMs);
       return (await publish()).outcome !== "full";
     }
@@ -82,14 +86,34 @@ export class StockTops {
       const published = await publish();
       if (published.outcome !== "published") return published.outcome !== "full";
       const { forecast, repeat } = published;
-      if (top.escorts.of(jid).some(({ brief }) => brief.target === forecast.target)) return true;
       const brief = { ...aim, master, jid, localJid: published.jid, target: forecast.target, startedAt, timeoutMs };
+      if (this.isEscorted(brief)) return true;
       this.briefs.add(brief);
       this.escort(brief, { forecast: repeat ? undefined : forecast });
       return true;
     } finally {
       top.arriving = undefined;
     }
+  }
+
+  /** Goes on where the last program was with this master, and leaves the same to the next. */
+  private takeOver(master: string): void {
+    const { handover } = this.context;
+    const name = `stock top ${master} of store ${this.parts.store.id}`;
+    handover.keep(name, () => this.tops.get(master)?.save());
+    const kept = handover.kept(name, SavedTop);
+    if (!kept) return;
+    this.spokesmanTo(master).restore(kept.remarks);
+    for (const saved of kept.escorts) {
+      this.briefs.add(saved.brief);
+      this.escort(saved.brief, { saved });
+    }
+  }
+
+  private isEscorted({ master, jid, target }: Brief): boolean {
+    return this.spokesmanTo(master)
+      .escorts.of(jid)
+      .some(({ brief }) => brief.target === target);
   }
 
   private escort(brief: Brief, start: Start): void {

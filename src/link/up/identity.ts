@@ -26,21 +26,33 @@ export class Identity {
 
   /** Pins the first key that it is given, and throws for any other. The file is read each time, so it can be removed. */
   trust(key: PublicKey): Promise<void> {
-    const { files } = this.io;
-    const { pki_dir, pinned_key_file, master_finger, hash_type } = this.settings;
-    const path = join(pki_dir, pinned_key_file);
     return this.pinning.run(async () => {
-      const offered = fingerprint(key.pem, hash_type);
-      if (master_finger && offered !== master_finger) {
-        throw new PeerError(`the master's key has the fingerprint ${offered}, which is not master_finger`);
-      }
-      const pinned = await files.read(path);
-      if (!pinned) return files.write(path, key.pem, { mode: 0o644, durable: true });
-      if (new PublicKey(pinned.toString()).pem !== key.pem) {
-        throw new PeerError(
-          `the master's key is not the one in ${path}; if it was changed on purpose, remove that file`,
-        );
-      }
+      if (!(await this.isPinned(key))) await this.io.files.write(this.pinPath, key.pem, { mode: 0o644, durable: true });
     });
+  }
+
+  /** For a key from before a restart in place. If its file has been removed, that was to be rid of it. */
+  stillTrusts(key: PublicKey): Promise<boolean> {
+    return this.isPinned(key).catch(() => false);
+  }
+
+  private get pinPath(): string {
+    return join(this.settings.pki_dir, this.settings.pinned_key_file);
+  }
+
+  /** False if no key is. Throws for a key that must not be trusted. */
+  private async isPinned(key: PublicKey): Promise<boolean> {
+    const { master_finger, hash_type } = this.settings;
+    const offered = fingerprint(key.pem, hash_type);
+    if (master_finger && offered !== master_finger) {
+      throw new PeerError(`the master's key has the fingerprint ${offered}, which is not master_finger`);
+    }
+    const pinned = await this.io.files.read(this.pinPath);
+    if (pinned && new PublicKey(pinned.toString()).pem !== key.pem) {
+      throw new PeerError(
+        `the master's key is not the one in ${this.pinPath}; if it was changed on purpose, remove that file`,
+      );
+    }
+    return pinned !== undefined;
   }
 }

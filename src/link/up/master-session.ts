@@ -1,13 +1,15 @@
 /** Signing in to one master, and sealing requests with what that gives. */
+import { z } from "zod";
 import type { MasterAddress } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
 import type { RsaHash } from "../../io/io.ts";
 import { Cipher } from "../../wire/cipher.ts";
-import { bytesOf, Fields, kindOf } from "../../wire/fields.ts";
+import { bytesOf, Fields, kindOf, textOf } from "../../wire/fields.ts";
 import { pack, packMap } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { encryptionHash, PublicKey, signingHash } from "../../wire/public-key.ts";
 import { PROTOCOL_VERSION } from "../salt-protocol.ts";
+import type { Errand } from "./errand.ts";
 import type { Identity } from "./identity.ts";
 import { RequestClient } from "./request-client.ts";
 
@@ -23,6 +25,14 @@ export interface Credentials {
   shared: [Cipher, ...Cipher[]];
   publishPort: number;
 }
+
+export const SavedCredentials = z.object({
+  masterKey: z.string(),
+  session: z.string(),
+  shared: z.tuple([z.string()], z.string()),
+  publishPort: z.number(),
+});
+type SavedCredentials = z.infer<typeof SavedCredentials>;
 
 /** The master has answered, and the key is pending or rejected. */
 export class NotAccepted extends Error {
@@ -42,6 +52,26 @@ export class MasterSession {
     readonly address: MasterAddress,
   ) {}
 
+  save(): SavedCredentials | undefined {
+    if (!this.credentials) return undefined;
+    const { masterKey, session, shared, publishPort } = this.credentials;
+    const [newest, ...earlier] = shared;
+    return {
+      masterKey: masterKey.pem,
+      session: session.keyString,
+      shared: [newest.keyString, ...earlier.map(({ keyString }) => keyString)],
+      publishPort,
+    };
+  }
+
+  /** Leaves the session without credentials if the master's key is no longer trusted. */
+  async restore({ session, shared: [newest, ...earlier], publishPort, ...saved }: SavedCredentials): Promise<void> {
+    const masterKey = new PublicKey(saved.masterKey);
+    if (!(await this.identity.stillTrusts(masterKey))) return;
+    const shared: Credentials["shared"] = [new Cipher(newest), ...earlier.map((key) => new Cipher(key))];
+    this.credentials = { masterKey, session: new Cipher(session), shared, publishPort };
+  }
+
   connect(replyBytesMax?: number): Promise<RequestClient> {
     const { context } = this;
     const { transport } = this.identity.settings;
@@ -60,12 +90,15 @@ export class MasterSession {
   }
 
   /** Resolves to the packed reply, and the key that sealed it. If the master has another key by now, it signs in. */
-  async ask(client: RequestClient, load: Fields, timeoutMs: number): Promise<{ reply: Buffer; session: Cipher }> {
+  async ask(
+    client: RequestClient,
+    load: Fields,
+    timeoutMs: number,
+    errand?: Errand,
+  ): Promise<{ reply: Buffer; session: Cipher }> {
     for (const stale of [false, true]) {
-      const { answer, session, nonce } = await this.send(client, load, timeoutMs, stale);
-      // Anything unsealed, even nil, could have come from anyone.
-      const sealed = bytesOf(answer);
-      const reply = sealed && session.open(sealed, nonce);
+      const { answer, session, nonce } = await this.send(client, load, timeoutMs, stale, errand);
+      const reply = openAnswer(answer, session, nonce);
       if (reply) return { reply, session };
     }
     throw new Unreadable("the master refuses a request even after a new sign-in");
@@ -85,7 +118,7 @@ export class MasterSession {
     }
   }
 
-  private async send(client: RequestClient, load: Fields, timeoutMs: number, signInFirst: boolean) {
+  private async send(client: RequestClient, load: Fields, timeoutMs: number, signInFirst: boolean, errand?: Errand) {
     const { clock, random } = this.context.io;
     const { id, encryption_algorithm: enc_algo, signing_algorithm: sig_algo } = this.identity.settings;
     const { session } = (signInFirst ? undefined : this.credentials) ?? (await this.signIn());
@@ -94,7 +127,8 @@ export class MasterSession {
     const packedProof = Object.fromEntries(Object.entries(proof).map(([key, value]) => [key, pack(value)]));
     const sealed = session.seal(load.rewrite([], packedProof));
     const envelope = pack({ enc: "aes", load: sealed, version: PROTOCOL_VERSION, id, enc_algo, sig_algo });
-    return { answer: await client.ask(envelope, timeoutMs), session, nonce };
+    const ticket = errand && { key: session.keyString, nonce, errand };
+    return { answer: await client.ask(envelope, timeoutMs, ticket), session, nonce };
   }
 
   /** No `token` is sent: the signature over our nonce proves the master's key, and costs it one operation less. */
@@ -129,8 +163,16 @@ export class MasterSession {
   }
 }
 
+/** Anything unsealed, even nil, could have come from anyone. */
+export function openAnswer(answer: Buffer, session: Cipher, nonce: string): Buffer | undefined {
+  const sealed = bytesOf(answer);
+  return sealed && session.open(sealed, nonce);
+}
+
 /** A refusal is not verified, since all that follows from one is another try. */
 function readReply(answer: Buffer): { signed: Buffer; signature: Buffer; reply: Fields } {
+  const text = textOf(answer);
+  if (text && text !== "bad load") throw new NotAccepted(`the master refuses the sign-in: ${text.slice(0, 100)}`);
   if (kindOf(answer) !== "map") throw new PeerError("the master cannot read the sign-in; see its log");
   const outer = new Fields(answer, "the reply to the sign-in");
   const signed = outer.bytes("load") ?? outer.needRaw("load");

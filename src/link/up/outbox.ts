@@ -1,4 +1,5 @@
 /** One upstream's share of the store, as its senders see it. It outlives their connections. */
+import { z } from "zod";
 import type { Context } from "../../flow/context.ts";
 import type { Pump } from "../../flow/pump.ts";
 import { LANES, type Lane, type OutboxItem, type PageLimits, type Store } from "../../store/store.ts";
@@ -11,6 +12,10 @@ export interface Sent {
   /** Whether it held something that had been refused before. */
   retry: boolean;
 }
+
+/** What the master has acknowledged, and the store has not recorded. */
+export const Unsettled = z.array(z.object({ lane: z.enum(LANES), through: z.number(), aside: z.array(z.number()) }));
+type Unsettled = z.infer<typeof Unsettled>;
 
 export const summarize = (items: OutboxItem[]): Sent => ({
   through: items.at(-1)?.seq ?? 0,
@@ -56,6 +61,14 @@ export class Outbox {
         ? "set aside returns that a master refuses"
         : "dropped events that a master refuses";
     this.context.warnings.add(message, { master: this.name }, refused.length);
+  }
+
+  save(): Unsettled {
+    return Array.from(this.unsettled, ([lane, aside]) => ({ lane, through: this.acknowledged.get(lane) ?? 0, aside }));
+  }
+
+  restore(unsettled: Unsettled): void {
+    for (const { lane, through, aside } of unsettled) this.acknowledge(lane, { through, retry: false }, [], aside);
   }
 
   /** Queues what was set aside. */

@@ -1,14 +1,24 @@
-import type { Connection, Protocol } from "../../flow/connection.ts";
+import type { Connection, Protocol, Saved } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
 import { PeerError } from "../../wire/peer-error.ts";
-import { type Codec, openCodec, type Route, requestRoute, type Transport } from "../../wire/transport.ts";
+import {
+  type Codec,
+  type CodecState,
+  openCodec,
+  type Route,
+  requestRoute,
+  type Transport,
+} from "../../wire/transport.ts";
+import type { Ticket } from "./errand.ts";
+import { HANDED_OVER, keptAs } from "./kept-connections.ts";
 
 /** Only a pillar is larger. */
 const REPLY_BYTES_MAX = 64 * 1024;
 
 interface Asking {
   route: Route;
-  unsent: Buffer | undefined;
+  unsent?: Buffer | undefined;
+  ticket?: Ticket | undefined;
   reply: PromiseWithResolvers<Buffer>;
 }
 
@@ -17,6 +27,8 @@ export class RequestClient implements Protocol {
   onHeard: (() => void) | undefined;
   /** While set, what follows a reply is left in the inbox: a Brine master's heartbeats are not in Salt's framing. */
   offering = false;
+  /** The key of the uplink that keeps it through a restart in place. */
+  keeper: string | undefined;
   private readonly codec: Codec;
   private readonly asking = new Set<Asking>();
   private readonly end = Promise.withResolvers<string>();
@@ -26,28 +38,37 @@ export class RequestClient implements Protocol {
   constructor(
     private readonly context: Context,
     readonly connection: Connection,
-    readonly transport: Transport,
+    from: Transport | CodecState,
     replyBytesMax = REPLY_BYTES_MAX,
   ) {
-    this.codec = openCodec(transport, "REQ", connection.inbox, replyBytesMax, (bytes) => connection.send(bytes));
+    this.codec = openCodec(from, "REQ", connection.inbox, replyBytesMax, (bytes) => connection.send(bytes));
     connection.protocol = this;
   }
 
+  get transport(): Transport {
+    return this.codec.transport;
+  }
+
+  ask(body: Buffer, timeoutMs: number, ticket?: Ticket): Promise<Buffer> {
+    const route = requestRoute(this.transport, this.context.io.random.bytes(16).toString("hex"));
+    return this.replyTo({ route, unsent: body, ticket }, timeoutMs);
+  }
+
   /** A reply that is late closes the connection, so that it cannot be taken for the next one. */
-  ask(body: Buffer, timeoutMs: number): Promise<Buffer> {
-    const { clock, random } = this.context.io;
+  replyTo(request: Omit<Asking, "reply">, timeoutMs: number): Promise<Buffer> {
     if (!this.connection.open) return Promise.reject(new Error(this.connection.closeReason));
-    const route = requestRoute(this.transport, random.bytes(16).toString("hex"));
     const reply = Promise.withResolvers<Buffer>();
-    this.asking.add({ route, unsent: body, reply });
+    this.asking.add({ ...request, reply });
     this.sendWhenReady();
     return reply.promise.finally(
-      clock.after(timeoutMs, () => this.connection.close(`no reply within ${timeoutMs / 1000} s`)),
+      this.context.io.clock.after(timeoutMs, () => this.connection.close(`no reply within ${timeoutMs / 1000} s`)),
     );
   }
 
   read(): void {
     this.onHeard?.();
+    // The reply is left to the next program, so nothing more is sent by this one.
+    if (this.context.life.restarting) return;
     for (let message = this.codec.next(); message; message = this.codec.next()) {
       const [head] = message.route;
       const asked = this.asking.values().find(({ route }) => head && route[0]?.equals(head));
@@ -63,6 +84,13 @@ export class RequestClient implements Protocol {
     for (const { reply } of this.asking) reply.reject(new Error(reason));
     this.asking.clear();
     this.end.resolve(reason);
+  }
+
+  save(): Saved | undefined {
+    if (this.keeper === undefined) return undefined;
+    const asked = Array.from(this.asking, ({ route, ticket }) => ({ route: [...route], ticket }));
+    this.closed(HANDED_OVER);
+    return keptAs({ uplink: this.keeper, port: "requests", codec: this.codec.save(), asked });
   }
 
   private sendWhenReady(): void {

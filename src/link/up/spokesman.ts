@@ -1,10 +1,13 @@
+import { z } from "zod";
+
 /** An event with which a relay steers a stock master's `salt` command. It is never stored. */
-export interface Remark {
-  tag: string;
-  data: Record<string, unknown>;
+export const Remark = z.object({
+  tag: z.string(),
+  data: z.record(z.string(), z.unknown()),
   /** The master also fires it behind this prefix. */
-  pretag?: string;
-}
+  pretag: z.string().optional(),
+});
+export type Remark = z.infer<typeof Remark>;
 
 /** What a relay says to one stock master beside its outbox, and when. It outlives their connections. */
 export interface Spokesman {
@@ -16,6 +19,8 @@ export interface Spokesman {
   announced(jids: Iterable<string>): Promise<unknown>;
   /** Hands over the first remarks, which have one prefix. They stay queued if `send` throws. False if there are none. */
   speak(send: (remarks: Remark[]) => Promise<unknown>): Promise<boolean>;
+  /** The master has so many of the first remarks, which the last program sent. */
+  spoken(count: number): void;
   /** Whether this return must wait for the job's others. */
   defers(jid: string, minion: string): boolean;
   /** Whether, since the last call, a return has ceased to be deferred. */

@@ -1,4 +1,5 @@
 /** A stock master's publishes, from its socket to the store. It cannot be asked to wait, or to send one again. */
+import { z } from "zod";
 import { ENTRY_BYTES } from "../../flow/budget.ts";
 import type { Context } from "../../flow/context.ts";
 import { Fifo } from "../../flow/fifo.ts";
@@ -19,15 +20,14 @@ const SIGN_IN_ALLOWANCE_MS = 5000;
 const KEY_WAIT_MS_MAX = 60_000;
 const JOBS_PER_COMMIT = 100;
 
-interface Waiting {
-  envelope: Buffer;
-  arrivedAt: number;
-}
+export const Waiting = z.object({ envelope: z.instanceof(Buffer), arrivedAt: z.number() });
+type Waiting = z.infer<typeof Waiting>;
 
 export class StockPublishes {
   private readonly waiting = new Fifo<Waiting>();
-  private opened: IncomingJob[] = [];
+  private opened: { job: IncomingJob; from: Waiting }[] = [];
   private openedBytes = 0;
+  private storing = false;
   private readonly pump: Pump;
 
   constructor(
@@ -36,6 +36,7 @@ export class StockPublishes {
     private readonly receive: JobReceiver,
   ) {
     this.pump = context.life.pump("taking a job from a stock master", () => this.step());
+    context.life.drainUntil(() => !(context.life.restarting && this.storing));
   }
 
   get idle(): boolean {
@@ -43,25 +44,34 @@ export class StockPublishes {
   }
 
   add(envelope: Buffer): void {
-    const quota = this.context.budget.quotas["uplink.jobs"];
-    if (quota.full || this.context.life.stopping) {
-      this.refuse(quota.full ? 'the "uplink.jobs" queue is full' : "the daemon is stopping");
-      return;
-    }
-    quota.take(envelope.length + ENTRY_BYTES);
-    this.waiting.push({ envelope, arrivedAt: this.context.io.clock.steady() });
+    const { budget, life, io } = this.context;
+    if (budget.quotas["uplink.jobs"].full) this.refuse('the "uplink.jobs" queue is full');
+    else if (life.stopping && !life.restarting) this.refuse("the daemon is stopping");
+    else this.queue({ envelope, arrivedAt: io.clock.steady() });
+  }
+
+  queue(publish: Waiting): void {
+    this.context.budget.quotas["uplink.jobs"].take(publish.envelope.length + ENTRY_BYTES);
+    this.waiting.push(publish);
     this.pump.wake();
+  }
+
+  /** Those that are not known to be stored. The store takes none twice. */
+  save(): Waiting[] {
+    return [...this.opened.map(({ from }) => from), ...this.waiting];
   }
 
   private async step(): Promise<boolean> {
     const { waiting } = this;
+    if (this.context.life.restarting) return false;
     for (
       let next = waiting.at(waiting.first);
       next && this.opened.length < JOBS_PER_COMMIT;
       next = waiting.at(waiting.first)
     ) {
       try {
-        this.opened.push(await this.open(next));
+        const job = await this.open(next);
+        this.opened.push({ job, from: next });
       } catch (error) {
         const mayPass =
           !(error instanceof PeerError) && this.context.io.clock.steady() < next.arrivedAt + KEY_WAIT_MS_MAX;
@@ -72,11 +82,21 @@ export class StockPublishes {
       waiting.shift();
       this.openedBytes += next.envelope.length + ENTRY_BYTES;
     }
-    if (this.opened.length > 0) await this.receive(this.session.address.name, this.opened);
+    if (this.context.life.restarting) return false;
+    if (this.opened.length > 0) await this.store(this.opened.map(({ job }) => job));
     this.context.budget.quotas["uplink.jobs"].give(this.openedBytes);
     this.opened = [];
     this.openedBytes = 0;
     return waiting.length > 0;
+  }
+
+  private async store(jobs: IncomingJob[]): Promise<void> {
+    this.storing = true;
+    try {
+      await this.receive(this.session.address.name, jobs);
+    } finally {
+      this.storing = false;
+    }
   }
 
   /** The signature comes first, so that only the master can cause a sign-in. */

@@ -2,8 +2,9 @@
 import type { Lane, OutboxItem } from "../../store/store.ts";
 import type { Fields } from "../../wire/fields.ts";
 import { PeerError } from "../../wire/peer-error.ts";
+import type { Errand } from "./errand.ts";
 import { type Outbox, summarize } from "./outbox.ts";
-import type { Spokesman } from "./spokesman.ts";
+import type { Remark, Spokesman } from "./spokesman.ts";
 import {
   alike,
   eventsRequest,
@@ -24,13 +25,15 @@ export class StockSender {
   private backlogFirst = false;
   /** The spokesman's mark from before each lane was last read to its end. */
   private readonly emptied = { returns: 0, backlog: 0 };
+  /** Those whose next page the master refused when the last program sent it. */
+  private readonly refused = new Set<Lane>();
 
   constructor(
     private readonly outbox: Outbox,
     /** Undefined for a minion, which speaks only for itself. */
     private readonly relay: string | undefined,
     private readonly itemBytesMax: number,
-    private readonly send: (load: Fields) => Promise<boolean>,
+    private readonly send: (load: Fields, errand: Errand) => Promise<boolean>,
     private readonly spokesman?: Spokesman,
   ) {}
 
@@ -61,25 +64,33 @@ export class StockSender {
     return events.length > 0;
   }
 
+  /** Acts on the reply to what the last program sent. */
+  conclude(errand: Errand, taken: boolean): void {
+    if ("remarks" in errand) this.spokesman?.spoken(errand.remarks);
+    else if (taken) this.outbox.acknowledge(errand.lane, errand, []);
+    else this.refused.add(errand.lane);
+  }
+
   /** One that the master refuses is dropped, since a remark only shortens or lengthens a wait. */
   private async sendRemarks(): Promise<void> {
-    while (await this.spokesman?.speak((remarks) => this.send(remarksRequest(remarks))));
+    const send = (remarks: Remark[]) => this.send(remarksRequest(remarks), { remarks: remarks.length });
+    while (await this.spokesman?.speak(send));
   }
 
   private async sendReturns(lane: Lane, items: OutboxItem[]): Promise<void> {
     const { relay, spokesman } = this;
     if (relay === undefined)
-      return this.sendEach(lane, items, (item) => this.isTaken([item], () => returnRequest(item)));
+      return this.sendEach(lane, items, (item) => this.isTaken(lane, [item], () => returnRequest(item)));
     await spokesman?.announced(new Set(items.map(({ jid }) => jid ?? "")));
     await this.sendRemarks();
 
     const request: Request = (returns) => syndicReturnRequest(relay, returns);
     const sendAlone = async (item: OutboxItem): Promise<boolean> => {
-      if (await this.isTaken([item], request)) return true;
+      if (await this.isTaken(lane, [item], request)) return true;
       if (item.load) return false;
       // The likeliest cause is that the master no longer has the job's record.
       const load = (await this.outbox.store.jobLoad(item.jid ?? "")) ?? minimalRecord(item);
-      return this.isTaken([{ ...item, load }], request);
+      return this.isTaken(lane, [{ ...item, load }], request);
     };
     let from = 0;
     for (const [at, item] of items.entries()) {
@@ -96,10 +107,11 @@ export class StockSender {
     lane: Lane,
     items: OutboxItem[],
     request: Request,
-    sendAlone = (item: OutboxItem) => this.isTaken([item], request),
+    sendAlone = (item: OutboxItem) => this.isTaken(lane, [item], request),
   ): Promise<void> {
     const page = summarize(items);
-    if (items.length > 1 && !page.retry && (await this.isTaken(items, request)))
+    const doubtful = this.refused.delete(lane) || page.retry;
+    if (items.length > 1 && !doubtful && (await this.isTaken(lane, items, request)))
       this.outbox.acknowledge(lane, page, []);
     else await this.sendEach(lane, items, sendAlone);
   }
@@ -109,7 +121,7 @@ export class StockSender {
   }
 
   /** What cannot be made into a request counts as refused, or it would be tried for ever. */
-  private async isTaken(items: OutboxItem[], request: Request): Promise<boolean> {
+  private async isTaken(lane: Lane, items: OutboxItem[], request: Request): Promise<boolean> {
     if (items.some(({ body }) => body.length > this.itemBytesMax)) return false;
     let load: Fields | undefined;
     try {
@@ -118,7 +130,7 @@ export class StockSender {
       if (error instanceof PeerError) return false;
       throw error;
     }
-    return !load || this.send(load);
+    return !load || this.send(load, { lane, ...summarize(items) });
   }
 }
 

@@ -1,23 +1,26 @@
 /** Keeps this host connected to one master, stock or Brine. No failure is final. */
-import type { MasterAddress, UplinkSettings } from "../../config/settings.ts";
+import { z } from "zod";
+import type { MasterAddress } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
 import { sleep } from "../../io/timing.ts";
 import { messageOf } from "../../observe/message.ts";
 import type { Store } from "../../store/store.ts";
 import { Fields, kindOf } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
+import { fingerprint } from "../../wire/public-key.ts";
 import { greeting, type Link } from "../brine/link.ts";
 import { parse, Refusal, Welcome } from "../brine/messages.ts";
 import { BrineUpstream, type Handshake, jobsCursor } from "./brine-upstream.ts";
-import { GrainsSender } from "./grains-sender.ts";
-import { Identity } from "./identity.ts";
+import { Delivered, GrainsSender } from "./grains-sender.ts";
+import type { Identity } from "./identity.ts";
 import type { JobReceiver, Upstream } from "./job-receiver.ts";
-import { HANDSHAKE_MS_MAX, MasterSession, NotAccepted } from "./master-session.ts";
-import { Outbox } from "./outbox.ts";
+import type { Kept } from "./kept-connections.ts";
+import { HANDSHAKE_MS_MAX, MasterSession, NotAccepted, SavedCredentials } from "./master-session.ts";
+import { Outbox, Unsettled } from "./outbox.ts";
 import type { RequestClient } from "./request-client.ts";
-import { StockPublishes } from "./stock-publishes.ts";
+import { StockPublishes, Waiting } from "./stock-publishes.ts";
 import { syndicMarker } from "./stock-requests.ts";
-import { joinStockMaster, type StockParts } from "./stock-upstream.ts";
+import { joinStockMaster, resumeStockMaster, type StockParts } from "./stock-upstream.ts";
 
 const RETRY_MS_MIN = 100;
 const RETRY_MS_MAX = 5000;
@@ -49,14 +52,18 @@ export interface UplinkStatus {
   cause: string | undefined;
 }
 
-export async function startUplinks(context: Context, settings: UplinkSettings, parts: UplinkParts): Promise<Uplink[]> {
-  const identity = await Identity.load(context.io, settings);
-  const bound = new Map<number, Upstream>();
-  return settings.masters.map((address) => new Uplink(context, identity, address, parts, bound));
-}
+const SavedUplink = z.object({
+  credentials: SavedCredentials.optional(),
+  brine: z.boolean(),
+  publishes: z.array(Waiting),
+  unsettled: Unsettled,
+  grains: Delivered.optional(),
+});
 
 export class Uplink {
   readonly status: UplinkStatus;
+  /** Names what it hands over in a restart in place. With another key, the next program starts over. */
+  readonly key: string;
   private readonly session: MasterSession;
   private readonly outbox: Outbox;
   private readonly publishes: StockPublishes;
@@ -74,22 +81,51 @@ export class Uplink {
     private readonly bound: Map<number, Upstream>,
   ) {
     this.status = { master: address.name, state: "connecting", cause: undefined };
+    const { id, transport, publish_port } = identity.settings;
+    const self = [parts.store.id, parts.relay, id, fingerprint(identity.keyPair.public.pem, "sha256")];
+    this.key = JSON.stringify(["uplink", ...self, address.name, address.port, transport, publish_port]);
     this.session = new MasterSession(context, identity, address);
     this.outbox = new Outbox(context, parts.store, address.name);
     this.publishes = new StockPublishes(context, this.session, parts.receive);
     this.grains = parts.grains && new GrainsSender(context, this.session, parts.grains, this.stopped.signal);
     context.life.whenStopping(() => this.stopped.abort());
     context.life.drainUntil(() => this.upstream?.idle ?? true);
-    void this.stayConnected();
+    context.handover.keep(
+      this.key,
+      (): z.infer<typeof SavedUplink> => ({
+        credentials: this.session.save(),
+        brine: this.lastMasterWasBrine,
+        publishes: this.publishes.save(),
+        unsettled: this.outbox.save(),
+        grains: this.grains?.save(),
+      }),
+    );
   }
 
-  private async stayConnected(): Promise<void> {
+  /** Takes up what the last program has handed over, if anything. */
+  async resume(kept: Kept[]): Promise<void> {
+    const { context, session } = this;
+    const saved = context.handover.kept(this.key, SavedUplink);
+    if (!saved) return;
+    if (saved.credentials) await session.restore(saved.credentials);
+    for (const publish of saved.publishes) this.publishes.queue(publish);
+    this.outbox.restore(saved.unsettled);
+    if (!session.credentials) return;
+    if (saved.grains) this.grains?.restore(saved.grains);
+    this.lastMasterWasBrine = saved.brine;
+    this.upstream = resumeStockMaster(context, kept, this.stockParts);
+    if (!this.upstream) return;
+    this.status.state = "stock";
+    void this.grains?.sendTo("stock");
+  }
+
+  async stayConnected(): Promise<void> {
     const { io, warnings } = this.context;
     const { signal } = this.stopped;
     for (let retryMs = RETRY_MS_MIN; !signal.aborted; ) {
       let waitMs: number | undefined;
       try {
-        const lastedMs = await this.connectOnce();
+        const lastedMs = await (this.upstream ? this.attend(this.upstream, "uplink kept") : this.connectOnce());
         // A link that ends at once, again and again, must not be retried at full speed.
         if (lastedMs > RETRY_MS_MAX) retryMs = RETRY_MS_MIN;
       } catch (error) {
@@ -108,32 +144,50 @@ export class Uplink {
 
   /** Resolves when the connection has ended, with how long it lasted. */
   private async connectOnce(): Promise<number> {
-    const { context, status, session } = this;
+    const { session } = this;
     // A Brine master keeps its keys. A stock one makes a new shared key at each start, and TCP subscribers need it.
     if (!this.lastMasterWasBrine) await session.signIn();
     const client = await session.connect();
     try {
-      this.upstream = await this.join(client);
+      return await this.attend(await this.join(client), "uplink connected");
+    } finally {
+      client.connection.close("the uplink is starting over");
+    }
+  }
+
+  private async attend(upstream: Upstream, news: string): Promise<number> {
+    const { context, status } = this;
+    this.upstream = upstream;
+    try {
       const since = context.io.clock.steady();
       if (status.state !== "standby") {
-        context.log.info({ master: status.master, software: status.state }, "uplink connected");
+        context.log.info({ master: status.master, software: status.state }, news);
         this.parts.connected(status.master);
       }
-      status.cause = await this.upstream.ended;
+      status.cause = await upstream.ended;
       if (!context.life.stopping) context.warnings.add("lost the link to a master", { ...status, state: undefined });
       return context.io.clock.steady() - since;
     } finally {
-      client.connection.close("the uplink is starting over");
       this.upstream = undefined;
       status.state = "connecting";
     }
   }
 
+  private get stockParts(): StockParts {
+    const { key, session, outbox, publishes } = this;
+    const { relay, stockTops } = this.parts;
+    return { key, session, outbox, publishes, relay, beatMs: this.newGreeting().heartbeat_ms, stockTops };
+  }
+
+  private newGreeting() {
+    return greeting(this.context, this.parts.store.id, this.parts.heartbeatSeconds);
+  }
+
   /** The offer rides on a request that a stock master answers with nil, and logs nothing about. */
   private async join(client: RequestClient): Promise<Upstream> {
-    const { context, session, outbox, publishes } = this;
-    const { store, relay, heartbeatSeconds } = this.parts;
-    const offer = { ...greeting(context, store.id, heartbeatSeconds), relay };
+    const { context, session } = this;
+    const { relay } = this.parts;
+    const offer = { ...this.newGreeting(), relay };
     const entries = relay ? [syndicMarker(session.identity.settings.id)] : [];
     const probe = new Fields(pack({ cmd: "_syndic_return", load: entries, brine: offer }), "a request");
     client.offering = true;
@@ -151,14 +205,7 @@ export class Uplink {
     }
     if (expectedBrine) await session.signIn();
     await this.grains?.sendTo("stock");
-    const upstream = await joinStockMaster(context, client, {
-      session,
-      outbox,
-      publishes,
-      relay,
-      beatMs: offer.heartbeat_ms,
-      stockTops: this.parts.stockTops,
-    });
+    const upstream = await joinStockMaster(context, client, this.stockParts);
     this.status.state = "stock";
     return upstream;
   }
