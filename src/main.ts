@@ -12,6 +12,7 @@ const COMMANDS = new Map<string, () => Promise<{ default: Command }>>([
   ["master", () => import("./cli/master.ts")],
   ["syndic", () => import("./cli/syndic.ts")],
   ["minion", () => import("./cli/minion.ts")],
+  ["restart", () => import("./cli/restart.ts")],
   ["exec", () => import("./cli/exec/compiled.ts").then(({ loadExec }) => loadExec())],
   ["key", () => import("./cli/key.ts")],
   ["run", () => import("./cli/run.ts")],

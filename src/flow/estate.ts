@@ -22,9 +22,11 @@ const KeptConnection = z.object({
 });
 export type KeptConnection = z.infer<typeof KeptConnection>;
 
+export const KeptAddress = z.union([z.object({ host: z.string(), port: z.number() }), z.object({ path: z.string() })]);
+
 const KeptListener = z.object({
   descriptor: z.number(),
-  address: z.union([z.object({ host: z.string(), port: z.number() }), z.object({ path: z.string() })]),
+  address: KeptAddress,
   /** Connections that it took during the restart, and from which nothing has been read. */
   waiting: z.array(z.number()),
 });

@@ -14,8 +14,8 @@ import type { Pool } from "./pool.ts";
 
 export interface Succession {
   descriptors: Descriptors;
-  /** What the last program left, if this one has replaced it. */
-  estate: Estate | undefined;
+  /** What the last program left, if this one has replaced it. It is given only once. */
+  takeEstate(): Estate | undefined;
 }
 
 type Pools = Record<KeptConnection["pool"], Pool>;
@@ -38,7 +38,7 @@ export class Handover {
     succession: Succession | undefined,
   ) {
     this.descriptors = succession?.descriptors;
-    this.estate = succession?.estate;
+    this.estate = succession?.takeEstate();
     this.inherited = this.estate !== undefined;
     this.unclaimed = Map.groupBy(this.estate?.connections ?? [], ({ kind }) => kind);
     this.doors = new Doors(context, pools.connections, this.descriptors, this.estate?.listeners ?? []);
@@ -81,17 +81,13 @@ export class Handover {
 
   /** Call once the role is wired. Closes what nobody has claimed, and says how many connections go on. */
   async wake(): Promise<number> {
-    this.doors.closeInherited();
-    for (const [kind, connections] of this.unclaimed) {
-      this.context.warnings.add("closed connections that this version cannot take over", { kind }, connections.length);
-      for (const { descriptor } of connections) this.descriptors?.close(descriptor);
+    for (const [kind, { length }] of this.unclaimed) {
+      this.context.warnings.add("closed connections that could not be taken over", { kind }, length);
     }
-    this.unclaimed.clear();
-    for (const descriptor of Object.values(this.estate?.held ?? {}).flat()) this.descriptors?.close(descriptor);
-    this.estate = undefined;
-    for (const run of this.afterClaims.splice(0)) run();
     const sleepers = [...this.asleep];
     this.asleep.clear();
+    this.discard();
+    for (const run of this.afterClaims.splice(0)) run();
     let woken = 0;
     const waking = sleepers.map(async ([connection, descriptor]) => {
       if (!connection.open) return this.descriptors?.close(descriptor);
@@ -106,8 +102,19 @@ export class Handover {
     return woken;
   }
 
+  /** Closes all that was inherited and is not in use. */
+  discard(): void {
+    const unclaimed = [...this.unclaimed.values()].flat().map(({ descriptor }) => descriptor);
+    const held = Object.values(this.estate?.held ?? {}).flat();
+    for (const descriptor of [...unclaimed, ...held, ...this.asleep.values()]) this.descriptors?.close(descriptor);
+    this.doors.closeInherited();
+    this.unclaimed.clear();
+    this.asleep.clear();
+    this.estate = undefined;
+  }
+
   /** Takes every connection that can be saved out of this program. Call what it gives at the very last. */
-  save(descriptors: Descriptors): () => Estate {
+  save(): () => Estate {
     const states = Object.fromEntries(this.keepers.entries().map(([name, save]) => [name, save()]));
     const chunks = new Map<Uint8Array, number>();
     const refer = ({ bytes, counted }: Unsent) => ({
@@ -121,7 +128,7 @@ export class Handover {
         if (!saved || !connection.open) continue;
         const { pipe, inbox } = connection;
         const unsent = connection.surrender().map(refer);
-        const descriptor = descriptors.release(pipe);
+        const descriptor = this.descriptors?.release(pipe);
         if (descriptor === undefined) continue;
         connections.push({ ...saved, descriptor, remote: pipe.remote, pool, unparsed: inbox.bytes, unsent });
       }

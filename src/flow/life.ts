@@ -56,18 +56,35 @@ export class Life {
     return new Pump(this.clock, step, (error) => this.warnings.add(message, { cause: messageOf(error) }));
   }
 
-  /** `handOver` makes it a restart. It is called in the very turn in which all parts are found idle. */
-  async end(handOver?: () => void): Promise<void> {
+  async end(): Promise<void> {
+    await this.drain(() => {});
+    await this.cleanUp();
+  }
+
+  /** Ends for a restart in place. `save` is called in the very turn in which all parts are found idle. */
+  async handOver<Saved>(save: () => Saved): Promise<Saved> {
+    this.restarting = true;
+    try {
+      return await this.drain(save);
+    } finally {
+      await this.cleanUp();
+    }
+  }
+
+  private async drain<Result>(drained: () => Result): Promise<Result> {
     this.stopping = true;
-    this.restarting = handOver !== undefined;
     for (const refuse of this.refusals.splice(0)) refuse();
     const limit = this.clock.steady() + DRAIN_MS_MAX;
     while (!this.idleChecks.every((idle) => idle()) && this.clock.steady() < limit) {
-      await sleep(this.clock, handOver ? HANDOVER_POLL_MS : DRAIN_POLL_MS);
+      await sleep(this.clock, this.restarting ? HANDOVER_POLL_MS : DRAIN_POLL_MS);
     }
-    for (const cleanUp of [...this.cleanups.splice(0), handOver].reverse()) {
+    return drained();
+  }
+
+  private async cleanUp(): Promise<void> {
+    for (const cleanUp of this.cleanups.splice(0).reverse()) {
       try {
-        await cleanUp?.();
+        await cleanUp();
       } catch (error) {
         this.warnings.add("could not clean up while stopping", { cause: messageOf(error) });
       }

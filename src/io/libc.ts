@@ -1,6 +1,7 @@
 /** Socket controls that Bun has no API for. Where the C library cannot be opened, the system's defaults stay. */
 import { dlopen, ptr } from "bun:ffi";
 
+const F_SETFD = 2;
 const F_DUPFD_CLOEXEC = 1030;
 const SOL_SOCKET = 1;
 const SO_SNDBUF = 7;
@@ -35,6 +36,10 @@ function setOption(fd: number, level: number, option: number, value: number): vo
 export function duplicate(fd: number): number | undefined {
   const copy = libc?.fcntl(fd, F_DUPFD_CLOEXEC, 0) ?? -1;
   return copy < 0 ? undefined : copy;
+}
+
+export function setCloseOnExec(fd: number, on: boolean): void {
+  libc?.fcntl(fd, F_SETFD, Number(on));
 }
 
 export function closeDescriptor(fd: number): void {

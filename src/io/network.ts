@@ -1,6 +1,6 @@
-import { chmodSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, rmSync } from "node:fs";
 import type { Socket, SocketHandler } from "bun";
-import type { Address, Listener, Network, Pipe, PipeEvents } from "./io.ts";
+import type { Address, Descriptors, Listener, Network, Pipe, PipeEvents } from "./io.ts";
 import { closeDescriptor, duplicate, peerOf, setBacklog, setKeepalive, setSendBuffer, setSendTimeout } from "./libc.ts";
 
 const BACKLOG = 65_535;
@@ -30,6 +30,13 @@ class SocketPipe implements Pipe {
   }
   close(): void {
     this.socket.close();
+  }
+  /** Bun closes its descriptor without a shutdown, so a copy keeps the connection, and what is unread in it. */
+  release(): number | undefined {
+    const copy = duplicate(fdOf(this.socket));
+    this.socket.data = undefined;
+    this.socket.close();
+    return copy;
   }
   peerPid(): number | undefined {
     return peerOf(fdOf(this.socket))?.pid;
@@ -81,17 +88,40 @@ class PortListener implements Listener {
   }
 }
 
-function listen(address: Address, accept: (pipe: Pipe) => PipeEvents): Listener {
+/** Bun removes the file only of a socket that it has bound, and then always. So this one cannot pause. */
+class PathListener implements Listener {
+  constructor(
+    private readonly server: { stop(): void },
+    private readonly adoptedPath?: string,
+  ) {}
+
+  get descriptor(): number {
+    return fdOf(this.server);
+  }
+
+  close(): void {
+    this.server.stop();
+    if (this.adoptedPath) rmSync(this.adoptedPath, { force: true });
+  }
+}
+
+/** With `fd`, it takes over a socket that listens already. Bun's types leave that option out. */
+function listen(address: Address, accept: (pipe: Pipe) => PipeEvents, fd?: number): Listener {
   const socket = handlers((opened) => {
     opened.data = accept(new SocketPipe(opened));
   });
+  const adopted = fd === undefined ? undefined : Bun.listen<Attached>({ fd, socket } as never);
   if ("path" in address) {
-    rmSync(address.path, { force: true });
-    const server = Bun.listen<Attached>({ unix: address.path, socket });
+    if (adopted && !existsSync(address.path)) {
+      adopted.stop();
+      return listen(address, accept);
+    }
+    if (!adopted) rmSync(address.path, { force: true });
+    const server = adopted ?? Bun.listen<Attached>({ unix: address.path, socket });
     chmodSync(address.path, address.mode ?? 0o600);
-    return { close: () => server.stop() };
+    return new PathListener(server, adopted && address.path);
   }
-  const server = Bun.listen<Attached>({ hostname: address.host, port: address.port, socket });
+  const server = adopted ?? Bun.listen<Attached>({ hostname: address.host, port: address.port, socket });
   // Accepted sockets inherit these.
   setBacklog(fdOf(server), BACKLOG);
   setSendBuffer(fdOf(server), ACCEPTED_SEND_BUFFER_BYTES);
@@ -117,3 +147,22 @@ function connect<Events extends PipeEvents>(address: Address, attach: (pipe: Pip
 }
 
 export const network: Network = { listen, connect };
+
+export const descriptors: Descriptors = {
+  release: (pipe) => (pipe instanceof SocketPipe ? pipe.release() : undefined),
+  keep(listener) {
+    listener.pause?.();
+    return listener instanceof PortListener || listener instanceof PathListener ? listener.descriptor : undefined;
+  },
+  async adopt(fd, attach) {
+    const socket = handlers((opened) => {
+      opened.data = attach(new SocketPipe(opened));
+    });
+    await Bun.connect<Attached>({ fd, socket } as never).catch((error) => {
+      closeDescriptor(fd);
+      throw error;
+    });
+  },
+  listen: (fd, address, accept) => listen(address, accept, fd),
+  close: closeDescriptor,
+};

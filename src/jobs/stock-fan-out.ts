@@ -1,4 +1,5 @@
 /** Broadcasts each publish to the stock minions and syndics, once: nothing tells which of them it has reached. */
+import { z } from "zod";
 import type { Presence } from "../fleet/presence/presence.ts";
 import type { Context } from "../flow/context.ts";
 import { sleep } from "../io/timing.ts";
@@ -32,7 +33,10 @@ export class StockFanOut {
     const sending = life.pump("publishing to stock minions", () => this.sendPage());
     life.whenStopped(parts.store.watch("publishes", () => sending.wake()));
 
-    let recorded = sent;
+    context.handover.keep(CURSOR, () => this.sent);
+    if (context.handover.inherited) context.handover.whenClaimed(() => sending.wake());
+
+    let recorded = context.handover.inherited ? 0 : sent;
     const recording = life.pump("recording what was published", async () => {
       const { sent } = this;
       if (sent > recorded) await parts.store.advance(CURSOR, sent);
@@ -46,8 +50,10 @@ export class StockFanOut {
     });
   }
 
-  /** What an earlier run left in the log is never sent, since it may have been. */
+  /** What an earlier run left in the log is never sent, since it may have been. A restart in place knows. */
   static async start(context: Context, parts: FanOutParts): Promise<StockFanOut> {
+    const sent = context.handover.kept(CURSOR, z.number());
+    if (sent !== undefined) return new StockFanOut(context, parts, sent);
     const { store } = parts;
     const last = await store.lastPublish();
     const cut = await store.publishesAfter((await store.cursor(CURSOR)) ?? 0, 0, PAGE);
@@ -62,6 +68,8 @@ export class StockFanOut {
   private async sendPage(): Promise<boolean> {
     const page = await this.parts.store.publishesAfter(this.sent, 0, PAGE);
     if (page.length === 0) return false;
+    // The next program goes on waiting for the minions.
+    if (this.context.life.restarting && this.parts.presence.warming) return false;
     if (this.holds(page)) {
       await sleep(this.context.io.clock, HOLD_POLL_MS);
       return true;

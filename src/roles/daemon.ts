@@ -1,6 +1,9 @@
-/** What every role runs on: a context and a store, from the start to a clean stop. */
+/** What every role runs on: a context and a store, from the start to a clean stop or a restart in place. */
 import type { BrineSettings } from "../config/settings.ts";
+import { RestartDesk, type Restarts } from "../control/restart/desk.ts";
 import { type Context, closeContext, openContext } from "../flow/context.ts";
+import type { Estate } from "../flow/estate.ts";
+import type { Succession } from "../flow/handover.ts";
 import type { Io } from "../io/io.ts";
 import type { Log } from "../observe/log.ts";
 import { keepHouse } from "../store/housekeeping.ts";
@@ -12,6 +15,16 @@ export interface Host {
   io: Io;
   log: Log;
   startStoreThread(): StoreThread;
+  /** Without it, the daemon cannot be restarted in place. */
+  restarts?: Restarts & Succession;
+}
+
+/** A daemon that has stopped for a restart in place. Its sockets are still open. */
+export interface Departure {
+  /** Call with no turn of the event loop left before the program is replaced. */
+  estate(): Estate;
+  /** For a restart that has become a stop. */
+  abandon(): void;
 }
 
 export interface Role {
@@ -23,15 +36,20 @@ export interface Role {
   wire(context: Context, store: Store): Promise<unknown>;
 }
 
-/** Runs until `stop` resolves. If its store is found damaged, the role starts over with a new one. */
-export async function runDaemon(host: Host, role: Role, stop: Promise<unknown>): Promise<void> {
-  while ((await runOnce(host, role, stop)) === "damaged");
+/** Runs until `stop` resolves, or a restart. If its store is found damaged, the role starts over with a new one. */
+export async function runDaemon(host: Host, role: Role, stop: Promise<unknown>): Promise<Departure | undefined> {
+  let ending = await runOnce(host, role, stop);
+  while (ending === "damaged") ending = await runOnce(host, role, stop);
+  if (ending !== "stopped") return ending;
   host.log.info("stopped");
+  return undefined;
 }
 
-async function runOnce(host: Host, role: Role, stop: Promise<unknown>): Promise<"stopped" | "damaged"> {
+async function runOnce(host: Host, role: Role, stop: Promise<unknown>): Promise<"stopped" | "damaged" | Departure> {
+  const { restarts } = host;
   const { brine, upstreams, keepSeconds, keepDelivered } = role;
-  const context = openContext(host.io, host.log, brine);
+  const context = openContext(host.io, host.log, brine, restarts);
+  const { handover, life } = context;
   const limits = { bytesMax: brine.store_limit, outboxBytesMax: brine.outbox_limit, keepMs: keepSeconds * 1000 };
   let store: Store | undefined;
   try {
@@ -41,10 +59,18 @@ async function runOnce(host: Host, role: Role, stop: Promise<unknown>): Promise<
     const wired = role.wire(context, store).then(() => "wired" as const);
     if ((await Promise.race([damaged, wired])) === "damaged") return await wired.catch(() => {}).then(() => damaged);
     keepHouse(context, store);
+    const desk = restarts && new RestartDesk(context, brine.store, restarts);
+    const woken = await handover.wake();
+    desk?.report(woken);
     host.log.info("ready");
-    return await Promise.race([stop.then(() => "stopped" as const), damaged]);
+    const stopped = stop.then(() => "stopped" as const);
+    const ending = await Promise.race([stopped, damaged, ...(desk ? [desk.rehearsed] : [])]);
+    if (ending !== "rehearsed") return ending;
+    const estate = await life.handOver(() => handover.save());
+    return { estate, abandon: () => handover.doors.close() };
   } finally {
-    await context.life.end();
+    if (!life.stopping) await life.end();
+    handover.discard();
     closeContext(context);
     await store?.close();
     context.warnings.flush();

@@ -1,7 +1,8 @@
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { stringify } from "yaml";
-import { type Outcome, type RunOptions, run } from "./command.ts";
+import type { Restarted } from "../../src/control/restart/protocol.ts";
+import { type Outcome, type RunOptions, run, succeeded } from "./command.ts";
 import { Daemon } from "./daemon.ts";
 import type { Environment } from "./process-group.ts";
 import type { Release, Software, Transport } from "./releases.ts";
@@ -63,6 +64,11 @@ export abstract class Host {
   async restart(software: Software = this.software): Promise<this> {
     await this.stop();
     return this.start(software);
+  }
+
+  /** `brine restart`, which must succeed. */
+  async restartInPlace(): Promise<Restarted> {
+    return JSON.parse(succeeded(await this.brine("restart", ["--json"])).stdout);
   }
 
   kill(signal: NodeJS.Signals): void {

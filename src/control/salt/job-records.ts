@@ -1,5 +1,6 @@
 /** Before it waits, the `salt` command looks for its job in Salt's own job cache, once. It prints nothing without it. */
 import { join } from "node:path";
+import { z } from "zod";
 import { hasGuests } from "../../config/access.ts";
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
@@ -9,19 +10,23 @@ import { jobFolder } from "./job-folder.ts";
 import { BATCH_FILE, claimFolder, removeOwnFolder } from "./own-folders.ts";
 
 const KEEP_MS = 60_000;
+const KEPT_AS = "job records";
+const Written = z.array(z.tuple([z.string(), z.number()]));
 
 export class JobRecords {
   /** Folders, with when each was written, the oldest first. */
-  private readonly written = new Map<string, number>();
+  private readonly written: Map<string, number>;
 
   constructor(
     private readonly context: Context,
     private readonly settings: Pick<MasterSettings, "cachedir" | "hash_type" | "access">,
   ) {
-    const { io, life } = context;
+    const { io, life, handover } = context;
+    this.written = new Map(handover.kept(KEPT_AS, Written));
+    handover.keep(KEPT_AS, () => [...this.written]);
     const sweeping = life.pump("removing job records", () => this.sweep(io.clock.steady() - KEEP_MS).then(() => false));
     life.every(KEEP_MS / 6, () => sweeping.wake());
-    life.whenStopped(() => this.sweep(Number.POSITIVE_INFINITY));
+    life.whenStopped(() => life.restarting || this.sweep(Number.POSITIVE_INFINITY));
   }
 
   async write(jid: string, load: Buffer, minions: string[]): Promise<void> {

@@ -11,6 +11,6 @@ export async function showPresence(context: Context, settings: Pick<MasterSettin
   for (const name of SOCKETS) {
     const path = join(settings.sock_dir, name);
     context.listen({ path }, (connection) => connection.close("this socket only needs to exist"));
-    context.life.whenStopped(() => context.io.files.remove(path));
+    context.life.whenStopped(() => context.life.restarting || context.io.files.remove(path));
   }
 }

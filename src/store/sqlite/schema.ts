@@ -56,6 +56,8 @@ const MIGRATIONS = [
   `,
 ];
 
+export const STORE_FORMAT = MIGRATIONS.length;
+
 export function pragma(database: Database, name: string): number {
   return database.query(`PRAGMA ${name}`).values()[0]?.[0] as number;
 }
