@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { constants, type Dirent, type Stats, watch } from "node:fs";
+import { constants, type Dirent, type Stats, statfsSync, statSync, watch } from "node:fs";
 import * as fs from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { FileKind, Files } from "./io.ts";
@@ -21,16 +21,29 @@ function kindOf(entry: Stats | Dirent): FileKind {
   return entry.isSymbolicLink() ? "symlink" : "other";
 }
 
+/** Without O_NONBLOCK, opening a named pipe waits for a writer. */
+const WITHOUT_WAITING = { flag: constants.O_RDONLY | constants.O_NONBLOCK };
+
+/**
+ * One trip to the thread pool opens, reads and closes the file, so however many are asked for at once, few are open.
+ * It takes half the CPU of a file handle, whose every step is a trip.
+ */
 async function read(path: string, range?: { offset: number; length: number }): Promise<Buffer> {
-  // Without O_NONBLOCK, opening a named pipe waits for a writer.
-  await using file = await fs.open(path, constants.O_RDONLY | constants.O_NONBLOCK);
-  const stat = await file.stat();
+  const stat = await fs.stat(path);
   if (!stat.isFile()) throw new Error(`${path} is not a regular file`);
-  if (!range) return await file.readFile();
-  const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(range.length, stat.size - range.offset)));
-  const { bytesRead } = await file.read(buffer, 0, buffer.length, range.offset);
-  return buffer.subarray(0, bytesRead);
+  if (!range) return fs.readFile(path, WITHOUT_WAITING);
+  const end = Math.min(range.offset + range.length, stat.size);
+  if (end <= range.offset) return Buffer.alloc(0);
+  return Buffer.from(await Bun.file(path).slice(range.offset, end).arrayBuffer());
 }
+
+/** By the numbers that `statfs` gives them: ext4, XFS, Btrfs, ZFS, tmpfs and overlayfs. */
+const LOCAL_FILE_SYSTEMS = new Set([0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0x01021994, 0x794c7630]);
+/** The kernel keeps a watched folder in memory, so if it is local, asking about it cannot wait for a disk. */
+const foldersInMemory = new Set<string>();
+
+/** Every job asks about the folder of accepted keys. In place that takes 50 µs, not 110, and never waits for RSA. */
+const statOf = async (path: string): Promise<Stats> => (foldersInMemory.has(path) ? statSync(path) : fs.stat(path));
 
 async function sync(path: string): Promise<void> {
   await using file = await fs.open(path, "r");
@@ -40,7 +53,7 @@ async function sync(path: string): Promise<void> {
 export const files: Files = {
   read: (path, range) => unlessMissing(read(path, range)),
   async stat(path) {
-    const stat = await unlessMissing(fs.stat(path));
+    const stat = await unlessMissing(statOf(path));
     if (!stat) return undefined;
     const { mode, ino, dev, nlink, uid, gid, size, atimeMs, mtimeMs, ctimeMs } = stat;
     return { kind: kindOf(stat), mode, ino, dev, nlink, uid, gid, size, atimeMs, mtimeMs, ctimeMs };
@@ -75,9 +88,14 @@ export const files: Files = {
   },
   watch(directory, changed) {
     try {
+      const local = LOCAL_FILE_SYSTEMS.has(statfsSync(directory).type);
       const watcher = watch(directory, (_event, name) => changed(name ?? undefined));
       watcher.on("error", () => changed(undefined));
-      return () => watcher.close();
+      if (local) foldersInMemory.add(directory);
+      return () => {
+        foldersInMemory.delete(directory);
+        watcher.close();
+      };
     } catch {
       return () => {};
     }

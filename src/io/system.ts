@@ -4,10 +4,7 @@ import { files } from "./files.ts";
 import type { Io } from "./io.ts";
 import { network } from "./network.ts";
 import { processes } from "./processes.ts";
-import { type RsaRequest, rsaThrough } from "./rsa-operations.ts";
-import { Thread } from "./thread.ts";
-
-const rsaThread = new Thread<RsaRequest, Uint8Array>(new URL("./rsa-worker.ts", import.meta.url));
+import { rsa } from "./rsa.ts";
 
 /** The real outside world. */
 export const system: Io = {
@@ -16,5 +13,5 @@ export const system: Io = {
   network,
   processes,
   random: { bytes: (count) => randomBytes(count), fraction: Math.random },
-  rsa: rsaThrough((request) => rsaThread.call(request)),
+  rsa,
 };

@@ -1,7 +1,5 @@
 import { afterEach, expect, test } from "bun:test";
-import { system } from "../../src/io/system.ts";
 import { Thread } from "../../src/io/thread.ts";
-import { KeyPair } from "../../src/wire/public-key.ts";
 
 const thread = new Thread<string, string>(new URL("./thread-worker.ts", import.meta.url));
 afterEach(() => thread.stop());
@@ -29,12 +27,3 @@ test("a worker that cannot start fails its calls", async () => {
   const broken = new Thread<string, string>(new URL("./no-such-worker.ts", import.meta.url));
   expect(await outcomes([broken.call("a")])).toEqual([expect.stringContaining("a worker thread failed")]);
 });
-
-test("private-key work crosses to its thread and back, failures too", async () => {
-  const pair = new KeyPair(system.rsa, await system.rsa.generate(2048));
-  const data = Buffer.from("salt");
-  await expect(pair.decrypt("sha1", Buffer.alloc(256, 1))).rejects.toThrow();
-  expect(await pair.decrypt("sha224", pair.public.encrypt("sha224", data))).toEqual(data);
-  expect(pair.public.verify("sha1", data, await pair.sign("sha1", data))).toBe(true);
-  expect(pair.public.verifyX931(data, await pair.signX931(data))).toBe(true);
-}, 30_000);

@@ -16,7 +16,7 @@ import type { KeyAuthority, Verdict } from "./key-authority.ts";
 import type { Secrets } from "./secrets.ts";
 import type { Session } from "./sessions.ts";
 
-/** Enough to keep the RSA thread busy, and few enough that a publish's signature is never far back in its queue. */
+/** Enough to keep the thread pool busy, and few enough that a publish's signature is never far back in its queue. */
 const AT_ONCE = 4;
 /** A stock minion logs a bare string, hangs up and tries again later. Salt's own "full" would need a signature. */
 const NO_ROOM = pack("the master is at its limit on open files");
@@ -45,10 +45,9 @@ export class SignIns {
     return this.gate.idle ? this.finishedAt : this.context.io.clock.steady();
   }
 
-  /** A minion that gave up waiting has closed its connection, and then costs nothing. */
   signIn(load: Fields, connection: Connection): Promise<Buffer | undefined> {
     return this.gate.run(async () => {
-      if (!connection.open) return undefined;
+      if (!this.isAwaited(connection)) return undefined;
       const reply = await this.answer(load, addressOf(connection));
       this.finishedAt = this.context.io.clock.steady();
       return reply;
@@ -61,13 +60,18 @@ export class SignIns {
     const signing = signingHash(envelope.text("sig_algo"));
     if (!encryption || !signing) throw new PeerError("a request for pillar names an unknown algorithm");
     return this.gate.run(async (): Promise<Buffer | undefined> => {
-      if (!connection.open) return undefined;
+      if (!this.isAwaited(connection)) return undefined;
       const cipher = new Cipher(this.context.io.random.bytes(KEY_BYTES).toString("base64"));
       const key = new PublicKey(session.pem).encrypt(encryption, Buffer.from(cipher.keyString));
       const data = packMap({ key, nonce: load.needText("nonce") }, { pillar });
       const sig = await this.parts.keyPair.sign(signing, data);
       return pack({ key, pillar: cipher.seal(pack({ data, sig })) });
     });
+  }
+
+  /** A minion that gave up waiting has closed its connection. In a restart in place, the next program answers. */
+  private isAwaited(connection: Connection): boolean {
+    return connection.open && !this.context.life.restarting;
   }
 
   private async answer(load: Fields, address: string): Promise<Buffer> {

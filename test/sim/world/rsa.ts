@@ -1,7 +1,7 @@
 import type { Rsa } from "../../../src/io/io.ts";
-import { type RsaRequest, rsaThrough, runRsa } from "../../../src/io/rsa-operations.ts";
 import type { Conditions } from "./conditions.ts";
 import type { Life } from "./life.ts";
+import { type RsaRequest, rsaThrough, runRsa } from "./rsa-operations.ts";
 import { serially } from "./serially.ts";
 
 const REMEMBERED_PER_KEY_MAX = 1000;
@@ -19,7 +19,7 @@ function compute(request: RsaRequest, newKey: () => string): Uint8Array {
   return results.getOrInsertComputed(input, () => runRsa(request));
 }
 
-/** Real results, one at a time as on the real thread. Every key has 1024 bits, whatever size is asked for. */
+/** Real results, one at a time. Every key has 1024 bits, whatever size is asked for. */
 export function fakeRsa(life: Life, conditions: Conditions, newKey: () => string): Rsa {
   return rsaThrough(serially((request: RsaRequest) => life.perform(conditions.rsaMs, () => compute(request, newKey))));
 }

@@ -7,7 +7,7 @@ import {
   privateEncrypt,
   sign,
 } from "node:crypto";
-import type { Rsa, RsaHash } from "./io.ts";
+import type { Rsa, RsaHash } from "../../../src/io/io.ts";
 
 export type RsaRequest =
   | { op: "generate"; bits: number }
