@@ -38,9 +38,10 @@ export class Executor {
     life.whenStopping(() => life.restarting || this.stopping.abort());
     // A restart waits for no job, since one of them may be waiting for the restart.
     life.drainUntil(() => life.restarting || (starting.idle && this.running.size === 0));
-    handover.keep(HANDOVER, (): z.infer<typeof HandedOver> => {
-      const jobs = Array.from(this.running.values(), (job) => job.handOver());
-      return { store: store.id, started: this.started, jobs };
+    handover.keepLast(HANDOVER, () => {
+      const jobs = Array.from(this.running.values(), (job) => job.save());
+      const state: z.infer<typeof HandedOver> = { store: store.id, started: this.started, jobs };
+      return { state, descriptors: jobs.flatMap(({ command }) => command?.descriptor ?? []) };
     });
     starting.wake();
   }
@@ -92,7 +93,11 @@ export class Executor {
       .catch((error) => this.failureOf(load, messageOf(error)));
     const { body } = job;
     hold(body.length);
-    while (!life.stopped.aborted && !(await this.save(jid, body))) await sleep(io.clock, RETRY_MS, life.stopped);
+    while (!life.restarting && !life.stopped.aborted && !(await this.save(jid, body))) {
+      await sleep(io.clock, RETRY_MS, life.stopped);
+    }
+    // The next program stores the return, unless it is there already.
+    if (life.restarting) return;
 
     this.running.delete(jid);
     budget.quotas.requests.give(held);

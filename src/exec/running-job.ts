@@ -36,9 +36,7 @@ export class RunningJob {
   body: Buffer | undefined;
   private readonly outcomes: Outcome[];
   private calledAt: number | undefined;
-  private inherited: RunningCommand | undefined;
-  private handOverCommand: (() => RunningCommand) | undefined;
-  private handedOver = false;
+  private command: RunningCommand | undefined;
 
   constructor(
     private readonly io: { clock: Clock; processes: Processes },
@@ -48,7 +46,7 @@ export class RunningJob {
     this.load = new Fields(load, "a job");
     this.outcomes = outcomes.map((packed) => unpack(packed) as Outcome);
     this.calledAt = calledAt;
-    this.inherited = command;
+    this.command = command;
     this.body = body;
   }
 
@@ -61,11 +59,10 @@ export class RunningJob {
     for (const name of names.slice(outcomes.length)) {
       const given = Array.isArray(fun) ? [args[outcomes.length] ?? []].flat() : args;
       this.calledAt ??= io.clock.steady();
-      const ranMs = this.inherited ? io.clock.steady() - this.calledAt : 0;
+      const ranMs = this.command ? io.clock.steady() - this.calledAt : 0;
       outcomes.push(await callFunction(name, given, { ...context, processes, ranMs }));
       this.calledAt = undefined;
-      this.inherited = undefined;
-      this.handOverCommand = undefined;
+      this.command = undefined;
     }
     if (!Array.isArray(fun)) return outcomes[0] as Outcome;
     const byFunction = (field: keyof Outcome) =>
@@ -73,19 +70,16 @@ export class RunningJob {
     return { return: byFunction("return"), retcode: byFunction("retcode"), success: byFunction("success") };
   }
 
-  /** This program starts no command for it afterwards. */
-  handOver(): SavedJob {
-    const { jid, load, calledAt, body } = this;
-    this.handedOver = true;
+  save(): SavedJob {
+    const { jid, load, calledAt, command, body } = this;
     const outcomes = body ? [] : this.outcomes.map((outcome) => pack(outcome));
-    return { jid, load: load.packed, outcomes, calledAt, command: this.handOverCommand?.() ?? this.inherited, body };
+    return { jid, load: load.packed, outcomes, calledAt, command, body };
   }
 
   private shell(request: ShellCommand): Promise<ShellResult> {
-    if (this.handedOver) return new Promise(() => {});
-    const started = (handOver: () => RunningCommand): void => {
-      this.handOverCommand = handOver;
+    const started = (running: RunningCommand): void => {
+      this.command = running;
     };
-    return this.io.processes.shell({ ...request, inherited: this.inherited, started });
+    return this.io.processes.shell({ ...request, inherited: this.command, started });
   }
 }

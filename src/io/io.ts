@@ -132,13 +132,13 @@ export interface ShellCommand {
   outputBytesMax: number;
   /** Aborting ends the command and its children. */
   signal: AbortSignal;
-  /** For a restart in place. Once `handOver` is called the command runs on unwatched, and there is no result. */
-  started?(handOver: () => RunningCommand): void;
+  /** Is given what a restart in place must hand over. */
+  started?(running: RunningCommand): void;
   /** What the last program has handed over. It is followed to its end, and nothing is started. */
   inherited?: RunningCommand | undefined;
 }
 
-/** Plain data. One that has been handed over still gets its `status` if it ends before the program is replaced. */
+/** Plain data, which is kept up to date for as long as the command runs. */
 export interface RunningCommand {
   pid: number;
   /** Of its output, until that has ended. */

@@ -1,110 +1,86 @@
 import { constants } from "node:os";
-import type { Socket } from "bun";
-import { closeOnExec, lastingCopy, reap } from "./inherited-children.ts";
 import type { Processes, RunningCommand, ShellCommand, ShellResult } from "./io.ts";
+import { reap } from "./reaping.ts";
 
 const KILL_GRACE_MS = 2_000;
-/** The outer shell only joins the two streams, so that their order is kept, on a socket whose descriptor is ours. */
+/** The outer shell only joins the two streams, so that their order is kept, on a socket whose descriptor is known. */
 const JOIN_STREAMS = 'exec "$0" -c "$1" >&3 2>&3 3>&-';
 
-/** One command, from its start or from a restart in place, to its end or to the next restart. */
-class Child {
-  private readonly state: RunningCommand;
-  private readonly exited: Promise<unknown> | undefined;
-  private readonly handedOver = new AbortController();
-  private output: Socket | undefined;
-  private lastResort: Timer | undefined;
+async function shell(request: ShellCommand): Promise<ShellResult> {
+  const { outputBytesMax, signal, inherited } = request;
+  const { running, exited } = inherited ? { running: inherited, exited: undefined } : start(request);
+  request.started?.(running);
+  const output = readOutput(running, outputBytesMax);
 
-  constructor(private readonly request: ShellCommand) {
-    const { shell, command, cwd, env, inherited } = request;
-    if (inherited) {
-      this.state = inherited;
-      if (inherited.descriptor !== undefined) closeOnExec(inherited.descriptor);
-      return;
-    }
-    const child = Bun.spawn(["/bin/sh", "-c", JOIN_STREAMS, shell, command], {
-      cwd,
-      env: { ...process.env, ...env },
-      stdio: ["ignore", "ignore", "ignore", "socket-fd"],
-      detached: true,
-    });
-    this.state = { pid: child.pid, descriptor: child.stdio[3] ?? undefined, output: [], bytes: 0 };
-    this.exited = child.exited.then(() => {
-      const { exitCode, signalCode: signal } = child;
-      this.state.status = signal ? -(typeof signal === "number" ? signal : constants.signals[signal]) : (exitCode ?? 1);
-    });
-  }
-
-  async result(): Promise<ShellResult> {
-    const { state, request, handedOver } = this;
-    const { signal, outputBytesMax } = request;
-    const reading = this.readOutput();
-    request.started?.(() => this.handOver());
-    const abort = (): void => this.abort();
-    if (signal.aborted) abort();
-    else signal.addEventListener("abort", abort, { signal: handedOver.signal });
+  const signalGroup = (name: NodeJS.Signals): void => {
     try {
-      await reading;
-      const reaped = (status: number) => Object.assign(state, { status });
-      if (state.status === undefined) await (this.exited ?? reap(state.pid, handedOver.signal, reaped));
-    } finally {
-      signal.removeEventListener("abort", abort);
-      clearTimeout(this.lastResort);
-    }
-    if (handedOver.signal.aborted) return new Promise(() => {});
-    if (signal.aborted) this.signalGroup("SIGKILL");
-    const bytesCut = Math.max(0, state.bytes - outputBytesMax);
-    return { output: Buffer.concat(state.output), bytesCut, status: state.status ?? 1 };
-  }
-
-  private readOutput(): Promise<void> {
-    const { state, request } = this;
-    return new Promise((resolve, reject) => {
-      if (state.descriptor === undefined) return resolve();
-      const socket: Bun.SocketHandler<undefined> = {
-        open: (opened) => {
-          this.output = opened;
-        },
-        data(_socket, chunk) {
-          const room = request.outputBytesMax - state.bytes;
-          if (room > 0) state.output.push(chunk.subarray(0, room));
-          state.bytes += chunk.length;
-        },
-        close: () => {
-          if (!this.handedOver.signal.aborted) state.descriptor = undefined;
-          resolve();
-        },
-      };
-      // Bun's types leave `fd` out.
-      Bun.connect({ fd: state.descriptor, socket } as unknown as Bun.UnixSocketOptions).catch(reject);
-    });
-  }
-
-  private handOver(): RunningCommand {
-    const { state } = this;
-    this.handedOver.abort();
-    clearTimeout(this.lastResort);
-    if (state.descriptor !== undefined) state.descriptor = lastingCopy(state.descriptor);
-    this.output?.close();
-    return state;
-  }
-
-  private abort(): void {
-    this.signalGroup("SIGTERM");
-    this.lastResort = setTimeout(() => {
-      this.signalGroup("SIGKILL");
-      // A child that left the group may still hold the socket.
-      this.output?.close();
-    }, KILL_GRACE_MS);
-  }
-
-  private signalGroup(name: NodeJS.Signals): void {
-    try {
-      process.kill(-this.state.pid, name);
+      process.kill(-running.pid, name);
     } catch {
       // The group has already gone.
     }
+  };
+  let lastResort: Timer | undefined;
+  const abort = (): void => {
+    signalGroup("SIGTERM");
+    lastResort = setTimeout(() => {
+      signalGroup("SIGKILL");
+      // A child that left the group may still hold the socket.
+      output.close();
+    }, KILL_GRACE_MS);
+  };
+  if (signal.aborted) abort();
+  else signal.addEventListener("abort", abort);
+
+  try {
+    await output.ended;
+    running.status ??= await (exited ?? reap(running.pid));
+  } finally {
+    signal.removeEventListener("abort", abort);
+    clearTimeout(lastResort);
   }
+  if (signal.aborted) signalGroup("SIGKILL");
+  const bytesCut = Math.max(0, running.bytes - outputBytesMax);
+  return { output: Buffer.concat(running.output), bytesCut, status: running.status };
 }
 
-export const processes: Processes = { shell: async (command) => new Child(command).result() };
+function start({ shell, command, cwd, env }: ShellCommand): { running: RunningCommand; exited: Promise<number> } {
+  const child = Bun.spawn(["/bin/sh", "-c", JOIN_STREAMS, shell, command], {
+    cwd,
+    env: { ...process.env, ...env },
+    stdio: ["ignore", "ignore", "ignore", "socket-fd"],
+    detached: true,
+  });
+  const running: RunningCommand = { pid: child.pid, descriptor: child.stdio[3] ?? undefined, output: [], bytes: 0 };
+  // Bun has reaped it by now, so the next program could not learn its status.
+  const exited = child.exited.then((code) => {
+    const { signalCode: signal } = child;
+    running.status = signal ? -(typeof signal === "number" ? signal : constants.signals[signal]) : code;
+    return running.status;
+  });
+  return { running, exited };
+}
+
+/** Unlike a stream, a socket keeps nothing back: each byte is in `running` or still with the kernel. */
+function readOutput(running: RunningCommand, bytesMax: number): { ended: Promise<void>; close(): void } {
+  const { promise: ended, resolve, reject } = Promise.withResolvers<void>();
+  let opened: Bun.Socket | undefined;
+  const socket: Bun.SocketHandler<undefined> = {
+    open(each) {
+      opened = each;
+    },
+    data(_socket, chunk) {
+      if (running.bytes < bytesMax) running.output.push(chunk.subarray(0, bytesMax - running.bytes));
+      running.bytes += chunk.length;
+    },
+    close() {
+      running.descriptor = undefined;
+      resolve();
+    },
+  };
+  if (running.descriptor === undefined) resolve();
+  // Bun's types leave `fd` out.
+  else Bun.connect({ fd: running.descriptor, socket } as unknown as Bun.UnixSocketOptions<undefined>).catch(reject);
+  return { ended, close: () => opened?.close() };
+}
+
+export const processes: Processes = { shell };
