@@ -4,10 +4,10 @@ import { checkTarget } from "../fleet/targets/target.ts";
 import type { Bus } from "../flow/bus.ts";
 import { encodeForecast, type Forecast } from "../link/forecast.ts";
 import type { Store } from "../store/store.ts";
-import { NIL, packMap } from "../wire/msgpack.ts";
 import type { Forecaster } from "./forecaster.ts";
 import type { Inquiries } from "./inquiry/inquiries.ts";
 import { type Job, toPublish } from "./job.ts";
+import { newEvent } from "./new-event.ts";
 import { encodePlan } from "./plan.ts";
 
 export type Published =
@@ -25,7 +25,7 @@ export interface PublisherParts {
 
 export class Publisher {
   constructor(
-    private readonly settings: Pick<MasterSettings, "master_id">,
+    private readonly settings: Pick<MasterSettings, "master_id" | "max_event_size">,
     private readonly parts: PublisherParts,
   ) {}
 
@@ -50,9 +50,8 @@ export class Publisher {
     // A caller's own question needs no following up.
     if (load.text("fun") !== "saltutil.find_job") inquiries.watch(jid, forecast, terms);
     if (stored.outcome === "new" && bus.readerCount > 0) {
-      const copied = ["tgt", "user", "fun", "arg"].map((key) => [key, load.raw(key) ?? NIL]);
-      const said = { jid, tgt_type: load.text("tgt_type") ?? "glob", minions: everyoneIn(forecast, lower), missing };
-      bus.announce(`salt/job/${jid}/new`, packMap(said, Object.fromEntries(copied)));
+      const announced = { jid, load, minions: everyoneIn(forecast, lower), missing };
+      bus.announce(`salt/job/${jid}/new`, newEvent(announced, this.settings.max_event_size));
     }
     return { outcome: "published", jid, forecast, repeat: stored.outcome === "repeat" };
   }
