@@ -28,16 +28,19 @@ async function inquire(forecast: Partial<ForecastParts>, script: Script, swept: 
       forecast: encodeForecast({ relay: "", watcher: "", ...forecast }),
     }),
   );
+  const asked: string[] = [];
   async function ask(ids: string[], call: Buffer) {
+    asked.push(...ids);
     const fun = new Fields(call, "a call").needText("fun");
     const answering = ids.filter((id) => script[id]?.[fun]?.length);
     return new Map(answering.map((id) => [id, new Fields(pack({ return: script[id]?.[fun]?.shift() }), "a return")]));
   }
   const presence = { warming: false, ofMinion: (id: string) => ({ state: id === "gone" ? "down" : "up" }) };
   const parts = { store, results: store, keys: { has: (id: string) => id !== "lower" }, presence, watcher: "" };
+  const pause = { during: async (): Promise<unknown> => undefined };
   const clock = {
     steady: () => performance.now(),
-    after: (_ms: number, run: () => void) => clearer(setImmediate(run)),
+    after: (_ms: number, run: () => void) => clearer(setImmediate(() => pause.during().then(run))),
   };
   const round = new Round(
     { io: { clock }, life: {} } as unknown as Context,
@@ -57,7 +60,7 @@ async function inquire(forecast: Partial<ForecastParts>, script: Script, swept: 
     for (const id of returned) tally.addReturn(id);
     return { returned, ...Object.fromEntries([...tally.pending()].map(([id, { reason }]) => [id, reason])) };
   }
-  return { round, standing, store };
+  return { round, standing, store, asked, pause };
 }
 
 const clearer = (immediate: NodeJS.Immediate) => () => clearImmediate(immediate);
@@ -110,4 +113,15 @@ test("minions whose data is stale are found, whether they are asked one by one o
   const { round, standing } = await inquire(forecast, script, ["web", "hidden", "lower"]);
   await round.resolveDoubts();
   expect(await standing()).toEqual({ returned: [], web: "running", stale: "running", hidden: "running" });
+});
+
+test("a crowd that keeps returning is left alone, and only those that stay late are asked", async () => {
+  const crowd = Array.from({ length: 500 }, (_, index) => `m${index}`);
+  const { round, store, asked, pause } = await inquire({ minions: crowd }, {});
+  const waves = [crowd.slice(0, 200), crowd.slice(200, 350), crowd.slice(350, 355), crowd.slice(355)];
+  pause.during = () => store.addReturns((waves.shift() ?? []).map((minion) => ({ jid: "1", minion, body: pack({}) })));
+  await round.askLate(new Set());
+  expect(asked).toEqual(crowd.slice(355));
+  const notices = (await store.forecastsOf("1")).map(decodeForecast).filter(({ notice }) => notice);
+  expect(notices.map(({ absent }) => absent.length)).toEqual([0, 0, 0, 145]);
 });

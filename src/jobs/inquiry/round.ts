@@ -27,6 +27,8 @@ import type { Probes } from "./probes.ts";
 const SECOND_LOOK_MS = 1500;
 /** A batch has one for each slice. */
 const FORECASTS_PER_TURN = 200;
+/** So many late minions are given a pause, and another while no more than this share of them is left after each. */
+const CROWD = { min: 100, pauseMs: 1000, left: 0.9 };
 
 export interface RoundParts {
   store: Store;
@@ -54,6 +56,13 @@ export interface Findings {
   /** Those that were given up for now, and may have a result when they are back. */
   missing: string[];
 }
+
+const claimedIn = ({ minions, untold, unlikely, absent }: Forecast): string[] =>
+  minions.concat(
+    untold,
+    unlikely,
+    absent.map(([id]) => id),
+  );
 
 export class Round {
   private claims = new Map<string, Claim>();
@@ -86,6 +95,7 @@ export class Round {
   /** `back` are minions that were given up, and have connected since. */
   async askLate(back: ReadonlySet<string>): Promise<Findings> {
     await this.load();
+    await this.letCrowdThin();
     const { presence, mayAsk } = this.parts;
     const isLate = ({ absence: why }: Claim, id: string): boolean => !why || (isTentative(why) && back.has(id));
     const isDue = (id: string): boolean => back.has(id) || presence.ofMinion(id).state !== "up" || mayAsk(id);
@@ -111,17 +121,39 @@ export class Round {
 
   private async readClaims(): Promise<void> {
     const { store, watcher } = this.parts;
-    const tally = new Tally();
+    const own: Forecast[] = [];
     for (const [index, body] of (await store.forecastsOf(this.jid)).entries()) {
       if ((index + 1) % FORECASTS_PER_TURN === 0) await nextTurn(this.context.io.clock);
+      // Those of the relays below name the whole subtree.
+      if (new Fields(body, "a forecast").text("watcher") !== watcher) continue;
       const forecast = decodeForecast(body);
-      if (forecast.watcher !== watcher) continue;
-      tally.addForecast({ ...forecast, relays: [] });
+      own.push(forecast);
       this.check = forecast.check ?? this.check;
       if (forecast.sweep) this.swept = forecast;
     }
-    const unreturned = await this.unreturned([...tally.claims.keys()]);
-    this.claims = new Map(unreturned.flatMap((id) => tally.claims.get(id)?.map((claim) => [id, claim] as const) ?? []));
+    const late = new Set(await this.unreturned(own.flatMap(claimedIn)));
+    // Mostly all have returned, and need no tally.
+    const tally = new Tally();
+    for (const [index, forecast] of late.size > 0 ? own.entries() : []) {
+      if ((index + 1) % FORECASTS_PER_TURN === 0) await nextTurn(this.context.io.clock);
+      tally.addForecast({ ...forecast, relays: [] });
+    }
+    this.claims = new Map([...late].flatMap((id) => tally.claims.get(id)?.map((claim) => [id, claim] as const) ?? []));
+  }
+
+  /**
+   * While a crowd keeps returning, the rest are most likely queued behind it, and a question to each would only double
+   * the load. Each pause that is repeated has made it smaller, so this ends.
+   */
+  private async letCrowdThin(): Promise<void> {
+    const { io, life } = this.context;
+    const count = (): number => this.ids(({ absence: why, running }) => !why && !running).length;
+    for (let before = Number.POSITIVE_INFINITY, late = count(); late >= CROWD.min && late <= CROWD.left * before; ) {
+      await this.tell({});
+      await sleep(io.clock, CROWD.pauseMs, life.stopped);
+      await this.load();
+      [before, late] = [late, count()];
+    }
   }
 
   /** Those that match after all are expected like any other. */
