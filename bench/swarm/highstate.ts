@@ -27,11 +27,11 @@ function stateAt(index: number): [key: string, result: object] {
   const app = APPS[Math.floor(index / 10) % APPS.length] ?? "";
   const part = PARTS[hash % PARTS.length] ?? "";
   const [module, fun, name, comment] = KINDS[(hash >>> 8) % KINDS.length]?.(app, part) ?? [];
-  const __id__ = `${app}-${part}-${index}`;
+  const __id__ = `${app}-${module}-${part}-${index}`;
   const changed = index % 25 === 7;
   const changes = changed ? { diff: `@@ -1 +1 @@\n-${part} = ${hash % 977}\n+${part} = ${hash.toString(36)}\n` } : {};
   const outcome = { name, changes, result: true, comment: changed ? `${name} was updated` : comment };
-  const place = { __sls__: `${app}.${part}`, __run_num__: index, __id__ };
+  const place = { __sls__: `services.${app}.${part}`, __run_num__: index, __id__ };
   return [
     `${module}_|-${__id__}_|-${name}_|-${fun}`,
     { ...outcome, ...place, start_time: START_TIME, duration: DURATION },

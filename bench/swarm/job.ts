@@ -1,26 +1,44 @@
+import { isTargeted } from "../../src/exec/match.ts";
+import { TargetError } from "../../src/fleet/targets/target.ts";
 import { Cipher } from "../../src/wire/cipher.ts";
 import { Fields } from "../../src/wire/fields.ts";
 import { compileGlob } from "../../src/wire/glob.ts";
+import { packMap } from "../../src/wire/msgpack.ts";
 
 const MAC_BYTES = 32;
 const RECENT_MAX = 256;
-const COPIED_TO_RETURN = ["user", "master_id", "metadata"];
+const COPIED_TO_RETURN = ["jid", "fun", "user", "master_id", "metadata"];
 
 export interface Job {
   jid: string;
+  /** With commas, if the job names several. */
   fun: string;
   arg: unknown[];
   serial: number | undefined;
-  matches(id: string): boolean;
-  /** Packed fields that go back in the return. */
-  echoed: Record<string, Buffer>;
+  /** A minion with no grains matches only globs and lists. */
+  matches(id: string, grains?: () => Record<string, unknown>): boolean;
+  /** A packed map of the fields that all of its returns share. */
+  echoed: Buffer;
 }
 
-/** Swarm minions have no grains or pillar, so other target types match none of them. */
-function matcher(type: string, target: unknown): (id: string) => boolean {
-  if (type === "glob") return compileGlob(String(target));
-  const ids = new Set(type !== "list" ? [] : Array.isArray(target) ? target : String(target).split(","));
-  return (id) => ids.has(id);
+function matcher(load: Fields): Job["matches"] {
+  const [type, target] = [load.text("tgt_type") ?? "glob", load.value("tgt")];
+  if (type === "glob") {
+    const matches = compileGlob(String(target));
+    return (id) => matches(id);
+  }
+  if (type === "list") {
+    const ids = new Set(Array.isArray(target) ? target : String(target).split(","));
+    return (id) => ids.has(id);
+  }
+  return (id, grains) => {
+    try {
+      return grains !== undefined && isTargeted(load, { id, grains: grains() });
+    } catch (error) {
+      if (error instanceof TargetError) return false;
+      throw error;
+    }
+  };
 }
 
 function parseJob(packed: Buffer): Job {
@@ -29,11 +47,11 @@ function parseJob(packed: Buffer): Job {
   for (const key of COPIED_TO_RETURN) if (load.has(key)) echoed[key] = load.needRaw(key);
   return {
     jid: load.needText("jid"),
-    fun: load.needText("fun"),
-    arg: load.value("arg") as unknown[],
+    fun: String(load.value("fun")),
+    arg: [load.value("arg")].flat(),
     serial: load.number("serial"),
-    matches: matcher(load.text("tgt_type") ?? "glob", load.value("tgt")),
-    echoed,
+    matches: matcher(load),
+    echoed: packMap({ cmd: "_return" }, echoed),
   };
 }
 

@@ -1,5 +1,6 @@
 import { isProbe } from "../../src/jobs/inquiry/probes.ts";
 import type { Job } from "./job.ts";
+import { newTally, noteReply, type Tally } from "./tally.ts";
 
 /** What the minions saw, kept apart from any master so that it can judge one. */
 export class Ledger {
@@ -20,6 +21,7 @@ export class Ledger {
   signInFailure: string | undefined;
   /** For each jid, a byte per minion: a million returns then cost two megabytes. */
   private readonly jobs = new Map<string, { job: Job; deliveries: Uint8ClampedArray; acknowledged: Uint8Array }>();
+  private readonly tallies = new Map<string, Tally>();
 
   constructor(private readonly ids: readonly string[]) {}
 
@@ -56,12 +58,31 @@ export class Ledger {
   noteDelivery(job: Job, index: number): boolean {
     const { deliveries } = this.entry(job);
     deliveries[index] = (deliveries[index] ?? 0) + 1;
+    if (deliveries[index] === 1) this.tally(job).received++;
     return deliveries[index] === 1;
   }
 
-  noteAcknowledged(job: Job, index: number): void {
+  noteAcknowledged(job: Job, index: number, replyMs: number): void {
+    noteReply(this.tally(job), replyMs);
     this.entry(job).acknowledged[index] = 1;
     if (!isProbe(job.jid)) this.counts.returnsAcknowledged++;
+  }
+
+  /** `job` is given if the request was a return. */
+  noteSetback(kind: "resends" | "givenUp", job: Job | undefined): void {
+    this.counts[kind]++;
+    if (job) this.tally(job)[kind]++;
+  }
+
+  /** What has happened to jobs since the last call. */
+  takeTallies(): Tally[] {
+    const tallies = [...this.tallies.values()].filter(({ jid }) => !isProbe(jid));
+    this.tallies.clear();
+    return tallies;
+  }
+
+  private tally(job: Job): Tally {
+    return this.tallies.get(job.jid) ?? this.tallies.getOrInsert(job.jid, newTally(job));
   }
 
   private entry(job: Job) {

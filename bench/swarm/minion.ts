@@ -1,9 +1,21 @@
 import { formatStamp } from "../../src/wire/events.ts";
+import { pack, packMap } from "../../src/wire/msgpack.ts";
+import type { Admission } from "./credentials.ts";
 import { outcomeOf } from "./functions.ts";
-import { highstate, STATE_FUNCTIONS, STATE_RESULT_BYTES } from "./highstate.ts";
+import { grainsOf } from "./grains.ts";
+import { highstate, STATE_FUNCTIONS } from "./highstate.ts";
 import type { Identity } from "./identities.ts";
 import type { Job } from "./job.ts";
-import { Link, type LinkContext, type Load } from "./link.ts";
+import { Link, type LinkContext } from "./link.ts";
+
+export interface MinionContext extends LinkContext {
+  firstIndex: number;
+  grains: boolean;
+  resultBytes: number;
+}
+
+/** A request's own fields: plain values, and ones that are already packed. */
+export type Load = readonly [values: Record<string, unknown>, packed?: Record<string, Buffer>];
 
 export interface MinionEvent {
   tag: string;
@@ -11,20 +23,23 @@ export interface MinionEvent {
 }
 
 /** A finished job is queued as itself, so that a million waiting returns cost a pointer each. */
-type Queued = Job | { load: Load; done(acknowledged: boolean): void };
+type Queued = Job | { load: Buffer; done(acknowledged: boolean): void };
 
 export class SwarmMinion {
   private readonly link: Link;
   private readonly running = new Map<string, Job>();
   private readonly queue: Queued[] = [];
+  /** Made when they are needed, and never kept. */
+  private readonly grains: (() => Record<string, unknown>) | undefined;
 
   constructor(
     readonly id: string,
     private readonly index: number,
     identity: Identity,
-    private readonly context: LinkContext,
+    private readonly context: MinionContext,
   ) {
     this.link = new Link(id, identity, context);
+    this.grains = context.grains ? () => grainsOf(id, context.firstIndex + index) : undefined;
   }
 
   get subscribed(): boolean {
@@ -36,11 +51,26 @@ export class SwarmMinion {
     return this.queue.length;
   }
 
-  /** Resolves once it has subscribed and its start events have been answered. */
+  /** A single try at a sign-in, before `start`. */
+  knock(): Promise<Admission> {
+    return this.link.credentials.knock();
+  }
+
+  /** Resolves once it has subscribed, and its request for pillar and its start events have been answered. */
   start(): Promise<void> {
     return new Promise((resolve, reject) => {
-      const connected = () => void this.announce().then(resolve);
-      this.link.run(connected, (job) => this.receive(job)).then(resolve, reject);
+      let pillar: Promise<void> | undefined;
+      const connected = async (): Promise<void> => {
+        pillar ??= this.grains && this.link.requestPillar(this.grains());
+        await pillar;
+        await this.announce();
+      };
+      this.link
+        .run(
+          () => void connected().then(resolve, reject),
+          (job) => this.receive(job),
+        )
+        .then(resolve, reject);
     });
   }
 
@@ -49,7 +79,8 @@ export class SwarmMinion {
   }
 
   /** Sends any sealed request, in turn with returns, and tells whether it was acknowledged. */
-  send(load: Load): Promise<boolean> {
+  send([values, packed]: Load): Promise<boolean> {
+    const load = packed ? packMap(values, packed) : pack(values);
     return new Promise((done) => this.enqueue({ load, done }));
   }
 
@@ -78,7 +109,7 @@ export class SwarmMinion {
   }
 
   private receive(job: Job): void {
-    if (!job.matches(this.id) || !this.context.ledger.noteDelivery(job, this.index)) return;
+    if (!job.matches(this.id, this.grains) || !this.context.ledger.noteDelivery(job, this.index)) return;
     this.running.set(job.jid, job);
     if (job.fun === "test.sleep") this.finishAfter(job, Number(job.arg[0]));
     else if (job.fun === "swarm.sign") this.finishAfter(job, Math.random() * Number(job.arg[1] ?? 0));
@@ -100,30 +131,20 @@ export class SwarmMinion {
 
   private async sendQueued(): Promise<void> {
     for (let next = this.queue[0]; next; next = this.queue[0]) {
-      const acknowledged = await this.link.request("load" in next ? next.load : this.returnOf(next));
+      const startMs = performance.now();
+      const acknowledged = await ("load" in next
+        ? this.link.request([next.load])
+        : this.link.request([next.echoed, this.resultOf(next)], next));
       this.queue.shift();
       if ("load" in next) next.done(acknowledged);
-      else if (acknowledged) this.context.ledger.noteAcknowledged(next, this.index);
+      else if (acknowledged) this.context.ledger.noteAcknowledged(next, this.index, performance.now() - startMs);
     }
   }
 
-  private returnOf(job: Job): Load {
+  private resultOf(job: Job): Buffer {
     const _stamp = `${formatStamp(Date.now())}+00:00`;
-    if (STATE_FUNCTIONS.has(job.fun)) {
-      const values = {
-        cmd: "_return",
-        retcode: 0,
-        success: true,
-        out: "highstate",
-        jid: job.jid,
-        fun: job.fun,
-        _stamp,
-      };
-      return [values, { ...job.echoed, return: highstate(STATE_RESULT_BYTES) }];
-    }
-    return [
-      { cmd: "_return", ...outcomeOf(job, this.id, this.running), jid: job.jid, fun: job.fun, _stamp },
-      job.echoed,
-    ];
+    if (!STATE_FUNCTIONS.has(job.fun)) return pack({ ...outcomeOf(job, this.id, this.running), _stamp });
+    const values = { retcode: 0, success: true, out: "highstate", _stamp };
+    return packMap(values, { return: highstate(this.context.resultBytes) });
   }
 }

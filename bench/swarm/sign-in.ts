@@ -11,10 +11,18 @@ import type { Requester } from "./requester.ts";
 
 const SIGN_IN_TIMEOUT_MS = 5_000;
 
+export class KeyPending extends Error {}
+
 export interface Session {
   cipher: Cipher;
   shared: SharedKey;
   publishPort: number;
+}
+
+function refusalOf(ret: unknown): Error {
+  const message = `the key is not accepted (ret: ${ret})`;
+  if (ret === true) return new KeyPending(message);
+  return new Error(ret === false ? `${message}: it is rejected, or the master has another under this id` : message);
 }
 
 /** What a swarm knows of its master. The first reply pins the key, and every later sign-in carries a token. */
@@ -36,8 +44,8 @@ export class Master {
     if (!reply || kindOf(reply) !== "map") throw new Error("no answer to a sign-in");
 
     const envelope = new Fields(reply, "a sign-in reply");
-    const grant = new Fields(envelope.needBytes("load"), "a sign-in reply");
-    if (!grant.has("aes")) throw new Error(`the key is not accepted (ret: ${grant.value("ret")})`);
+    const grant = envelope.fields("load") ?? new Fields(envelope.needBytes("load"), "a sign-in reply");
+    if (!grant.has("aes")) throw refusalOf(grant.value("ret"));
     this.key ??= new PublicKey(grant.needText("pub_key"));
     if (!this.key.verify("sha1", grant.packed, envelope.needBytes("sig")) || grant.text("nonce") !== nonce) {
       throw new Error("a sign-in reply has the wrong signature or nonce");

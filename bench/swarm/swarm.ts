@@ -2,15 +2,18 @@ import { clock } from "../../src/io/clock.ts";
 import { within } from "../../src/io/timing.ts";
 import { messageOf } from "../../src/observe/message.ts";
 import type { Transport } from "../../src/wire/transport.ts";
+import type { Admission } from "./credentials.ts";
 import { filler } from "./functions.ts";
+import { STATE_RESULT_BYTES } from "./highstate.ts";
 import { identityFor } from "./identities.ts";
+import { inTurn } from "./in-turn.ts";
 import { Ledger } from "./ledger.ts";
 import { SwarmMinion } from "./minion.ts";
 import { Master } from "./sign-in.ts";
 
-/** A stock master never recovers from thousands of first sign-ins at once. Reconnects are not paced. */
-const STARTING_MAX = 32;
 const START_TIMEOUT_MS = 120_000;
+/** Between one round of offering keys and the next. */
+const KNOCK_GAP_MS = 2_000;
 
 export interface SwarmOptions {
   /** The master's request port. */
@@ -27,6 +30,16 @@ export interface SwarmOptions {
   replySeconds?: readonly [min: number, max: number];
   /** Sends of one request without a reply before it is dropped. The default is Salt's, 3. */
   tries?: number;
+  /** The number in the first id. The default is 0. */
+  firstIndex?: number;
+  /** A folder that keeps the keys between runs. By default they last as long as the process. */
+  keys?: string;
+  /** The most first sign-ins in a second. By default they go as fast as the master answers. */
+  perSecond?: number;
+  /** Whether minions have grains, which they send in a request for pillar at their start. The default is no. */
+  grains?: boolean;
+  /** The size of the result of `state.apply`. The default is 46 KB. */
+  resultBytes?: number;
 }
 
 export interface EventFlood {
@@ -42,6 +55,10 @@ export interface EventFlood {
 
 /** Simulated minions of one master, each with its own sign-in and connections. */
 export class Swarm {
+  /** How the latest try went, for each minion that has made one and is not in yet. */
+  private readonly outside = new Map<SwarmMinion, Admission>();
+  private stopped = false;
+
   private constructor(
     readonly ids: readonly string[],
     readonly minions: readonly SwarmMinion[],
@@ -50,22 +67,45 @@ export class Swarm {
 
   /** Resolves when every minion has signed in, subscribed and sent its start events. */
   static async start(options: SwarmOptions): Promise<Swarm> {
-    const { port, host = "127.0.0.1", transport = "zeromq", prefix = "swarm", publishPort } = options;
-    const { replySeconds = [5, 10], tries = 3 } = options;
-    const ids = Array.from({ length: options.minions }, (_, index) => `${prefix}-${index}`);
-    const ledger = new Ledger(ids);
-    const master = new Master({ address: { host, port }, transport });
-    const context = { master, ledger, host, publishPort, replySeconds, tries };
-    const create = async (id: string, index: number) => new SwarmMinion(id, index, await identityFor(index), context);
-    const swarm = new Swarm(ids, await Promise.all(ids.map(create)), ledger);
-
+    const swarm = await Swarm.create(options);
+    const start = (minion: SwarmMinion) => within(clock, START_TIMEOUT_MS, `start of ${minion.id}`, minion.start());
     try {
-      await swarm.inTurn((minion) => within(clock, START_TIMEOUT_MS, `start of ${minion.id}`, minion.start()));
+      await inTurn(swarm.minions, start, options.perSecond);
     } catch (error) {
       swarm.stop();
-      throw new Error(`${messageOf(error)}; the last failed sign-in: ${ledger.signInFailure ?? "none"}`);
+      throw new Error(`${messageOf(error)}; the last failed sign-in: ${swarm.ledger.signInFailure ?? "none"}`);
     }
     return swarm;
+  }
+
+  /** Resolves at once. Each minion offers its key until the master accepts it, and holds up no other meanwhile. */
+  static async launch(options: SwarmOptions): Promise<Swarm> {
+    const swarm = await Swarm.create(options);
+    void swarm.knockUntilAdmitted(options.perSecond);
+    return swarm;
+  }
+
+  private static async create(options: SwarmOptions): Promise<Swarm> {
+    const { port, host = "127.0.0.1", transport = "zeromq", prefix = "swarm", publishPort, keys } = options;
+    const {
+      replySeconds = [5, 10],
+      tries = 3,
+      firstIndex = 0,
+      grains = false,
+      resultBytes = STATE_RESULT_BYTES,
+    } = options;
+    const ids = Array.from({ length: options.minions }, (_, index) => `${prefix}-${firstIndex + index}`);
+    const ledger = new Ledger(ids);
+    const master = new Master({ address: { host, port }, transport });
+    const context = { master, ledger, host, publishPort, replySeconds, tries, firstIndex, grains, resultBytes };
+    const create = async (id: string, index: number) =>
+      new SwarmMinion(id, index, await identityFor(firstIndex + index, keys), context);
+    return new Swarm(ids, await Promise.all(ids.map(create)), ledger);
+  }
+
+  /** After `launch`, how many minions have a key that waits to be accepted, or could not sign in. */
+  countOutside(admission: Exclude<Admission, "accepted">): number {
+    return [...this.outside.values()].filter((each) => each === admission).length;
   }
 
   /** How many minions have a live subscription. */
@@ -100,10 +140,11 @@ export class Swarm {
 
   /** Each minion signs in once more, with a token, and keeps its connections. */
   signInBeside(): Promise<void> {
-    return this.inTurn((minion) => minion.signInBeside());
+    return inTurn(this.minions, (minion) => minion.signInBeside());
   }
 
   stop(): void {
+    this.stopped = true;
     for (const minion of this.minions) minion.stop();
   }
 
@@ -111,11 +152,18 @@ export class Swarm {
     this.stop();
   }
 
-  private async inTurn(work: (minion: SwarmMinion) => Promise<void>): Promise<void> {
-    const waiting = this.minions.values();
-    const takeTurns = async (): Promise<void> => {
-      for (const minion of waiting) await work(minion);
+  private async knockUntilAdmitted(perSecond: number | undefined): Promise<void> {
+    const knock = async (minion: SwarmMinion): Promise<void> => {
+      if (this.stopped) return;
+      this.outside.set(minion, await minion.knock());
+      if (this.outside.get(minion) !== "accepted") return;
+      this.outside.delete(minion);
+      await minion.start();
     };
-    await Promise.all(Array.from({ length: STARTING_MAX }, takeTurns));
+    await inTurn(this.minions, knock, perSecond);
+    while (this.outside.size > 0 && !this.stopped) {
+      await Bun.sleep(KNOCK_GAP_MS);
+      await inTurn([...this.outside.keys()], knock, perSecond);
+    }
   }
 }
