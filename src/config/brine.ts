@@ -43,6 +43,7 @@ export function readBrine(config: Reader, cachedir: string): BrineSettings {
       memory: size("16MiB", available).default(memoryDefault),
       heartbeat_seconds: interval.default(5),
       stall_seconds: interval.default(30),
+      link_compression: oneOf("auto", "always", "never").default("auto"),
       event_framing: oneOf("auto", "bare", "prefixed").default("auto"),
       relays: relays.default(new Map()),
       keys_from_above: listOf(oneOf("accept", "reject", "delete")).default([]),

@@ -30,6 +30,7 @@ export interface BrineSettings {
   memory: number;
   heartbeat_seconds: number;
   stall_seconds: number;
+  link_compression: "auto" | "always" | "never";
   event_framing: "auto" | "bare" | "prefixed";
   event_bus?: { port: number; interface: string } | undefined;
   /** Tag globs. `allow` beats both `deny` and the built-in quiet list. */

@@ -14,6 +14,7 @@ test("the defaults", () => {
     memory: Math.min(512 * MiB, Math.floor(hostMemory() / 4)),
     heartbeat_seconds: 5,
     stall_seconds: 30,
+    link_compression: "auto",
     event_framing: "auto",
     event_bus: undefined,
     forward_events: { allow: [], deny: [], per_second: 1000, burst: 30_000 },
