@@ -1,6 +1,8 @@
 /** Holds a master's SQLite file against what the minions were told, with none of the store's own code in between. */
+
 import { Database } from "bun:sqlite";
 import { join } from "node:path";
+import { expand } from "../src/wire/compact.ts";
 import { unpack } from "../src/wire/msgpack.ts";
 import type { MasterHost } from "../test/support/master-host.ts";
 import { outcomeOf } from "./swarm/functions.ts";
@@ -24,7 +26,7 @@ interface Row {
 }
 
 function isIntact({ minion, body }: Row, job: Job): boolean {
-  const stored = body && (unpack(Buffer.from(body)) as Record<string, unknown>);
+  const stored = body && (unpack(Buffer.from(expand(body))) as Record<string, unknown>);
   const sent = { ...outcomeOf(job, minion), fun: job.fun, fun_args: job.arg };
   return Object.entries(sent).every(([field, value]) => Bun.deepEquals(stored?.[field], value));
 }

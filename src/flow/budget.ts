@@ -52,6 +52,16 @@ export class Quota {
     for (const wake of this.waiting.splice(0)) wake();
   }
 
+  /** Counts `bytes` for as long as the work lasts. */
+  async during<Result>(bytes: number, work: () => Result): Promise<Awaited<Result>> {
+    this.take(bytes);
+    try {
+      return await work();
+    } finally {
+      this.give(bytes);
+    }
+  }
+
   whenRoom(wake: () => void): void {
     this.waiting.push(wake);
   }

@@ -61,14 +61,14 @@ export class Bus {
   }
 
   /** `data` is a packed map. */
-  fire(tag: string, data: Buffer): void {
+  fire(tag: string, data: Buffer | Fields): void {
     if (this.readerCount > 0) this.push(this.events, this.build(tag, data));
   }
 
   /** For jobs and their returns. `set` adds small fields, and `drop` names fields to leave out. */
   announce(
     tag: string,
-    data: Buffer,
+    data: Buffer | Fields,
     set?: Record<string, Packable>,
     drop?: readonly string[],
     audience?: Audience,
@@ -109,14 +109,14 @@ export class Bus {
 
   private build(
     tag: string,
-    packed: Buffer,
+    given: Buffer | Fields,
     set?: Record<string, Packable>,
     drop: readonly string[] = [],
     audience?: Audience,
   ): BusEvent {
     const added = { ...set, _stamp: formatStamp(this.context.io.clock.now()) };
-    const data = new Fields(packed, "an event's data");
-    const mayBeLarge = packed.length + ADDED_BYTES_MAX > this.eventBytesMax;
+    const data = given instanceof Fields ? given : new Fields(given, "an event's data");
+    const mayBeLarge = data.packed.length + ADDED_BYTES_MAX > this.eventBytesMax;
     const changes = mayBeLarge ? { ...trimmed(data, drop, added, this.eventBytesMax), ...added } : added;
     const { frame, dataAt } = spliceEvent(tag, data, drop, changes);
     return { tag, audience, frame, dataAt };

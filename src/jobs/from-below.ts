@@ -2,11 +2,11 @@
 import type { Relays } from "../fleet/relays.ts";
 import type { LowerRelay, Subtree } from "../fleet/tree/subtree.ts";
 import { encodeForecast, type Forecast } from "../link/forecast.ts";
-import type { NewForecast, NewReturn, Numbered } from "../store/store.ts";
+import type { NewForecast, Numbered } from "../store/store.ts";
 import { isValidId } from "../wire/names.ts";
 import { PeerError } from "../wire/peer-error.ts";
 import type { Inquiries } from "./inquiry/inquiries.ts";
-import type { Results } from "./results.ts";
+import type { Arrival, Results } from "./results.ts";
 
 export interface FromBelowParts {
   results: Results;
@@ -42,7 +42,7 @@ export class FromBelow {
     return { ...forecast, ...lists, absent: forecast.absent.filter(([id]) => own(id)) };
   }
 
-  async addReturns(relay: string, returns: NewReturn[]): Promise<void> {
+  async addReturns(relay: string, returns: Arrival[]): Promise<void> {
     await this.parts.results.addReturns(returns);
     this.parts.subtree.sawBehind(
       relay,

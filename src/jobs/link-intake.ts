@@ -4,34 +4,53 @@ import type { UpwardItem } from "../link/brine/messages.ts";
 import type { BrinePeer, PeerHandlers } from "../link/down/brine-peers.ts";
 import { decodeForecast } from "../link/forecast.ts";
 import { decodeForwarded, type ForwardedEvent } from "../link/upward.ts";
-import type { NewReturn, Numbered } from "../store/store.ts";
+import type { Numbered } from "../store/store.ts";
+import { expand, expandedSize, isCompact } from "../wire/compact.ts";
 import { Fields } from "../wire/fields.ts";
 import { checkId, checkJid } from "../wire/names.ts";
 import { PeerError } from "../wire/peer-error.ts";
 import type { FromBelow, RelayForecast } from "./from-below.ts";
+import type { Arrival } from "./results.ts";
 import type { IntakeParts } from "./stock-intake.ts";
+
+/** Compact returns are expanded to be checked, and held so until they are announced. */
+const EXPANDED_BYTES_PER_COMMIT = 1024 * 1024;
 
 type Read<Entry> = (peer: BrinePeer, item: UpwardItem, body: Buffer) => Entry;
 
-export function linkIntake({ warnings }: Context, { results, events, fromBelow }: IntakeParts): PeerHandlers["commit"] {
+export function linkIntake(context: Context, { results, events, fromBelow }: IntakeParts): PeerHandlers["commit"] {
+  const quota = context.budget.quotas.requests;
+
   return (peer, lane) => {
     const cursor = `${lane}/${peer.store}/${peer.id}`;
 
-    async function commit<Entry>(items: UpwardItem[], read: Read<Entry>, add: (all: (Entry & Numbered)[]) => unknown) {
-      const entries: (Entry & Numbered)[] = [];
+    async function commit<Entry extends Numbered>(
+      items: UpwardItem[],
+      read: Read<Entry>,
+      add: (all: Entry[]) => unknown,
+    ) {
       const refused: number[] = [];
-      for (const item of items) {
-        const [seq, , , body] = item;
-        try {
-          if (!body) throw new PeerError("it is larger than brine.memory allows");
-          entries.push({ ...read(peer, item, body), position: { cursor, seq } });
-        } catch (error) {
-          if (!(error instanceof PeerError)) throw error;
-          warnings.add("refused what a Brine peer sent", { id: peer.id, lane, cause: error.message });
-          refused.push(seq);
+      for (let next = 0; next < items.length; ) {
+        while (quota.full) await new Promise<void>((wake) => quota.whenRoom(wake));
+        const entries: Entry[] = [];
+        let expandedBytes = 0;
+        while (next < items.length && expandedBytes < EXPANDED_BYTES_PER_COMMIT) {
+          const item = items[next++] as UpwardItem;
+          const [seq, , , body] = item;
+          try {
+            if (!body) throw new PeerError("it is larger than brine.memory allows");
+            if (isCompact(body)) expandedBytes += expandedSize(body);
+            const entry = read(peer, item, body);
+            entry.position = { cursor, seq };
+            entries.push(entry);
+          } catch (error) {
+            if (!(error instanceof PeerError)) throw error;
+            context.warnings.add("refused what a Brine peer sent", { id: peer.id, lane, cause: error.message });
+            refused.push(seq);
+          }
         }
+        await quota.during(expandedBytes, () => add(entries));
       }
-      await add(entries);
       return refused;
     }
 
@@ -39,23 +58,27 @@ export function linkIntake({ warnings }: Context, { results, events, fromBelow }
       return (items) => commit(items, forecastReader(fromBelow), (all) => fromBelow.addForecasts(peer.id, all));
     }
     if (lane === "events") return (items) => commit(items, readEvent, (all) => events.fromBrinePeer(peer, all));
-    const add = (all: NewReturn[]) => (peer.relay ? fromBelow.addReturns(peer.id, all) : results.addReturns(all));
+    const add = (all: Arrival[]) => (peer.relay ? fromBelow.addReturns(peer.id, all) : results.addReturns(all));
     return (items) => commit(items, returnReader(fromBelow), add);
   };
 }
 
 const returnReader =
-  (fromBelow: FromBelow): Read<NewReturn> =>
+  (fromBelow: FromBelow): Read<Arrival> =>
   (peer, [, jid, minion, , load], body) => {
     if (!peer.relay && minion !== peer.id) throw new PeerError("a minion may return only for itself");
-    if (peer.relay) fromBelow.checkMinion(peer.id, checkId(minion ?? ""));
-    const fields = new Fields(body, "a return");
+    const id = checkId(minion ?? "");
+    if (peer.relay) fromBelow.checkMinion(peer.id, id);
+    const fields = new Fields(expand(body), "a return");
+    const record = load ? new Fields(load, "a job").packed : undefined;
+    // A stock master above would believe these over the names that were checked here.
+    const renamed = fields.has("id") || fields.has("jid") ? fields.rewrite(["id", "jid"]) : undefined;
     return {
       jid: checkJid(jid ?? ""),
-      minion: checkId(minion ?? ""),
-      // A stock master above would believe these over the names that were checked here.
-      body: fields.has("id") || fields.has("jid") ? fields.rewrite(["id", "jid"]) : body,
-      ...(load && { load: new Fields(load, "a job").packed }),
+      minion: id,
+      load: record,
+      body: renamed ?? body,
+      fields: renamed ? undefined : fields,
     };
   };
 
@@ -66,7 +89,7 @@ const forecastReader =
     return { jid: checkJid(jid ?? ""), forecast: fromBelow.checkForecast(peer.id, decodeForecast(body)) };
   };
 
-const readEvent: Read<ForwardedEvent> = (peer, _item, body) => {
+const readEvent: Read<ForwardedEvent & Numbered> = (peer, _item, body) => {
   const event = decodeForwarded(body);
   if (event.path.length > 0 && !(peer.relay && event.path[0] === peer.id)) {
     throw new PeerError("an event's path does not start with the relay that sent it");

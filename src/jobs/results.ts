@@ -1,8 +1,11 @@
 /** What comes back for a job, from any kind of peer: it is stored first, and announced only if it was new. */
+
 import type { Audience, Bus } from "../flow/bus.ts";
 import type { Context } from "../flow/context.ts";
 import { decodeForecast } from "../link/forecast.ts";
 import { type NewForecast, type NewReturn, type ReturnOutcome, type Store, StoreError } from "../store/store.ts";
+import { compact, expand, isCompact } from "../wire/compact.ts";
+import type { Fields } from "../wire/fields.ts";
 import { pack } from "../wire/msgpack.ts";
 import { isProbe } from "./inquiry/probes.ts";
 
@@ -13,6 +16,15 @@ const MISLEADING_FIELDS = ["error", "minions"];
 export interface JobWatcher {
   returned(minion: string): void;
   forecast(body: Buffer): void;
+}
+
+export interface Arrival extends NewReturn {
+  /** The body as it was checked, expanded if it came compact. */
+  fields?: Fields | undefined;
+}
+
+function toStore({ jid, minion, body, load, identity, position }: Arrival): NewReturn {
+  return { jid, minion, body: isCompact(body) ? body : compact(body), load, identity, position };
 }
 
 interface Postponed {
@@ -50,10 +62,10 @@ export class Results {
   }
 
   /** Throws unless all are on disk, so that nothing acknowledges them. */
-  async addReturns(returns: NewReturn[]): Promise<void> {
-    const outcomes = await this.store.addReturns(returns);
-    for (const [index, entry] of returns.entries()) {
-      if (outcomes[index] === "full") break;
+  async addReturns(returns: Arrival[]): Promise<void> {
+    const outcomes = await this.store.addReturns(returns.map(toStore));
+    for (let index = 0; index < returns.length && outcomes[index] !== "full"; index++) {
+      const entry = returns[index] as Arrival;
       if (outcomes[index] === "stored" && this.bus.readerCount > 0 && !isProbe(entry.jid)) this.announceNew(entry);
       for (const watcher of this.watchers.get(entry.jid) ?? []) watcher.returned(entry.minion);
     }
@@ -74,16 +86,16 @@ export class Results {
     this.throwIfFull(outcomes);
   }
 
-  private announceNew(entry: NewReturn): void {
+  private announceNew(entry: Arrival): void {
     const postponed = this.postponed.get(entry.jid);
     const isPostponed = postponed?.minion === entry.minion;
     if (isPostponed) postponed.entry = entry;
     this.announce(entry, isPostponed ? (reader) => !postponed.audience(reader) : undefined);
   }
 
-  private announce({ jid, minion, body }: NewReturn, audience: Audience | undefined): void {
+  private announce({ jid, minion, body, fields }: Arrival, audience: Audience | undefined): void {
     const names = { cmd: "_return", id: minion, jid };
-    this.bus.announce(`salt/job/${jid}/ret/${minion}`, body, names, MISLEADING_FIELDS, audience);
+    this.bus.announce(`salt/job/${jid}/ret/${minion}`, fields ?? expand(body), names, MISLEADING_FIELDS, audience);
   }
 
   private throwIfFull(outcomes: ReturnOutcome[]): void {

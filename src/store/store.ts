@@ -27,7 +27,7 @@ export interface StoreOptions {
 
 /** A Brine peer numbers what it sends. `cursor` names the numbering, and what it has passed is skipped. */
 export interface Numbered {
-  position?: { cursor: string; seq: number };
+  position?: { cursor: string; seq: number } | undefined;
 }
 
 export interface NewPublish extends Numbered {
@@ -54,12 +54,12 @@ export type PublishOutcome = { outcome: "new" | "repeat"; jid: string } | { outc
 export interface NewReturn extends Numbered {
   jid: string;
   minion: string;
-  /** A packed map, without `id` and `jid`. */
+  /** A packed map, without `id` and `jid`. It may be compact: limits and pages then count what it expands to. */
   body: Buffer;
   /** The job's record, for a job that began below. */
-  load?: Buffer;
+  load?: Buffer | undefined;
   /** For a return that came without a jid. A recent job with this identity means that this is a retry. */
-  identity?: string;
+  identity?: string | undefined;
 }
 
 /** After "full", nothing later in the same call is stored. */
@@ -106,6 +106,7 @@ export interface OutboxItem {
   /** As the upstream knows the job. Null for an event. */
   jid: string | null;
   minion: string | null;
+  /** As it was stored, so a return may be compact. */
   body: Buffer;
   /** On the first item in a page of a job that the upstream did not send. */
   load: Buffer | null;

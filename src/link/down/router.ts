@@ -1,5 +1,5 @@
 /** Opens each request and hands it to its command. There is one fixed table before sign-in, and one after. */
-import { ENTRY_BYTES, type Quota } from "../../flow/budget.ts";
+import { ENTRY_BYTES } from "../../flow/budget.ts";
 import type { Connection } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
 import { Fields } from "../../wire/fields.ts";
@@ -102,14 +102,14 @@ export class Router implements Requests {
     if (command === "ping") return reply(load.packed);
     const handler = this.commands.clear.get(command);
     if (!handler) return reply(UNKNOWN_COMMAND);
-    reply(await counted(this.context.budget.quotas.requests, bytes, () => handler(load)));
+    reply(await this.context.budget.quotas.requests.during(bytes, () => handler(load)));
   }
 
   /** These wait for RSA in a queue of their own, so that a storm of them never stops the reading of returns. */
   private async amongSignIns(bytes: number, answer: () => Promise<Buffer | undefined>, reply: Reply): Promise<void> {
     const quota = this.context.budget.quotas["sign-ins"];
     if (quota.full) return this.context.warnings.add("left sign-ins unanswered, because too many are waiting");
-    const body = await counted(quota, bytes, answer);
+    const body = await quota.during(bytes, answer);
     if (body) reply(body);
   }
 
@@ -123,14 +123,5 @@ export class Router implements Requests {
       details,
     );
     return 0;
-  }
-}
-
-async function counted<Result>(quota: Quota, bytes: number, work: () => Promise<Result>): Promise<Result> {
-  quota.take(bytes);
-  try {
-    return await work();
-  } finally {
-    quota.give(bytes);
   }
 }

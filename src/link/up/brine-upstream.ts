@@ -1,9 +1,11 @@
 /** A Brine master: the outbox goes up as fast as each lane's credit allows, and jobs come down the same link. */
+
 import type { Connection } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Pump } from "../../flow/pump.ts";
 import { LANES, type Lane, type OutboxItem } from "../../store/store.ts";
 import type { Cipher } from "../../wire/cipher.ts";
+import { expand } from "../../wire/compact.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { FrameCipher } from "../brine/frame-cipher.ts";
@@ -102,7 +104,7 @@ export class BrineUpstream implements Upstream {
   private async sendPage(lane: Lane, sender: LaneSender): Promise<boolean> {
     let more = false;
     await this.link.sendFrom(lane, async (): Promise<Outgoing | undefined> => {
-      const items = await this.outbox.read(lane, PAGE, sender.sent);
+      const items = await this.outbox.readAsStored(lane, PAGE, sender.sent);
       if (items.length === 0) return undefined;
       const message = pack(items.map((item) => this.onWire(item)));
       const page = summarize(items);
@@ -116,7 +118,8 @@ export class BrineUpstream implements Upstream {
     return more;
   }
 
-  private onWire({ seq, jid, minion, body, load }: OutboxItem): UpwardItem {
+  private onWire({ seq, jid, minion, body: stored, load }: OutboxItem): UpwardItem {
+    const body = this.link.version >= 3 ? stored : expand(stored);
     const room = this.link.itemBytesMax - body.length;
     return [seq, jid, minion, room >= 0 ? body : null, load && load.length <= room ? load : null];
   }

@@ -1,8 +1,10 @@
 /** One upstream's share of the store, as its senders see it. It outlives their connections. */
 import { z } from "zod";
+
 import type { Context } from "../../flow/context.ts";
 import type { Pump } from "../../flow/pump.ts";
 import { LANES, type Lane, type OutboxItem, type PageLimits, type Store } from "../../store/store.ts";
+import { expand } from "../../wire/compact.ts";
 
 const RETRY_SET_ASIDE_MS = 300_000;
 
@@ -41,8 +43,12 @@ export class Outbox {
     context.life.every(RETRY_SET_ASIDE_MS, () => this.retrySetAside());
   }
 
+  async read(lane: Lane, limits: PageLimits): Promise<OutboxItem[]> {
+    return (await this.readAsStored(lane, limits)).map((item) => ({ ...item, body: expand(item.body) }));
+  }
+
   /** What follows `sent`, or else what was last acknowledged. */
-  async read(lane: Lane, limits: PageLimits, sent = 0): Promise<OutboxItem[]> {
+  async readAsStored(lane: Lane, limits: PageLimits, sent = 0): Promise<OutboxItem[]> {
     const after = Math.max(sent, this.acknowledged.get(lane) ?? 0);
     const items = await this.store.readOutbox(this.name, lane, after, limits);
     if (lane === "backlog" && items.length === 0 && this.retriesSucceed) this.retrySetAside();

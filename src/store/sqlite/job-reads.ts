@@ -1,3 +1,4 @@
+import { expand } from "../../wire/compact.ts";
 import type { PageLimits, Progress, Publish, StoredJob, StoredReturn } from "../store.ts";
 import { type Ledger, pageEnd } from "./ledger.ts";
 import { LANE_NUMBERS } from "./outboxes.ts";
@@ -42,6 +43,8 @@ export function publishesAfter(
   );
 }
 
+const expanded = ({ minion, body }: StoredReturn): StoredReturn => ({ minion, body: expand(body) });
+
 export function follow(ledger: Ledger, jid: string, cursor: number, limits: PageLimits): Progress | undefined {
   const job = ledger.row<{ seq: number }>("SELECT seq FROM jobs WHERE jid = ?", jid)?.seq;
   if (job === undefined) return undefined;
@@ -54,7 +57,7 @@ export function follow(ledger: Ledger, jid: string, cursor: number, limits: Page
   // The "+" keeps SQLite on the log. The job's index would make each page cost as much as the whole job.
   const mine = "FROM returns WHERE seq > ? AND seq <= ? AND +job = ? AND body IS NOT NULL ORDER BY seq";
   const sizes = ledger.rows<{ seq: number; bytes: number }>(
-    `SELECT seq, length(body) AS bytes ${mine} LIMIT ?`,
+    `SELECT seq, ifnull(size, length(body)) AS bytes ${mine} LIMIT ?`,
     after,
     horizon?.seq ?? ledger.lastSeq,
     job,
@@ -70,7 +73,7 @@ export function follow(ledger: Ledger, jid: string, cursor: number, limits: Page
     through,
   );
   return {
-    returns: ledger.rows<StoredReturn>(`SELECT minion, body ${mine}`, after, through, job),
+    returns: ledger.rows<StoredReturn>(`SELECT minion, body ${mine}`, after, through, job).map(expanded),
     forecasts: forecasts.map(({ body }) => body),
     cursor: through,
     more: cut !== undefined,
@@ -80,13 +83,14 @@ export function follow(ledger: Ledger, jid: string, cursor: number, limits: Page
 export function returnsOf(ledger: Ledger, jid: string, afterMinion: string, limits: PageLimits): StoredReturn[] {
   const mine = "FROM returns WHERE job = (SELECT seq FROM jobs WHERE jid = ?) AND body IS NOT NULL AND minion > ?";
   const sizes = ledger.rows<{ minion: string; bytes: number }>(
-    `SELECT minion, length(body) AS bytes ${mine} ORDER BY minion LIMIT ?`,
+    `SELECT minion, ifnull(size, length(body)) AS bytes ${mine} ORDER BY minion LIMIT ?`,
     jid,
     afterMinion,
     limits.items,
   );
   const last = pageEnd(sizes, limits)?.minion ?? afterMinion;
-  return ledger.rows(`SELECT minion, body ${mine} AND minion <= ? ORDER BY minion`, jid, afterMinion, last);
+  const sql = `SELECT minion, body ${mine} AND minion <= ? ORDER BY minion`;
+  return ledger.rows<StoredReturn>(sql, jid, afterMinion, last).map(expanded);
 }
 
 export function forecastsOf(ledger: Ledger, jid: string): Buffer[] {

@@ -1,4 +1,5 @@
 /** Adds jobs and what comes back for them, and queues each for the upstreams that it is owed to. */
+import { expandedSize } from "../../wire/compact.ts";
 import type { NewForecast, NewPublish, NewReturn, Numbered, PublishOutcome, ReturnOutcome } from "../store.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Outboxes } from "./outboxes.ts";
@@ -108,13 +109,13 @@ export class JobWrites {
     const job = known ?? this.create(jid, identity ?? null, entry.load ?? null, entry.load !== undefined);
     if (!known) for (const upstream of owedTo) this.route(job, upstream, jid);
     const seq = ledger.nextSeq();
-    if (ledger.run("INSERT OR IGNORE INTO returns VALUES (?, ?, ?, ?)", seq, job.seq, minion, body) === 0) {
-      return "duplicate";
-    }
+    const size = expandedSize(body);
+    const sql = "INSERT OR IGNORE INTO returns VALUES (?, ?, ?, ?, ?)";
+    if (ledger.run(sql, seq, job.seq, minion, body, size === body.length ? null : size) === 0) return "duplicate";
     ledger.bytes += body.length;
     this.touch(job);
     if (known && entry.load) this.supplyLoad(job, entry.load);
-    for (const upstream of job.upstreams) outboxes.addReturn(upstream, job, seq, body.length);
+    for (const upstream of job.upstreams) outboxes.addReturn(upstream, job, seq, size);
     return "stored";
   }
 
@@ -176,7 +177,7 @@ export class JobWrites {
     job.upstreams.push(upstream);
     ledger.run("INSERT INTO routes VALUES (?, ?, ?, 0)", job.seq, upstream, jid);
     const returns = ledger.rows<{ seq: number; bytes: number }>(
-      "SELECT seq, length(body) AS bytes FROM returns WHERE job = ? AND body IS NOT NULL ORDER BY seq",
+      "SELECT seq, ifnull(size, length(body)) AS bytes FROM returns WHERE job = ? AND body IS NOT NULL ORDER BY seq",
       job.seq,
     );
     for (const { seq, bytes } of returns) outboxes.addReturn(upstream, job, seq, bytes);

@@ -160,7 +160,8 @@ export class Pruner {
       job.seq,
       rowsMax,
     );
-    for (const { seq, minion } of names) ledger.run("INSERT INTO returns VALUES (?, ?, ?, NULL)", seq, job.seq, minion);
+    for (const { seq, minion } of names)
+      ledger.run("INSERT INTO returns VALUES (?, ?, ?, NULL, NULL)", seq, job.seq, minion);
     if (names.length === rowsMax || job.deadline >= ledger.now) return names.length;
     ledger.run("UPDATE publishes SET load = NULL, plan = NULL WHERE job = ?", job.seq);
     ledger.run("UPDATE jobs SET load = NULL, whole = 0 WHERE seq = ?", job.seq);

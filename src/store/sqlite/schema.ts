@@ -54,6 +54,10 @@ const MIGRATIONS = [
 
   CREATE TABLE records (kind TEXT NOT NULL, name TEXT NOT NULL, value BLOB NOT NULL, UNIQUE (kind, name));
   `,
+  `
+  -- What the body expands to, if it is not stored as it came. See wire/compact.ts.
+  ALTER TABLE returns ADD COLUMN size INTEGER;
+  `,
 ];
 
 export const STORE_FORMAT = MIGRATIONS.length;

@@ -2,13 +2,14 @@
 import type { Database } from "bun:sqlite";
 import { LANE_NUMBERS } from "../../../src/store/sqlite/outboxes.ts";
 import { pragma } from "../../../src/store/sqlite/schema.ts";
+import { expand } from "../../../src/wire/compact.ts";
 import type { Daemon } from "../daemon.ts";
 import type { Evidence } from "../evidence.ts";
 import { checkBody } from "./return-body.ts";
 
 const JOBS = "SELECT seq, jid FROM jobs";
 const NEW_RETURNS = "SELECT seq, job, minion, body FROM returns WHERE seq > ? AND body IS NOT NULL ORDER BY seq";
-const OUTBOXES = `SELECT sum(coalesce(length(o.body), length(r.body)))
+const OUTBOXES = `SELECT sum(coalesce(length(o.body), r.size, length(r.body)))
   FROM outbox o LEFT JOIN returns r ON r.seq = o.ret WHERE lane != ${LANE_NUMBERS.aside} GROUP BY upstream`;
 
 /** What one store holds, and has held. */
@@ -54,7 +55,7 @@ export class Disks {
     held.jobs = jobs;
 
     for (const [seq, job, minion, bytes] of rows<[number, number, string, Uint8Array]>(NEW_RETURNS, held.lastSeq)) {
-      const body = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+      const body = expand(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
       const name = checkBody(this.evidence, { minion, body }, `the store of ${host}`);
       if (name) held.returns.getOrInsert(name, []).push(job);
       held.lastSeq = seq;
