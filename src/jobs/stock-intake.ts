@@ -26,6 +26,8 @@ export interface IntakeParts {
   newJid(): string;
 }
 
+const acknowledgement = (): Buffer => NIL;
+
 export function stockIntake(
   { warnings }: Context,
   { results, events, relays, fromBelow, newJid }: IntakeParts,
@@ -37,10 +39,9 @@ export function stockIntake(
   }
 
   return {
-    async _return(load, sender) {
+    _return(load, sender) {
       relays.sawMinion(sender);
-      await results.addReturns([minionReturn(load, sender, newJid)]);
-      return NIL;
+      return results.addReturns([minionReturn(load, sender, newJid)]).then(acknowledgement);
     },
 
     async _syndic_return(load, id) {

@@ -13,7 +13,9 @@ const ATTEMPT_FIELDS = ["nonce", "ts", "sig"];
 /** A stock syndic says these once for all of a job's returns. */
 const ENTRY_FIELDS = ["fun", "fun_args", "out", "master_id"];
 
-export const withoutRequest = (load: Fields): Buffer => load.rewrite([...REQUEST_FIELDS, "resource_id"]);
+const MINION_REQUEST_FIELDS = [...REQUEST_FIELDS, "resource_id"];
+
+export const withoutRequest = (load: Fields): Buffer => load.rewrite(MINION_REQUEST_FIELDS);
 
 /** Scheduled jobs and `salt-call` have no jid, and leave it to the master to make one. */
 export function minionReturn(load: Fields, sender: string, newJid: () => string): NewReturn {

@@ -6,7 +6,7 @@ const SHORT_BYTES = 32;
 export type Packable = Uint8Array | string;
 
 /**
- * Splices one msgpack message together in a buffer that it keeps, so that a message costs one allocation however many
+ * Splices one message together in a buffer that it keeps, so that a message costs one allocation however many
  * parts it has. Packing each part by itself was a third of a top's work for a return.
  */
 export class Writer {
@@ -39,7 +39,7 @@ export class Writer {
 
   text(text: string): this {
     const size = Buffer.byteLength(text);
-    if (size < 32) return this.head(0xa0 | size, 0, 0).utf8(text);
+    if (size < 32) return this.unsigned(1, 0xa0 | size).utf8(text);
     return (size < 256 ? this.head(0xd9, 1, size) : this.head(0xdb, 4, size)).utf8(text);
   }
 
@@ -48,11 +48,23 @@ export class Writer {
   }
 
   mapHead(count: number): this {
-    return count < 16 ? this.head(0x80 | count, 0, 0) : this.head(0xdf, 4, count);
+    return count < 16 ? this.unsigned(1, 0x80 | count) : this.head(0xdf, 4, count);
   }
 
   arrayHead(count: number): this {
-    return count < 16 ? this.head(0x90 | count, 0, 0) : this.head(0xdd, 4, count);
+    return count < 16 ? this.unsigned(1, 0x90 | count) : this.head(0xdd, 4, count);
+  }
+
+  unsigned(width: 1 | 4, value: number): this {
+    const at = this.claim(width);
+    if (width === 1) this.buffer[at] = value;
+    else this.buffer.writeUInt32BE(value, at);
+    return this;
+  }
+
+  /** A marker, and the size that follows it. */
+  head(marker: number, width: 1 | 4, size: number): this {
+    return this.unsigned(1, marker).unsigned(width, size);
   }
 
   /** Starts a bin value. Give what this returns to `closeBin`, once its bytes are written. */
@@ -73,13 +85,6 @@ export class Writer {
     const message = Buffer.allocUnsafe(length);
     buffer.copy(message, 0, 0, length);
     return message;
-  }
-
-  private head(marker: number, width: 0 | 1 | 4, size: number): this {
-    const at = this.claim(1 + width);
-    this.buffer[at] = marker;
-    if (width > 0) this.buffer.writeUIntBE(size, at + 1, width);
-    return this;
   }
 
   private ascii(text: string): boolean {

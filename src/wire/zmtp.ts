@@ -1,6 +1,7 @@
 /** ZMTP 3.0 with the NULL mechanism, for either end of a connection. */
 import type { Inbox } from "./inbox.ts";
 import { PeerError } from "./peer-error.ts";
+import { Writer } from "./writer.ts";
 
 export type SocketType = "REQ" | "ROUTER" | "PUB" | "SUB";
 
@@ -18,20 +19,21 @@ const LONG = 2;
 const COMMAND = 4;
 const COMMAND_BYTES_MAX = 4096;
 const PARTS_MAX = 8;
+const NO_BYTES = Buffer.alloc(0);
 
-function frameHead(flags: number, size: number): Buffer {
-  if (size < 256) return Buffer.of(flags, size);
-  const head = Buffer.alloc(9);
-  head[0] = flags | LONG;
-  head.writeUIntBE(size, 3, 6);
-  return head;
+const writer = new Writer();
+
+function writeFrame(flags: number, body: Uint8Array): Writer {
+  if (body.length < 256) writer.head(flags, 1, body.length);
+  else writer.head(flags | LONG, 4, 0).unsigned(4, body.length);
+  return writer.bytes(body);
 }
 
 const shortString = (text: string): Buffer => Buffer.concat([Buffer.of(text.length), Buffer.from(text)]);
 
 function command(name: string, data: Buffer): Buffer {
-  const body = Buffer.concat([shortString(name), data]);
-  return Buffer.concat([frameHead(COMMAND, body.length), body]);
+  writer.begin();
+  return writeFrame(COMMAND, Buffer.concat([shortString(name), data])).finish();
 }
 
 /** The greeting and READY together. We offer 3.0, so subscriptions arrive as ordinary messages. */
@@ -44,11 +46,11 @@ export function zmtpOpening(type: SocketType): Buffer {
 }
 
 export function zmtpMessage(parts: readonly Uint8Array[]): Buffer {
-  const frames: Uint8Array[] = [];
-  for (const [index, part] of parts.entries()) {
-    frames.push(frameHead(index < parts.length - 1 ? MORE : 0, part.length), part);
+  writer.begin();
+  for (let index = 0; index < parts.length; index++) {
+    writeFrame(index < parts.length - 1 ? MORE : 0, parts[index] as Uint8Array);
   }
-  return Buffer.concat(frames);
+  return writer.finish();
 }
 
 /** libzmq answers this from its own thread, however busy the program above it is. */
@@ -60,8 +62,6 @@ export class ZmtpDecoder {
   /** The name that the peer has given its socket, if any. It proves nothing. */
   identity: string | undefined;
   stage: (typeof ZMTP_STAGES)[number] = "greeting";
-  /** The frames of the message so far, as offsets into the inbox, which keeps their bytes until it is whole. */
-  private parts: [start: number, end: number][] = [];
 
   constructor(
     private readonly type: SocketType,
@@ -78,15 +78,17 @@ export class ZmtpDecoder {
   /** The parts of the next whole message. Commands are handled on the way. */
   next(): Buffer[] | undefined {
     if (this.stage === "greeting" && !this.readGreeting()) return undefined;
-    for (;;) {
+    // The inbox keeps a message's frames until it is whole, and their few heads are read again each time.
+    const parts: Buffer[] = [];
+    for (let at = 0; ; ) {
       const { bytes } = this.inbox;
-      const at = this.parts.at(-1)?.[1] ?? 0;
       const flags = bytes[at];
       if (flags === undefined) return undefined;
       if (flags > (MORE | LONG | COMMAND)) throw new PeerError("a ZMTP frame has unknown flags");
       const start = at + (flags & LONG ? 9 : 2);
       if (start > bytes.length) return undefined;
-      const end = start + (flags & LONG ? Number(bytes.readBigUInt64BE(at + 1)) : bytes.readUInt8(at + 1));
+      const size = flags & LONG ? 2 ** 32 * bytes.readUInt32BE(at + 1) + bytes.readUInt32BE(at + 5) : bytes[at + 1];
+      const end = start + (size as number);
       const limit = flags & COMMAND ? COMMAND_BYTES_MAX : this.messageBytesMax;
       if (end > limit) throw new PeerError(`a message is larger than the limit of ${limit} bytes`);
       if (flags & COMMAND ? at > 0 : !this.ready) throw new PeerError("a ZMTP frame is out of order");
@@ -94,12 +96,12 @@ export class ZmtpDecoder {
 
       if (flags & COMMAND) {
         this.obey(this.inbox.take(start, end));
-      } else if (this.parts.push([start, end]) > PARTS_MAX) {
-        throw new PeerError(`a ZMTP message has over ${PARTS_MAX} parts`);
-      } else if (!(flags & MORE)) {
-        const message = this.inbox.take(0, end);
-        return this.parts.splice(0).map(([from, to]) => message.subarray(from, to));
+        continue;
       }
+      if (parts.length === PARTS_MAX) throw new PeerError(`a ZMTP message has over ${PARTS_MAX} parts`);
+      if (!(flags & MORE)) return [...parts, this.inbox.take(start, end)];
+      parts.push(start === end ? NO_BYTES : bytes.subarray(start, end));
+      at = end;
     }
   }
 

@@ -19,7 +19,7 @@ const State = z.object({
 export interface Requests {
   readonly inFlight: { count: number };
   /** Calls `reply` at most once. Leaving a request unanswered tells the peer to try again. */
-  serve(body: Buffer, connection: Connection, sender: Sender, reply: (body: Buffer) => void): Promise<void>;
+  serve(body: Buffer, connection: Connection, sender: Sender, reply: (body: Buffer) => void): Promise<void> | undefined;
 }
 
 /** A connection to the request port, on either transport. It reads only as fast as its requests are answered. */
@@ -144,7 +144,10 @@ export class RequestConnection implements Protocol, Pinged {
 
   private settle(message: Message): void {
     const index = this.owed.indexOf(message);
-    if (index >= 0) this.owed.splice(index, 1);
+    if (index < 0) return;
+    // `splice` would make an array for each request.
+    this.owed.copyWithin(index, index + 1);
+    this.owed.pop();
   }
 
   private warnUnanswered(error: unknown): void {

@@ -2,6 +2,7 @@
 import { ENTRY_BYTES } from "../../flow/budget.ts";
 import type { Connection } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
+import type { Cipher } from "../../wire/cipher.ts";
 import { Fields } from "../../wire/fields.ts";
 import { pack, packBytes } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
@@ -9,7 +10,7 @@ import { PROTOCOL_VERSION } from "../salt-protocol.ts";
 import type { BrinePeers } from "./brine-peers.ts";
 import type { Requests } from "./request-connection.ts";
 import type { Sender } from "./sender.ts";
-import type { Sessions } from "./sessions.ts";
+import type { Opened, Sessions } from "./sessions.ts";
 import type { SignIns } from "./sign-ins.ts";
 
 /** Makes a minion sign in again. */
@@ -31,6 +32,20 @@ export interface Commands {
 
 type Reply = (body: Buffer) => void;
 
+interface Request {
+  envelope: Fields;
+  connection: Connection;
+  sender: Sender;
+  reply: Reply;
+}
+
+/** A request is held twice: sealed and open. */
+const heldBytes = (envelope: Fields): number => 2 * envelope.packed.length + ENTRY_BYTES;
+
+function sealing(cipher: Cipher, nonce: string | undefined, reply: Reply): Reply {
+  return (packed) => reply(packBytes(cipher.seal(packed, nonce)));
+}
+
 export class Router implements Requests {
   readonly inFlight = { count: 0 };
 
@@ -40,40 +55,57 @@ export class Router implements Requests {
     private readonly commands: Commands,
   ) {}
 
-  async serve(body: Buffer, connection: Connection, sender: Sender, reply: Reply): Promise<void> {
+  serve(body: Buffer, connection: Connection, sender: Sender, reply: Reply): Promise<void> | undefined {
     const envelope = new Fields(body, "a request's envelope");
     if (envelope.text("enc") === "clear") return this.serveClear(envelope, connection, reply);
+    const sealed = envelope.needBytes("load");
+    const { sessions } = this.parts;
+    const request = { envelope, connection, sender, reply };
+    const found = this.versionOf(envelope, connection) ? sessions.find(envelope.needText("id")) : undefined;
+    if (!(found instanceof Promise)) return this.serveSealed(request, found && sessions.open(found, sealed));
+    return this.context.budget.quotas.requests
+      .during(heldBytes(envelope), () => found)
+      .then((session) => this.serveSealed(request, session && sessions.open(session, sealed)));
+  }
 
-    // It is held twice: sealed and open.
-    const bytes = 2 * body.length + ENTRY_BYTES;
+  private serveSealed(request: Request, opened: Opened | undefined): Promise<void> | undefined {
+    const { envelope, sender, reply } = request;
+    if (!opened) return void reply(BAD_LOAD);
+    const { session, load } = opened;
+    const command = load.text("cmd") ?? "";
+    if (command === "_pillar") return this.servePillar(request, opened);
+    const replySealed = sealing(opened.cipher, load.text("nonce"), reply);
+    if (command === "_syndic_return" && load.has("brine")) return this.upgrade(request, opened, replySealed);
+    sender.requested(session.id, command, load);
+    const handler = this.commands.sealed.get(command);
+    if (!handler) return void replySealed(this.unsupported(command, session.id));
+    return this.replyWith(handler(load, session.id), heldBytes(envelope), replySealed);
+  }
+
+  /** This alone waits for the commit, so the rest of a request is garbage before a collection can move it. */
+  private async replyWith(answer: Promise<Buffer>, bytes: number, reply: Reply): Promise<void> {
     const { requests } = this.context.budget.quotas;
-    let rest: Promise<void> | undefined;
     requests.take(bytes);
     try {
-      const found = this.sessionOf(envelope, connection);
-      const known = found instanceof Promise ? await found : found;
-      const opened = known && this.parts.sessions.open(known, envelope.needBytes("load"));
-      if (!opened) return reply(BAD_LOAD);
-      const { session, cipher, load } = opened;
-      const nonce = load.text("nonce");
-      const replySealed: Reply = (packed) => reply(packBytes(cipher.seal(packed, nonce)));
-      const command = load.text("cmd") ?? "";
-      if (command === "_pillar") {
-        const pillar = await this.commands.pillar(load, session.id);
-        const seal = () => this.parts.signIns.sealPillar(session, envelope, load, pillar, connection);
-        rest = this.amongSignIns(bytes + pillar.length, seal, reply);
-      } else if (command === "_syndic_return" && load.has("brine")) {
-        sender.ended("it became a Brine link");
-        await this.parts.peers.welcome(opened, connection, replySealed);
-      } else {
-        sender.requested(session.id, command, load);
-        const handler = this.commands.sealed.get(command);
-        replySealed(handler ? await handler(load, session.id) : this.unsupported(command, session.id));
-      }
+      reply(await answer);
     } finally {
       requests.give(bytes);
     }
-    return rest;
+  }
+
+  private upgrade({ envelope, connection, sender }: Request, opened: Opened, reply: Reply): Promise<void> {
+    sender.ended("it became a Brine link");
+    const welcome = () => this.parts.peers.welcome(opened, connection, reply);
+    return this.context.budget.quotas.requests.during(heldBytes(envelope), welcome);
+  }
+
+  private async servePillar({ envelope, connection, reply }: Request, { session, load }: Opened): Promise<void> {
+    const bytes = heldBytes(envelope);
+    const pillar = await this.context.budget.quotas.requests.during(bytes, () =>
+      this.commands.pillar(load, session.id),
+    );
+    const seal = () => this.parts.signIns.sealPillar(session, envelope, load, pillar, connection);
+    return this.amongSignIns(bytes + pillar.length, seal, reply);
   }
 
   private unsupported(command: string, id: string): Buffer {
@@ -83,11 +115,6 @@ export class Router implements Requests {
     // A minion would take an empty answer at its word, and render its templates from it.
     if (command === "_mine_get") throw new Error("there is no mine");
     return UNKNOWN_COMMAND;
-  }
-
-  private sessionOf(envelope: Fields, connection: Connection): ReturnType<Sessions["find"]> {
-    envelope.needRaw("load");
-    return this.versionOf(envelope, connection) ? this.parts.sessions.find(envelope.needText("id")) : undefined;
   }
 
   private async serveClear(envelope: Fields, connection: Connection, reply: Reply): Promise<void> {

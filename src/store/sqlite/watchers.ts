@@ -2,7 +2,11 @@ import type { Topic } from "../store.ts";
 
 export function resultTopics(results: { jid: string }[]): Topic[] {
   const topics: Topic[] = ["outbox"];
-  for (const [index, { jid }] of results.entries()) if (jid !== results[index - 1]?.jid) topics.push(`job ${jid}`);
+  let last: string | undefined;
+  for (const { jid } of results) {
+    if (jid !== last) topics.push(`job ${jid}`);
+    last = jid;
+  }
   return topics;
 }
 
