@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the pinned dependencies, Bun among them, and compiles `brine exec`, unless these are already in place.
+# Installs the pinned dependencies, Bun among them, and compiles the commands that must start quickly, unless these are already in place.
 set -eu
 cd "$(dirname "$0")/.."
 
@@ -12,4 +12,4 @@ if ! cmp -s package-lock.json "$stamp"; then
   fi
   cp package-lock.json "$stamp"
 fi
-node_modules/.bin/bun scripts/compile-exec.ts || echo "brine exec was not compiled, and will start more slowly" >&2
+node_modules/.bin/bun scripts/compile.ts || echo "Brine was not compiled, and will start more slowly" >&2

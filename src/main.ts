@@ -1,19 +1,22 @@
 #!/usr/bin/env bun
 import { description, version } from "../package.json";
 import { type Command, UsageError } from "./cli/command.ts";
+import { compiledOr } from "./cli/compiled.ts";
 import { printable } from "./cli/output/printable.ts";
 import { messageOf } from "./observe/message.ts";
 
 /** As Salt's commands exit. They keep 2 for "no minion matched". */
 const EXIT_USAGE = 64;
 
+const DAEMONS = ["master", "syndic", "minion"];
+
 /** Each is loaded only when asked for, so that a short command does not wait for a daemon's code. */
 const COMMANDS = new Map<string, () => Promise<{ default: Command }>>([
-  ["master", () => import("./cli/master.ts")],
-  ["syndic", () => import("./cli/syndic.ts")],
-  ["minion", () => import("./cli/minion.ts")],
+  ["master", () => compiledOr("master", () => import("./cli/master.ts"))],
+  ["syndic", () => compiledOr("syndic", () => import("./cli/syndic.ts"))],
+  ["minion", () => compiledOr("minion", () => import("./cli/minion.ts"))],
   ["restart", () => import("./cli/restart.ts")],
-  ["exec", () => import("./cli/exec/compiled.ts").then(({ loadExec }) => loadExec())],
+  ["exec", () => compiledOr("exec", () => import("./cli/exec.ts"))],
   ["key", () => import("./cli/key.ts")],
   ["run", () => import("./cli/run.ts")],
   ["tree", () => import("./cli/tree.ts")],
@@ -35,6 +38,7 @@ async function dispatch(verb: string, words: string[]): Promise<number> {
   const later = verb.startsWith("-") && words.find((word) => COMMANDS.has(word));
   if (later) throw new UsageError(`the command comes first, as in: brine ${later} ${verb} ...`);
   if (!load) throw new UsageError(`no such command: ${verb}`);
+  if (DAEMONS.includes(verb)) (await import("./cli/runtime.ts")).tuneRuntime();
   return (await load()).default.execute(words);
 }
 

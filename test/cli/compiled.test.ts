@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { appendFileSync, cpSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { isCompiled, ROOT } from "../../src/cli/exec/compiled.ts";
+import { isCompiled, ROOT } from "../../src/cli/compiled.ts";
 import { run, succeeded } from "../support/command.ts";
 import { scratchFolder } from "../support/scratch.ts";
 
@@ -17,9 +17,9 @@ test("brine exec runs as bytecode once that is made, and from its source once th
   const exec = () => run([process.execPath, join(root, "src/main.ts"), "exec", "*"]);
   const refused = { code: 64, stderr: expect.stringContaining("FUNCTION is missing") };
 
-  expect(isCompiled(root)).toBe(false);
-  succeeded(await run([process.execPath, join(root, "scripts/compile-exec.ts")]));
-  expect(isCompiled(root)).toBe(true);
+  expect(isCompiled(root, "exec")).toBe(false);
+  succeeded(await run([process.execPath, join(root, "scripts/compile.ts")]));
+  expect(isCompiled(root, "exec")).toBe(true);
   expect(await exec()).toMatchObject(refused);
 
   appendFileSync(join(root, "src/jobs/tally.ts"), 'console.log("changed");\n');

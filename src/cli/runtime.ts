@@ -1,0 +1,30 @@
+/** The runtime takes these options only from the environment, so a daemon starts itself again with them, at once. */
+import { checkReplaceable, executablePath, replaceProgram } from "../io/program.ts";
+
+const OPTIONS = {
+  // Left alone, the heap grows to three times what is live before it is collected.
+  BUN_JSC_heapGrowthMaxIncrease: "0.6",
+  // With so little room to grow, every second collection would otherwise be a full one.
+  BUN_JSC_minEdenToOldGenerationRatio: "0.15",
+};
+/** `own` leaves the environment as the operator has made it. */
+const MARK = "BRINE_RUNTIME";
+
+export function tuneRuntime(): void {
+  const { env } = process;
+  // A restart in place inherits the options of the release before.
+  const tuned = String(Bun.hash(JSON.stringify(OPTIONS)));
+  if (env[MARK] === "own") return;
+  if (env[MARK] !== tuned && canStartAgain()) replaceProgram(executablePath(), { ...OPTIONS, [MARK]: tuned });
+  // The commands that a minion runs must not inherit them.
+  for (const name of [MARK, ...Object.keys(OPTIONS)]) delete env[name];
+}
+
+function canStartAgain(): boolean {
+  try {
+    checkReplaceable();
+    return true;
+  } catch {
+    return false;
+  }
+}
