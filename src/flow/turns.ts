@@ -1,5 +1,6 @@
 export interface Turn {
   readonly granted: Promise<void>;
+  readonly waiting: boolean;
   /** Ends the turn, or the wait for it. It may be called again. */
   end(): void;
 }
@@ -17,8 +18,9 @@ export class Turns {
   request(bytes: number): Turn {
     const { promise, resolve } = Promise.withResolvers<void>();
     let held = 0;
-    const turn: Turn = {
+    const turn = {
       granted: promise,
+      waiting: true,
       end: () => {
         this.waiting.delete(turn);
         this.bytes -= held;
@@ -27,6 +29,7 @@ export class Turns {
       },
     };
     const grant = (): void => {
+      turn.waiting = false;
       held = bytes;
       this.bytes += bytes;
       resolve();

@@ -67,6 +67,7 @@ export class LinkFeeds {
         if (refused.length > 0) this.context.warnings.add("a peer refused jobs", { id: peer.id }, refused.length);
         if (feed.sent < this.head) catchingUp.wake();
       },
+      carry: () => ({ after: feed.sent }),
       left: () => {
         catchingUp.stop();
         this.feeds.delete(feed);

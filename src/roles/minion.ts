@@ -21,6 +21,7 @@ export function minionRole(settings: MinionSettings, grains: Record<string, unkn
         relay: false,
         grains: pack(grains),
         heartbeatSeconds: brine.heartbeat_seconds,
+        compression: brine.link_compression,
         receive: jobsFromAbove(context, (job) => executor.take(job)),
         connected: startEvents(context, store, uplink, "minion"),
       });

@@ -21,6 +21,7 @@ export function syndicRole({ master, uplink }: SyndicSettings): Role {
         store,
         relay: true,
         heartbeatSeconds: master.brine.heartbeat_seconds,
+        compression: master.brine.link_compression,
         receive: jobsFromAbove(context, (job) => stockTops.take(job)),
         tree: core,
         stockTops,

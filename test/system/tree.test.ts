@@ -55,7 +55,7 @@ describeDaemons("brine tree, through two levels of relays", () => {
       link: { state: "up", since: ISO_TIME, cause: null },
       software: "brine",
       version,
-      link_version: 2,
+      link_version: 3,
       map: "current",
       minions: { up: 1, down: 0, unknown: 0 },
       last_known: null,

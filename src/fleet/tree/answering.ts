@@ -12,7 +12,8 @@ const SMALL_ANSWER_BYTES = 4096;
 /** The lower end of the questions on one link. */
 export class Answering {
   private readonly queue: LaneQueue;
-  private working = 0;
+  /** The numbers of the questions that are being worked on. */
+  private readonly working = new Set<number>();
 
   constructor(
     private readonly context: Context,
@@ -23,11 +24,21 @@ export class Answering {
     this.queue = new LaneQueue(context, link, "answers");
     link.use("questions", {
       message: (message) => {
+        // What is not acknowledged goes to the next program.
+        if (context.life.restarting) return;
         const question = parse(Question, message, "a master's question");
         link.acknowledge("questions", 1, []);
         void this.reply(question, message.length + ENTRY_BYTES);
       },
+      leaving: () => {
+        const failure = failureOf(new Unreachable(`${relayId} was restarted before it had the answer`));
+        for (const number of this.working) link.trySend("answers", { message: pack({ number, failure }), sent() {} });
+      },
     });
+  }
+
+  get idle(): boolean {
+    return this.working.size === 0 && this.queue.length === 0;
   }
 
   stop(): void {
@@ -50,15 +61,15 @@ export class Answering {
     const { relayId, link } = this;
     const quota = this.context.budget.quotas.questions;
     const busy = (): Error => new Unreachable(`${relayId} cannot answer now: too many questions are waiting`);
-    if (this.working >= OPEN_QUESTIONS_MAX || quota.full) throw busy();
+    if (this.working.size >= OPEN_QUESTIONS_MAX || quota.full) throw busy();
     if (question.deadline <= this.context.io.clock.steady()) throw new Unreachable(`${relayId} was asked too late`);
 
-    this.working++;
+    this.working.add(question.number);
     // The question is counted only once it has been passed on, or it could leave no room for itself.
     const answering = this.answer(question);
     quota.take(bytes);
     const answer = await answering.finally(() => {
-      this.working--;
+      this.working.delete(question.number);
       quota.give(bytes);
     });
     if (answer.length > link.itemBytesMax)

@@ -10,15 +10,17 @@ const SHARE_PASSED_ON = 0.9;
 
 /** The upper end of the questions on one link. */
 export class Asking {
+  /** It goes on through a restart in place, or a late answer could be taken for that to a new question. */
+  asked: number;
   private readonly open = new Map<number, PromiseWithResolvers<Buffer>>();
   private readonly queue: LaneQueue;
-  private asked = 0;
 
   constructor(
     private readonly context: Context,
-    private readonly peer: Pick<BrinePeer, "id" | "link">,
+    private readonly peer: Pick<BrinePeer, "id" | "link" | "carried">,
   ) {
-    const { link } = peer;
+    const { link, carried } = peer;
+    this.asked = carried?.asked ?? 0;
     this.queue = new LaneQueue(context, link, "questions");
     link.use("answers", {
       message: (message) => {

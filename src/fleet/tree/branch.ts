@@ -1,6 +1,6 @@
 /** What is known behind one relay that signs in here. */
 import type { Context } from "../../flow/context.ts";
-import type { BrinePeer } from "../../link/down/brine-peers.ts";
+import type { BrinePeer, Carried } from "../../link/down/brine-peers.ts";
 import { PATH_LENGTH_MAX } from "../../link/upward.ts";
 import { checkId, isValidId } from "../../wire/names.ts";
 import type { Chores } from "./chores.ts";
@@ -51,9 +51,27 @@ export class Branch {
     return this.heard && !this.behind && this.unannounced === 0 && !this.listing.cut;
   }
 
-  joined(peer: Pick<BrinePeer, "link">): void {
+  joined(peer: Pick<BrinePeer, "link" | "carried">): void {
+    const { link, carried } = peer;
     this.peers.push(peer);
-    this.startOver({ ...this.profile, protocol: peer.link.version, release: peer.link.peerRelease });
+    this.startOver({ ...this.profile, protocol: link.version, release: link.peerRelease });
+    if (!carried || !link.hasTreeLanes) return;
+    // The relay goes on with its changes, which is enough only if the stored map is the one that it has told of.
+    if (carried.map && this.profile.complete) {
+      this.heard = true;
+      this.lags(carried.map.behind);
+    } else link.askToRetell("map");
+  }
+
+  /** For a restart in place. Undefined unless a whole snapshot, and all that was taken since, has been announced. */
+  carry(peer: Pick<BrinePeer, "link">): Carried["map"] {
+    const whole = this.heard && !this.snapshot && this.unannounced === 0 && !this.listing.cut;
+    return whole && peer === this.peers.at(-1) ? { behind: this.behind } : undefined;
+  }
+
+  runsRelease(release: string | undefined): void {
+    this.profile = { ...this.profile, release };
+    this.announceFacts();
   }
 
   left(peer: Pick<BrinePeer, "link">): void {

@@ -29,7 +29,12 @@ export class MapRecords {
     private readonly branches: ReadonlyMap<string, Branch>,
   ) {
     this.saving = context.life.pump("storing the map of the tree", () => this.savePage());
-    context.life.drainUntil(() => this.saving.idle);
+    context.life.drainUntil(() => this.idle);
+  }
+
+  /** Whether the store has every change. */
+  get idle(): boolean {
+    return this.saving.idle;
   }
 
   async load(branchOf: (relay: string) => Branch, loaded: (name: string) => void): Promise<void> {

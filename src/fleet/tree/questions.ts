@@ -12,6 +12,8 @@ import { type Question, Unreachable } from "./question-messages.ts";
 export { Unreachable };
 
 const ANSWER_MS_MAX = 20_000;
+/** How long a restart in place waits for answers. Some need the minions, who are not heard meanwhile. */
+const RESTART_WAIT_MS = 500;
 
 export interface Asker {
   /** The relays that the question has passed, the highest first and this one last. Empty if it was asked here. */
@@ -24,11 +26,19 @@ export class Questions {
   private readonly served = new Map<string, Served<Asker>>();
   /** The connected relays. One at version 1 has nothing to ask with. Of two links with one id, the later is asked. */
   private readonly below = new Map<string, { asking: Asking | undefined }[]>();
+  private readonly above = new Set<Answering>();
 
   constructor(
     private readonly context: Context,
     private readonly relayId: string | undefined,
-  ) {}
+  ) {
+    const { io, life } = context;
+    let waitUntil = 0;
+    life.whenStopping(() => {
+      if (life.restarting) waitUntil = io.clock.steady() + RESTART_WAIT_MS;
+    });
+    life.drainUntil(() => io.clock.steady() >= waitUntil || this.above.values().every(({ idle }) => idle));
+  }
 
   answer(served: Served<Asker>): void {
     this.served.set(served.name, served);
@@ -54,6 +64,7 @@ export class Questions {
     const member = { asking: peer.link.hasTreeLanes ? new Asking(this.context, peer) : undefined };
     this.below.getOrInsert(peer.id, []).push(member);
     return {
+      carry: () => ({ asked: member.asking?.asked }),
       left: (reason) => {
         const others = this.below.get(peer.id)?.filter((each) => each !== member) ?? [];
         if (others.length > 0) this.below.set(peer.id, others);
@@ -68,7 +79,11 @@ export class Questions {
     const answering = new Answering(context, link, relayId, ({ onward, name, args, passed, deadline }: Question) => {
       return this.route(onward, name, args, { path: [...passed, relayId], deadline });
     });
-    return () => answering.stop();
+    this.above.add(answering);
+    return () => {
+      answering.stop();
+      this.above.delete(answering);
+    };
   }
 
   private async route([next, ...onward]: readonly string[], name: string, args: Buffer, asker: Asker): Promise<Buffer> {

@@ -24,7 +24,8 @@ export function takeReports({ io, life }: Context, peer: Pick<BrinePeer, "link">
   }
 
   const pump = life.passingPump("reading a relay's report", async () => {
-    const message = waiting.shift();
+    // What is not acknowledged goes to the next program.
+    const message = life.restarting ? undefined : waiting.shift();
     if (!message) return false;
     try {
       take(message);
@@ -43,6 +44,7 @@ export function takeReports({ io, life }: Context, peer: Pick<BrinePeer, "link">
       pump.wake();
       if (waiting.length > 0 && listenedTo()) branch.lags(true);
     },
+    peerRestarted: () => listenedTo() && branch.runsRelease(link.peerRelease),
   });
   return () => pump.stop();
 }

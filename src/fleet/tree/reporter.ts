@@ -33,9 +33,16 @@ export class Reporter {
     this.pump = life.passingPump("reporting to a master", async () => {
       // What changes in one turn goes in one report.
       await nextTurn(io.clock);
-      return this.sendPage();
+      // A daemon that is letting go of its peers would tell of that. The next program sends a snapshot.
+      return !life.restarting && this.sendPage();
     });
-    link.use("map", { acknowledged: () => this.told.more && this.pump.wake() });
+    link.use("map", {
+      acknowledged: () => this.told.more && this.pump.wake(),
+      retell: () => {
+        this.backlog.startOver();
+        this.pump.wake();
+      },
+    });
     this.pump.wake();
   }
 

@@ -81,6 +81,7 @@ export class Subtree {
         stop?.();
         branch.left(peer);
       },
+      carry: () => ({ map: this.records.idle ? branch.carry(peer) : undefined }),
     };
   }
 

@@ -30,6 +30,11 @@ export class LaneReceiver<Item> {
     });
   }
 
+  /** Once the daemon is stopping, it starts no more commits. */
+  get idle(): boolean {
+    return this.pump.idle;
+  }
+
   add(items: Item[]): void {
     this.messages.push(items);
     this.pump.wake();

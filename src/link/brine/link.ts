@@ -4,41 +4,46 @@
  * holds up only its lane. Acknowledgements and heartbeats need no credit.
  */
 import { version as release } from "../../../package.json";
-import type { Connection, Protocol } from "../../flow/connection.ts";
+import type { Connection, Protocol, Saved } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
-import type { Turn } from "../../flow/turns.ts";
-import { takeWithLength } from "../../wire/frames.ts";
 import { NIL, pack } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { Heartbeat } from "../heartbeat.ts";
-import { type FrameCipher, TAG_BYTES } from "./frame-cipher.ts";
-import { CHUNK_BYTES, CREDIT_MAX, IncomingLane, OutgoingLane, UNASKED_BYTES_MAX } from "./lanes.ts";
+import { agreedCompression } from "./compression.ts";
+import { creditToGive, type Lender } from "./credit.ts";
+import { type Frame, Framer } from "./framer.ts";
 import {
   Ack,
   Ask,
   Beat,
+  type Compression,
   type Greeting,
   isTreeLane,
-  LINK_LANES,
   LINK_VERSION,
   type LinkLane,
   parse,
+  Receipt,
+  Restarted,
   Resume,
   type StoredLane,
   type TreeLane,
 } from "./messages.ts";
+import { Receiver } from "./receiver.ts";
+import type { SavedLink } from "./saved.ts";
+import { type Outgoing, Sender } from "./sender.ts";
+import { BYTES_PER_TURN } from "./sizes.ts";
 
-/** A frame's first byte. The second is its lane. */
-const FRAME = { chunk: 0, lastChunk: 1, ack: 2, beat: 3, resume: 4, ask: 5, grant: 6 } as const;
+export type { Outgoing };
 
-const FRAME_BYTES_MAX = 2 + CHUNK_BYTES + TAG_BYTES;
-const CREDIT_MIN = 64 * 1024;
-/** What a message may hold beside its largest item. */
-const MESSAGE_SLACK_BYTES = 512 * 1024;
-/** A turn that is granted and not used keeps other peers waiting. */
-const UNUSED_TURN_BEATS_MAX = 12;
 /** Covers two clocks that drift apart by 200 parts in a million. */
 const DRIFT = 0.0002;
+
+export interface LinkSetup extends Omit<SavedLink, "traffic"> {
+  sends: "up" | "down";
+  /** Makes it a link that the last program has handed over. It reads nothing until `wake`. */
+  traffic?: SavedLink["traffic"];
+  lender?: Lender;
+}
 
 export interface LinkEvents {
   resumed?(after: number): void;
@@ -46,29 +51,33 @@ export interface LinkEvents {
   message(lane: StoredLane, message: Buffer): void;
   /** The peer has committed the lane's oldest `messages`. */
   acknowledged(lane: StoredLane, messages: number, refused: number[]): void;
+  /** Less of the lane waits to be sent. Nothing may be sent from within this call. */
+  chunkSent?(lane: LinkLane): void;
   closed(reason: string): void;
+  /** For a restart in place: adds the owner's state to the link's. */
+  save?(link: SavedLink): Saved | undefined;
 }
 
 /** Whoever uses a tree lane at this end: to receive, or to send. */
 export interface LaneUser {
   message?(message: Buffer): void;
   acknowledged?(): void;
+  /** The peer has lost track of the lane, and wants all from the start. */
+  retell?(): void;
+  peerRestarted?(): void;
+  /** The last chance to send before a restart in place. */
+  leaving?(): void;
 }
 
-/** A message that is ready, and what its owner must note if it goes. */
-export interface Outgoing {
-  message: Buffer;
-  sent(): void;
-}
-
-/** The links share a quota, so each gets less as there are more. */
-function creditToGive({ links }: Context): number {
-  const share = links.quota.bytesMax / (2 * LINK_LANES.length * (links.connections.size + 1));
-  return Math.floor(Math.min(CREDIT_MAX, Math.max(CREDIT_MIN, share)));
-}
+export type OwnGreeting = Omit<Greeting, "relay">;
 
 /** What an offer and a welcome both say. */
-export function greeting(context: Context, store: string, heartbeatSeconds: number): Omit<Greeting, "relay"> {
+export function greeting(
+  context: Context,
+  store: string,
+  heartbeatSeconds: number,
+  zstd: Compression = "auto",
+): OwnGreeting {
   return {
     version: LINK_VERSION,
     release,
@@ -77,7 +86,14 @@ export function greeting(context: Context, store: string, heartbeatSeconds: numb
     heartbeat_ms: Math.max(10, heartbeatSeconds * 1000),
     item_bytes: context.budget.messageBytesMax,
     credit: creditToGive(context),
+    zstd,
   };
+}
+
+/** Whether a link that began with one greeting of ours can go on in a program that would give the other. */
+export function stillHolds(given: OwnGreeting, now: OwnGreeting): boolean {
+  const fixed = ["store", "heartbeat_ms", "item_bytes", "zstd"] as const;
+  return given.version <= now.version && fixed.every((field) => given[field] === now[field]);
 }
 
 export class Link implements Protocol {
@@ -85,38 +101,49 @@ export class Link implements Protocol {
   readonly itemBytesMax: number;
   /** The newest that both ends speak. */
   readonly version: number;
+  /** "never" with a peer before version 3. */
+  readonly compression: Compression;
   /** The version of Brine at the other end, if it says. */
-  readonly peerRelease: string | undefined;
-  private credit: number;
+  peerRelease: string | undefined;
   private readonly beatMs: number;
   private readonly heartbeat: Heartbeat;
-  private readonly outgoing = new Map<LinkLane, OutgoingLane>();
-  private readonly incoming = new Map<LinkLane, IncomingLane>();
+  private readonly framer: Framer;
+  private readonly sender: Sender;
+  private readonly receiver: Receiver;
   private readonly users = new Map<TreeLane, LaneUser>();
-  private readonly awaitedTurns = new Set<Turn>();
+  private readonly greetings: Pick<SavedLink, "offer" | "welcome">;
   /** The peer's clock is at least this far ahead of ours. */
-  private peerClockLead = Number.NEGATIVE_INFINITY;
+  private peerClockLead: number;
+  private asleep: boolean;
 
   constructor(
     private readonly context: Context,
     readonly connection: Connection,
-    private readonly ciphers: { sending: FrameCipher; receiving: FrameCipher },
-    greetings: { ours: Greeting; theirs: Greeting },
+    { offer, welcome, ciphers, sends, traffic, lender }: LinkSetup,
     private readonly events: LinkEvents,
   ) {
-    this.version = Math.min(greetings.ours.version, greetings.theirs.version);
-    this.peerRelease = greetings.theirs.release;
-    this.credit = greetings.theirs.credit;
-    this.itemBytesMax = Math.min(greetings.ours.item_bytes, greetings.theirs.item_bytes);
-    this.beatMs = Math.min(greetings.ours.heartbeat_ms, greetings.theirs.heartbeat_ms);
-    const { clock } = context.io;
-    this.heartbeat = new Heartbeat(clock, this.beatMs, connection, () => {
-      this.sendFrame(FRAME.beat, "jobs", pack({ clock: clock.steady() }));
-      if (this.incoming.values().some((lane) => lane.beat() > UNUSED_TURN_BEATS_MAX)) {
-        connection.fail(new PeerError("the peer did not send the large message that it asked to"));
-      }
+    const theirs = sends === "up" ? welcome : offer;
+    this.greetings = { offer, welcome };
+    this.version = Math.min(offer.version, welcome.version);
+    this.compression = agreedCompression(offer, welcome);
+    this.itemBytesMax = Math.min(offer.item_bytes, welcome.item_bytes);
+    this.beatMs = Math.min(offer.heartbeat_ms, welcome.heartbeat_ms);
+    this.peerRelease = traffic?.peerRelease ?? theirs.release;
+    this.peerClockLead = traffic?.peerClockLead ?? Number.NEGATIVE_INFINITY;
+    this.asleep = traffic !== undefined;
+
+    const agreement = { version: this.version, compression: this.compression };
+    const { sender = { credit: theirs.credit, lanes: [] }, receiver = { arrivedBytes: 0, lanes: [] } } = traffic ?? {};
+    this.framer = new Framer(connection, ciphers);
+    this.sender = new Sender(context, this.framer, agreement, sender, (lane) => events.chunkSent?.(lane));
+    this.receiver = new Receiver(context, this.framer, agreement, receiver, lender);
+    this.heartbeat = new Heartbeat(context.io.clock, this.beatMs, connection, () => {
+      this.sendBeat();
+      this.receiver.beat();
     });
     connection.protocol = this;
+    // What was restored may not have fitted in memory.
+    if (!connection.open) this.release();
   }
 
   get hasTreeLanes(): boolean {
@@ -125,7 +152,7 @@ export class Link implements Protocol {
 
   /** Whether everything sent has been committed, and everything received acknowledged. */
   get idle(): boolean {
-    return [...this.outgoing.values(), ...this.incoming.values()].every(({ idle }) => idle);
+    return this.sender.idle && this.receiver.idle;
   }
 
   /**
@@ -137,7 +164,7 @@ export class Link implements Protocol {
   }
 
   resume(after: number): void {
-    this.sendFrame(FRAME.resume, "jobs", pack({ after, clock: this.context.io.clock.steady() }));
+    this.framer.send("resume", "jobs", pack({ after, clock: this.context.io.clock.steady() }));
   }
 
   /** A message on a tree lane that nobody receives from closes the link. */
@@ -145,99 +172,117 @@ export class Link implements Protocol {
     this.users.set(lane, user);
   }
 
-  /** While there is any credit, one message of any allowed size may be sent. */
   hasCredit(lane: LinkLane, afterBytes = 0): boolean {
-    return this.connection.open && this.outgoingLane(lane).inFlightBytes + afterBytes < this.credit;
+    return this.sender.hasCredit(lane, afterBytes);
   }
 
-  /** Sends a message that is small, if there is credit. Says whether it did. */
+  unsentBytes(lane: LinkLane): number {
+    return this.sender.lane(lane).unsentBytes;
+  }
+
   trySend(lane: LinkLane, outgoing: Outgoing): boolean {
-    if (!this.hasCredit(lane) || outgoing.message.length > UNASKED_BYTES_MAX) return false;
-    this.send(lane, outgoing);
-    return true;
+    return this.sender.trySend(lane, outgoing);
   }
 
-  /** Sends what `read` gives. A large message is let go while it waits for its turn, and then read again. */
-  async sendFrom(lane: LinkLane, read: () => Promise<Outgoing | undefined>): Promise<void> {
-    if (!this.hasCredit(lane)) return;
-    const bytes = await read().then((outgoing) => outgoing && !this.trySend(lane, outgoing) && outgoing.message.length);
-    if (!bytes || !this.hasCredit(lane)) return;
-    const turn = this.context.budget.turns.sending.request(bytes);
-    this.awaitedTurns.add(turn);
-    try {
-      await turn.granted;
-      const outgoing = await read();
-      if (outgoing && this.hasCredit(lane) && this.awaitedTurns.delete(turn)) this.send(lane, outgoing, turn);
-    } finally {
-      if (this.awaitedTurns.delete(turn)) turn.end();
-    }
+  sendFrom(lane: LinkLane, read: () => Promise<Outgoing | undefined>): Promise<void> {
+    return this.sender.sendFrom(lane, read);
   }
 
   acknowledge(lane: LinkLane, messages: number, refused: number[]): void {
-    this.incoming.get(lane)?.acknowledge(messages);
-    this.sendFrame(FRAME.ack, lane, pack({ messages, refused, credit: creditToGive(this.context) }));
+    this.receiver.acknowledge(lane, messages, refused);
+  }
+
+  /** Before version 3, only a new link makes a peer start over. */
+  askToRetell(lane: TreeLane): void {
+    if (this.version >= 3) this.framer.send("retell", lane, NIL);
+    else this.connection.close(`its ${lane} must be sent anew after a restart`);
+  }
+
+  /** Lets a link that was handed over go on, once its lanes have their users. */
+  wake(): void {
+    if (!this.asleep || !this.connection.open) return;
+    this.asleep = false;
+    try {
+      if (this.version >= 3) this.framer.send("restarted", "jobs", pack({ release }));
+      for (const [lane, message] of this.receiver.unacknowledged()) this.deliver(lane, message);
+      this.sender.flush();
+    } catch (error) {
+      this.connection.fail(error);
+    }
+    // This reads what has waited.
+    this.connection.pause();
+    this.connection.resume();
   }
 
   read(): void {
     this.heartbeat.heard();
-    while (this.connection.open) {
-      const sealed = takeWithLength(this.connection.inbox, FRAME_BYTES_MAX);
-      if (!sealed) return;
-      const frame = this.ciphers.receiving.open(sealed);
-      const lane = LINK_LANES[frame[1] ?? -1];
-      if (!lane) throw new PeerError("a frame names an unknown lane");
-      this.receive(frame[0], lane, frame.subarray(2));
+    if (this.asleep) return;
+    const { framer, receiver } = this;
+    // A few bytes can unpack to a whole chunk.
+    const limit = receiver.unpackedBytes + BYTES_PER_TURN;
+    while (receiver.unpackedBytes < limit) {
+      const frame = framer.next();
+      if (!frame) break;
+      this.receive(frame);
     }
+    receiver.sendReceipt();
+    this.sender.flush();
+    if (receiver.unpackedBytes < limit) return;
+    this.connection.pause();
+    this.context.io.clock.soon(() => this.connection.resume());
   }
 
-  /** Lanes alternate, a chunk each. */
   drained(): void {
-    for (let sent = true; sent; ) {
-      sent = false;
-      for (const [lane, outgoing] of this.outgoing) {
-        const step = this.connection.congested ? undefined : outgoing.next();
-        if (!step) continue;
-        if ("ask" in step) this.sendFrame(FRAME.ask, lane, pack({ bytes: step.ask }));
-        else this.sendFrame(step.last ? FRAME.lastChunk : FRAME.chunk, lane, step.chunk);
-        sent = true;
-      }
-    }
+    this.sender.flush();
   }
 
   closed(reason: string): void {
-    this.heartbeat.stop();
-    for (const turn of this.awaitedTurns) turn.end();
-    for (const lane of [...this.outgoing.values(), ...this.incoming.values()]) lane.close();
+    this.release();
     this.events.closed(reason);
   }
 
-  private send(lane: LinkLane, { message, sent }: Outgoing, turn?: Turn): void {
-    sent();
-    this.outgoingLane(lane).add(message, turn);
-    this.drained();
+  save(): Saved | undefined {
+    for (const user of this.users.values()) user.leaving?.();
+    // The peer's patience starts over.
+    this.sendBeat();
+    const traffic = {
+      sender: this.sender.save(),
+      receiver: this.receiver.save(),
+      peerClockLead: Number.isFinite(this.peerClockLead) ? this.peerClockLead : undefined,
+      peerRelease: this.peerRelease,
+    };
+    const saved = this.events.save?.({ ...this.greetings, ciphers: this.framer.save(), traffic });
+    if (saved) this.heartbeat.stop();
+    return saved;
   }
 
-  private receive(type: number | undefined, lane: LinkLane, payload: Buffer): void {
-    if (type === FRAME.chunk || type === FRAME.lastChunk) {
-      const message = this.incomingLane(lane).add(payload, type === FRAME.lastChunk);
+  private receive(frame: Frame): void {
+    const { type, lane, payload } = frame;
+    if (type === "chunk" || type === "lastChunk" || type === "zstdChunk" || type === "zstdLastChunk") {
+      const message = this.receiver.add(frame);
       if (message) this.deliver(lane, message);
-    } else if (type === FRAME.ack) {
-      const { messages, refused, credit } = parse(Ack, payload, "an acknowledgement");
-      this.outgoingLane(lane).acknowledged(messages);
-      this.credit = credit;
+    } else if (type === "ack") {
+      const ack = parse(Ack, payload, "an acknowledgement");
+      this.sender.acknowledged(lane, ack);
       if (isTreeLane(lane)) this.users.get(lane)?.acknowledged?.();
-      else this.events.acknowledged(lane, messages, refused);
-    } else if (type === FRAME.ask) {
-      this.grantInTurn(lane, parse(Ask, payload, "a request for a turn").bytes);
-    } else if (type === FRAME.grant) {
-      this.outgoingLane(lane).granted();
-      this.drained();
-    } else if (type === FRAME.beat) {
+      else this.events.acknowledged(lane, ack.messages, ack.refused);
+    } else if (type === "receipt") {
+      this.sender.pacer?.arrived(parse(Receipt, payload, "a receipt").bytes);
+    } else if (type === "ask") {
+      this.receiver.ask(lane, parse(Ask, payload, "a request for a turn").bytes);
+    } else if (type === "grant") {
+      this.sender.lane(lane).granted();
+    } else if (type === "beat") {
       this.notePeerClock(parse(Beat, payload, "a heartbeat").clock);
-    } else if (type === FRAME.resume) {
+    } else if (type === "resume") {
       const { after, clock } = parse(Resume, payload, "a request to resume");
       this.notePeerClock(clock);
       this.events.resumed?.(after);
+    } else if (type === "restarted") {
+      this.peerRelease = parse(Restarted, payload, "word of a restart").release;
+      for (const user of this.users.values()) user.peerRestarted?.();
+    } else if (type === "retell" && isTreeLane(lane)) {
+      this.users.get(lane)?.retell?.();
     }
   }
 
@@ -251,15 +296,8 @@ export class Link implements Protocol {
     user.message(message);
   }
 
-  private grantInTurn(lane: LinkLane, bytes: number): void {
-    const bytesMax = this.context.budget.messageBytesMax + MESSAGE_SLACK_BYTES;
-    if (bytes > bytesMax) throw new PeerError(`a message is larger than the limit of ${bytesMax} bytes`);
-    this.incomingLane(lane)
-      .ask(bytes)
-      .then(
-        () => this.sendFrame(FRAME.grant, lane, NIL),
-        (error) => this.connection.fail(error),
-      );
+  private sendBeat(): void {
+    this.framer.send("beat", "jobs", pack({ clock: this.context.io.clock.steady() }));
   }
 
   /** The reading that spent least time in transit gives the best bound. */
@@ -268,17 +306,9 @@ export class Link implements Protocol {
     this.peerClockLead = Math.max(lead, this.peerClockLead - this.beatMs * DRIFT);
   }
 
-  private sendFrame(type: number, lane: LinkLane, payload: Buffer): void {
-    const frame = Buffer.concat([Buffer.of(type, LINK_LANES.indexOf(lane)), payload]);
-    this.connection.send(this.ciphers.sending.seal(frame));
-  }
-
-  private outgoingLane(lane: LinkLane): OutgoingLane {
-    return this.outgoing.getOrInsertComputed(lane, () => new OutgoingLane(this.connection));
-  }
-
-  private incomingLane(lane: LinkLane): IncomingLane {
-    const { receiving } = this.context.budget.turns;
-    return this.incoming.getOrInsertComputed(lane, () => new IncomingLane(this.connection, receiving));
+  private release(): void {
+    this.heartbeat.stop();
+    this.sender.close();
+    this.receiver.close();
   }
 }

@@ -5,7 +5,7 @@ import { checked } from "../../wire/procedure.ts";
 import { Terms } from "../terms.ts";
 
 /** Each side names the newest version it speaks, and the link uses the lower. */
-export const LINK_VERSION = 2;
+export const LINK_VERSION = 3;
 
 /** Version 2 added these, between a master and a relay. What they carry is in no outbox. */
 const TREE_LANES = ["map", "questions", "answers"] as const;
@@ -22,6 +22,15 @@ const count = z.number().nonnegative();
 const bytes = z.instanceof(Buffer);
 const token = z.string().regex(/^[0-9a-f]{32}$/);
 
+const Compression = z.enum(["auto", "always", "never"]);
+export type Compression = z.infer<typeof Compression>;
+
+/** What follows from both greetings. */
+export interface Agreement {
+  version: number;
+  compression: Compression;
+}
+
 const greeting = {
   version: z.int().min(1),
   /** Brine's own version. A peer at version 1 gives none. */
@@ -33,6 +42,8 @@ const greeting = {
   item_bytes: count,
   /** For each lane. */
   credit: count,
+  /** From version 3: when this side wants chunks compressed, either way. */
+  zstd: Compression.catch("auto").optional(),
 };
 
 /** From below, inside an ordinary sealed request. */
@@ -56,13 +67,17 @@ export const Ask = z.object({ bytes: z.int().min(1) });
 
 export const Beat = z.object({ clock: count });
 
-/** The oldest `messages` of a lane are committed, except for the items in `refused`. */
-export const Ack = z.object({ messages: count, refused: z.array(count), credit: count });
+/** The oldest `messages` of a lane are committed, except for the items in `refused`. A `loan` adds to that lane's credit. */
+export const Ack = z.object({ messages: count, refused: z.array(count), credit: count, loan: count.optional() });
+export type Ack = z.infer<typeof Ack>;
+
+/** How many bytes of chunks have arrived since the link began, as they travelled. */
+export const Receipt = z.object({ bytes: count });
+
+/** The peer has been replaced in place, perhaps by another release. */
+export const Restarted = z.object({ release: greeting.release });
 
 /** A body of nil stands for an item too large to send, which the peer then refuses like any other. */
-export const UpwardItems = z.array(
-  z.tuple([count, z.string().nullable(), z.string().nullable(), bytes.nullable(), bytes.nullable()], z.unknown()),
-);
 export type UpwardItem = [
   seq: number,
   jid: string | null,

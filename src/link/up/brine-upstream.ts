@@ -1,21 +1,40 @@
 /** A Brine master: the outbox goes up as fast as each lane's credit allows, and jobs come down the same link. */
 
+import { z } from "zod";
 import type { Connection } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Pump } from "../../flow/pump.ts";
 import { LANES, type Lane, type OutboxItem } from "../../store/store.ts";
 import type { Cipher } from "../../wire/cipher.ts";
-import { expand } from "../../wire/compact.ts";
-import { pack } from "../../wire/msgpack.ts";
+import { expand, expandedSize } from "../../wire/compact.ts";
 import { PeerError } from "../../wire/peer-error.ts";
-import { FrameCipher } from "../brine/frame-cipher.ts";
+import { newCiphers } from "../brine/frame-cipher.ts";
 import { LaneReceiver } from "../brine/lane-receiver.ts";
-import { Link, type Outgoing } from "../brine/link.ts";
+import { Link, type LinkSetup, type Outgoing, type OwnGreeting, stillHolds } from "../brine/link.ts";
 import { type JobItem, JobItems, type Offer, parse, type UpwardItem, type Welcome } from "../brine/messages.ts";
+import { SavedLink } from "../brine/saved.ts";
+import { packUpwardItems } from "../brine/upward-items.ts";
 import type { JobReceiver, Upstream } from "./job-receiver.ts";
 import { type Outbox, type Sent, summarize } from "./outbox.ts";
 
 const PAGE = { items: 1000, bytes: 128 * 1024 };
+/** What a slow link cannot take yet stays on disk. */
+const UNSENT_BYTES_MAX = 2 * PAGE.bytes;
+
+const Position = z.object({
+  sent: z.number(),
+  inFlight: z.array(z.object({ through: z.number(), retry: z.boolean() })),
+});
+const SavedUpstream = z.object({ link: SavedLink, lanes: z.record(z.enum(LANES), Position) });
+type Positions = z.infer<typeof SavedUpstream>["lanes"];
+
+const kindFor = ({ name }: Outbox): string => `link to ${name}, 1`;
+
+/** The store counts a little for each item beside its size, so this errs towards yes. */
+function mayBeFull(page: OutboxItem[]): boolean {
+  const bytes = page.reduce((sum, { body, load }) => sum + expandedSize(body) + (load?.length ?? 0) + 100, 0);
+  return page.length >= PAGE.items || bytes >= PAGE.bytes / 2;
+}
 
 export interface Handshake {
   connection: Connection;
@@ -31,87 +50,129 @@ interface LaneSender {
   pump: Pump;
   sent: number;
   inFlight: Sent[];
+  /** Whether the outbox may hold more, for which the link had no room. */
+  heldBack: boolean;
 }
 
 export class BrineUpstream implements Upstream {
   readonly ended: Promise<string>;
   readonly link: Link;
-  private readonly lanes = new Map<Lane, LaneSender>();
+  /** The id of the master's store. */
+  readonly masterStore: string;
+  private readonly lanes = new Map<string, LaneSender>();
+  private readonly jobs: LaneReceiver<JobItem>;
 
-  constructor(
-    context: Context,
+  private constructor(
+    private readonly context: Context,
     private readonly outbox: Outbox,
-    { connection, session, offer, welcome }: Handshake,
-    jobsAfter: number,
+    connection: Connection,
+    setup: Omit<LinkSetup, "sends">,
     receive: JobReceiver,
+    positions?: Positions,
   ) {
     const end = Promise.withResolvers<string>();
     this.ended = end.promise;
-    const ciphers = {
-      sending: new FrameCipher(session, offer, welcome, "up"),
-      receiving: new FrameCipher(session, offer, welcome, "down"),
+    this.masterStore = setup.welcome.store;
+    for (const lane of LANES) {
+      const pump = context.life.passingPump("sending to a master", () => this.sendPage(lane, sender));
+      const sender: LaneSender = { pump, sent: 0, inFlight: [], heldBack: false, ...positions?.[lane] };
+      this.lanes.set(lane, sender);
+    }
+    const unwatch = outbox.store.watch("outbox", () => this.wake());
+    const closed = (reason: string): void => {
+      unwatch();
+      this.jobs.stop();
+      for (const { pump } of this.lanes.values()) pump.stop();
+      end.resolve(reason);
     };
     this.link = new Link(
       context,
       connection,
-      ciphers,
-      { ours: offer, theirs: welcome },
+      { ...setup, sends: "up" },
       {
-        message(lane, message) {
+        message: (lane, message) => {
           if (lane !== "jobs") throw new PeerError(`a master sent a message on the ${lane} lane`);
-          jobs.add(parse(JobItems, message, "a master's message"));
+          this.jobs.add(parse(JobItems, message, "a master's message"));
         },
         acknowledged: (lane, messages, refused) => {
           if (lane !== "jobs") this.acknowledged(lane, messages, refused);
         },
-        closed: (reason) => {
-          unwatch();
-          jobs.stop();
-          for (const { pump } of this.lanes.values()) pump.stop();
-          end.resolve(reason);
+        chunkSent: (lane) => {
+          const sender = this.lanes.get(lane);
+          if (sender?.heldBack) sender.pump.wake();
+        },
+        closed,
+        save: (link) => {
+          const lanes = this.lanes.entries().map(([lane, { sent, inFlight }]) => [lane, { sent, inFlight }]);
+          return { kind: kindFor(outbox), state: { link, lanes: Object.fromEntries(lanes) } };
         },
       },
     );
-
-    const cursor = jobsCursor(welcome);
-    const jobs = new LaneReceiver<JobItem>(context.life, this.link, "jobs", async (items) => {
+    const cursor = jobsCursor(setup.welcome);
+    this.jobs = new LaneReceiver<JobItem>(context.life, this.link, "jobs", async (items) => {
       const incoming = items.map(([seq, jid, deadline, load, terms]) => {
         return { jid, deadline, load: load ?? Buffer.alloc(0), terms, position: { cursor, seq } };
       });
       const taken = await receive(outbox.name, incoming);
       return items.filter((_, index) => !taken[index]).map(([seq]) => seq);
     });
-    for (const lane of LANES) {
-      const pump = context.life.passingPump("sending to a master", () => this.sendPage(lane, sender));
-      const sender: LaneSender = { pump, sent: 0, inFlight: [] };
-      this.lanes.set(lane, sender);
-    }
-    const wake = (): void => {
-      for (const { pump } of this.lanes.values()) pump.wake();
-    };
-    const unwatch = outbox.store.watch("outbox", wake);
-
-    context.links.adopt(connection);
-    this.link.resume(jobsAfter);
-    wake();
+    if (connection.closeReason !== undefined) closed(connection.closeReason);
   }
 
+  static start(
+    context: Context,
+    outbox: Outbox,
+    { connection, session, offer, welcome }: Handshake,
+    jobsAfter: number,
+    receive: JobReceiver,
+  ): BrineUpstream {
+    const setup = { offer, welcome, ciphers: newCiphers(session, offer, welcome, "up") };
+    const upstream = new BrineUpstream(context, outbox, connection, setup, receive);
+    context.links.adopt(connection);
+    upstream.link.resume(jobsAfter);
+    upstream.wake();
+    return upstream;
+  }
+
+  /** Takes over the link that the last program had to this master, if any. It reads nothing until `link.wake`. */
+  static revive(context: Context, outbox: Outbox, ours: OwnGreeting, receive: JobReceiver): BrineUpstream | undefined {
+    let upstream: BrineUpstream | undefined;
+    context.handover.claim(kindFor(outbox), SavedUpstream, (connection, { link, lanes }) => {
+      if (!stillHolds(link.offer, ours)) return connection.close("the settings of its link have changed");
+      upstream = new BrineUpstream(context, outbox, connection, link, receive, lanes);
+      upstream.wake();
+    });
+    return upstream;
+  }
+
+  /** What is on its way is handed over at a restart, so that need not wait for it. */
   get idle(): boolean {
+    if (this.context.life.restarting) return this.jobs.idle;
     return this.lanes.values().every(({ pump }) => pump.idle) && this.link.idle;
   }
 
-  /** Says whether to read on at once. Whatever follows a short page is found when that page is acknowledged. */
+  private wake(): void {
+    for (const { pump } of this.lanes.values()) pump.wake();
+  }
+
+  /** Says whether to read on at once. The store tells of whatever is added after a short page. */
   private async sendPage(lane: Lane, sender: LaneSender): Promise<boolean> {
+    const { link } = this;
+    sender.heldBack = !link.hasCredit(lane) || link.unsentBytes(lane) >= UNSENT_BYTES_MAX;
+    if (sender.heldBack || this.context.life.restarting) return false;
     let more = false;
-    await this.link.sendFrom(lane, async (): Promise<Outgoing | undefined> => {
+    await link.sendFrom(lane, async (): Promise<Outgoing | undefined> => {
       const items = await this.outbox.readAsStored(lane, PAGE, sender.sent);
       if (items.length === 0) return undefined;
-      const message = pack(items.map((item) => this.onWire(item)));
+      const message = packUpwardItems(items.map((item) => this.onWire(item)));
       const page = summarize(items);
+      // If the credit has shrunk meanwhile, the page does not go, and the next step finds that out.
+      more = true;
+      const full = mayBeFull(items);
       const sent = (): void => {
         sender.sent = page.through;
         sender.inFlight.push(page);
-        more = message.length >= PAGE.bytes / 8;
+        more = full;
       };
       return { message, sent };
     });
@@ -119,16 +180,18 @@ export class BrineUpstream implements Upstream {
   }
 
   private onWire({ seq, jid, minion, body: stored, load }: OutboxItem): UpwardItem {
-    const body = this.link.version >= 3 ? stored : expand(stored);
+    const body = this.link.compression === "never" ? expand(stored) : stored;
     const room = this.link.itemBytesMax - body.length;
     return [seq, jid, minion, room >= 0 ? body : null, load && load.length <= room ? load : null];
   }
 
   private acknowledged(lane: Lane, messages: number, refused: number[]): void {
-    const pages = this.lanes.get(lane)?.inFlight.splice(0, messages) ?? [];
+    const sender = this.lanes.get(lane);
+    const pages = sender?.inFlight.splice(0, messages) ?? [];
     const through = pages.at(-1)?.through;
-    if (through !== undefined)
-      this.outbox.acknowledge(lane, { through, retry: pages.some(({ retry }) => retry) }, refused);
-    this.lanes.get(lane)?.pump.wake();
+    const retry = pages.some((page) => page.retry);
+    if (through !== undefined) this.outbox.acknowledge(lane, { through, retry }, refused);
+    // After a retry has gone well, a read of the backlog calls for more of what was set aside.
+    if (sender?.heldBack || retry) sender?.pump.wake();
   }
 }

@@ -9,7 +9,7 @@ import { Fields, kindOf } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { fingerprint } from "../../wire/public-key.ts";
 import { greeting, type Link } from "../brine/link.ts";
-import { parse, Refusal, Welcome } from "../brine/messages.ts";
+import { type Compression, parse, Refusal, Welcome } from "../brine/messages.ts";
 import { BrineUpstream, type Handshake, jobsCursor } from "./brine-upstream.ts";
 import { Delivered, GrainsSender } from "./grains-sender.ts";
 import type { Identity } from "./identity.ts";
@@ -36,6 +36,7 @@ export interface UplinkParts {
   /** Whether this host speaks for others. */
   relay: boolean;
   heartbeatSeconds: number;
+  compression: Compression;
   receive: JobReceiver;
   connected(upstream: string): void;
   /** A relay reports to a Brine master with these, and humours a stock one with those. */
@@ -113,6 +114,7 @@ export class Uplink {
     if (!session.credentials) return;
     if (saved.grains) this.grains?.restore(saved.grains);
     this.lastMasterWasBrine = saved.brine;
+    if (saved.brine) return this.resumeBrineMaster();
     this.upstream = resumeStockMaster(context, kept, this.stockParts);
     if (!this.upstream) return;
     this.status.state = "stock";
@@ -180,7 +182,8 @@ export class Uplink {
   }
 
   private newGreeting() {
-    return greeting(this.context, this.parts.store.id, this.parts.heartbeatSeconds);
+    const { store, heartbeatSeconds, compression } = this.parts;
+    return greeting(this.context, store.id, heartbeatSeconds, compression);
   }
 
   /** The offer rides on a request that a stock master answers with nil, and logs nothing about. */
@@ -211,7 +214,7 @@ export class Uplink {
   }
 
   private async joinBrineMaster(client: RequestClient, handshake: Handshake): Promise<Upstream> {
-    const { store, receive, tree } = this.parts;
+    const { store, receive } = this.parts;
     const { connection, offer, welcome } = handshake;
     // The master's heartbeats may begin, and are no longer Salt's framing.
     connection.pause();
@@ -229,14 +232,33 @@ export class Uplink {
       return { ended: twin.ended, idle: true };
     }
     if (!connection.open) throw new Error(connection.closeReason);
-    const upstream = new BrineUpstream(this.context, this.outbox, handshake, known ?? welcome.last_publish, receive);
+    const upstream = BrineUpstream.start(this.context, this.outbox, handshake, known ?? welcome.last_publish, receive);
+    this.serve(upstream, number);
+    connection.resume();
+    return upstream;
+  }
+
+  private async resumeBrineMaster(): Promise<void> {
+    const { context, outbox } = this;
+    const upstream = BrineUpstream.revive(context, outbox, this.newGreeting(), this.parts.receive);
+    if (!upstream) return;
+    this.upstream = upstream;
+    await outbox.bind(upstream.masterStore).then(
+      (number) => this.serve(upstream, number),
+      (error) => upstream.link.connection.close(messageOf(error)),
+    );
+    context.handover.whenClaimed(() => upstream.link.wake());
+    void this.grains?.sendTo(upstream.masterStore);
+  }
+
+  /** `number` is that of the outbox. */
+  private serve(upstream: BrineUpstream, number: number): void {
+    const { tree } = this.parts;
     this.bound.set(number, upstream);
     void upstream.ended.then(() => this.bound.delete(number));
     for (const part of tree && upstream.link.hasTreeLanes ? [tree.questions, tree.subtree] : []) {
       void upstream.ended.then(part.joinedMaster(upstream.link));
     }
-    connection.resume();
     this.status.state = "brine";
-    return upstream;
   }
 }

@@ -1,4 +1,4 @@
-import { expect, setDefaultTimeout, test } from "bun:test";
+import { expect, setDefaultTimeout, spyOn, test } from "bun:test";
 import { minionsPage } from "../../../src/control/tree/minions.ts";
 import { allMinions } from "../../../src/control/tree/minions-call.ts";
 import { Backlog } from "../../../src/fleet/tree/backlog.ts";
@@ -65,7 +65,7 @@ test("a snapshot that is cut short leaves the old state", async () => {
 
 test("a relay that has run out of credit has said so, and then sends each entry's last state once", async () => {
   const { top, upper, high } = await threeLevels();
-  high.down.hold();
+  const withheld = spyOn(high.above, "acknowledge").mockImplementation(() => {});
   for (let n = 0; high.below.hasCredit("map"); n++) {
     // One small report each turn, so that the relay never has more to tell than it sends.
     for (const id of numbered(`filler${n}-`, 100)) upper.accept(id);
@@ -76,7 +76,9 @@ test("a relay that has run out of credit has said so, and then sends each entry'
   const before = high.up.bytes;
   upper.accept("flapper");
   for (let since = 1; since <= 10_000; since++) upper.sees("flapper", "down", since);
-  high.down.release();
+  const messages = withheld.mock.calls.length;
+  withheld.mockRestore();
+  high.above.acknowledge("map", messages, []);
   await top.untilCurrent("upper");
   expect(top.at("upper")?.whereaboutsOf("flapper").since).toBe(10_000);
   expect(high.up.bytes - before).toBeLessThan(1000);

@@ -7,7 +7,7 @@ import { Subtree, type SubtreeParts } from "../../../src/fleet/tree/subtree.ts";
 import { Connection } from "../../../src/flow/connection.ts";
 import { type Context, closeContext, openContext } from "../../../src/flow/context.ts";
 import { system } from "../../../src/io/system.ts";
-import { FrameCipher } from "../../../src/link/brine/frame-cipher.ts";
+import { newCiphers } from "../../../src/link/brine/frame-cipher.ts";
 import { greeting, Link } from "../../../src/link/brine/link.ts";
 import type { Membership } from "../../../src/link/down/brine-peers.ts";
 import { Cipher, KEY_BYTES } from "../../../src/wire/cipher.ts";
@@ -180,7 +180,7 @@ class Wire {
 }
 
 /** A `silent` relay leaves its end of the link to the test. */
-export function connect(lower: TestMaster, upper: TestMaster, { version = 2, silent = false } = {}) {
+export function connect(lower: TestMaster, upper: TestMaster, { version = 3, silent = false } = {}) {
   const offer = { ...greeting(lower.context, "0".repeat(32), 600), version, relay: true };
   const welcome = { ...greeting(upper.context, "1".repeat(32), 600), last_publish: 0 };
   const wires = { up: new Wire(), down: new Wire() };
@@ -194,10 +194,9 @@ export function connect(lower: TestMaster, upper: TestMaster, { version = 2, sil
     const connection = new Connection(pipe as never, context.links);
     context.links.adopt(connection);
     wires[receives].to = connection;
-    const cipher = (direction: "up" | "down") => new FrameCipher(SESSION, offer, welcome, direction);
-    const greetings = sends === "up" ? { ours: offer, theirs: welcome } : { ours: welcome, theirs: offer };
+    const ciphers = newCiphers(SESSION, offer, welcome, sends);
     const events = { message() {}, acknowledged() {}, closed };
-    return new Link(context, connection, { sending: cipher(sends), receiving: cipher(receives) }, greetings, events);
+    return new Link(context, connection, { offer, welcome, sends, ciphers }, events);
   }
   const below = end(lower, "up", () => {
     for (const left of parts) left();
