@@ -51,14 +51,19 @@ export class Results {
   }
 
   /** Keeps one minion's return from some readers, until what this gives is called. One at a time for a job. */
-  postpone(jid: string, minion: string, audience: Audience): () => void {
-    const postponed: Postponed = { minion, audience };
+  postpone(jid: string, minion: string, audience: Audience, body?: Buffer): () => void {
+    const postponed: Postponed = { minion, audience, ...(body && { entry: { jid, minion, body } }) };
     this.postponed.getOrInsert(jid, postponed);
     return () => {
       if (this.postponed.get(jid) !== postponed) return;
       this.postponed.delete(jid);
       if (postponed.entry) this.announce(postponed.entry, audience);
     };
+  }
+
+  /** The body of a return that has come and is postponed. After a restart in place, `postpone` takes it back. */
+  withheld(jid: string): Buffer | undefined {
+    return this.postponed.get(jid)?.entry?.body;
   }
 
   /** Throws unless all are on disk, so that nothing acknowledges them. */

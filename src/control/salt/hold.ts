@@ -2,6 +2,7 @@
  * Salt 3008's client gives a lower minion up after its timers, since it asks only ids whose keys this master holds. So it
  * is made to wait for a relay too, which says that the job is running until it is over.
  */
+import { z } from "zod";
 import type { Audience, Bus } from "../../flow/bus.ts";
 import { announcement, answer, dismissal, NOT_RUN, stillRunning } from "../../jobs/stock-top/remarks.ts";
 import { both, whisper } from "./whisper.ts";
@@ -9,16 +10,30 @@ import { both, whisper } from "./whisper.ts";
 /** The text outputter prints nothing for it. */
 const UNSEEN = { return: "", out: "txt" };
 
+const isPlain: Audience = ({ command }) => command === "plain";
+
+export const HoldState = z.object({ relay: z.string(), question: z.string().optional(), plainReleased: z.boolean() });
+type HoldState = z.infer<typeof HoldState>;
+
 export class Hold {
   /** The jid of the client's latest question to the relay. */
   private question: string | undefined;
+  private plainReleased = false;
 
   constructor(
     private readonly bus: Bus,
     private readonly jid: string,
     readonly relay: string,
-    private audience: Audience,
+    private readonly held: Audience,
   ) {}
+
+  static resume(bus: Bus, jid: string, held: Audience, { relay, question, plainReleased }: HoldState): Hold {
+    return Object.assign(new Hold(bus, jid, relay, held), { question, plainReleased });
+  }
+
+  private get audience(): Audience {
+    return this.plainReleased ? both(this.held, (reader) => !isPlain(reader)) : this.held;
+  }
 
   get asked(): boolean {
     return this.question !== undefined;
@@ -38,9 +53,12 @@ export class Hold {
 
   /** Only a command that leaves the choice of outputter to each return can be let go without a trace. */
   releasePlainCommands(): void {
-    const isPlain: Audience = ({ command }) => command === "plain";
     whisper(this.bus, both(this.audience, isPlain), answer(this.jid, this.relay, UNSEEN));
-    this.audience = both(this.audience, (reader) => !isPlain(reader));
+    this.plainReleased = true;
+  }
+
+  save(): HoldState {
+    return { relay: this.relay, question: this.question, plainReleased: this.plainReleased };
   }
 
   /** A client that has asked logs an error, and keeps its results exact. Any other gets an entry for the relay. */

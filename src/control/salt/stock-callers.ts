@@ -13,7 +13,9 @@ import type { Core } from "../core.ts";
 import { cleanJobCache } from "./job-cache-cleaner.ts";
 import { JobRecords } from "./job-records.ts";
 import { lowerMinions } from "./lower-minions.ts";
-import { type ToolJob, WaitingTool } from "./waiting-tool.ts";
+import { type ToolJob, ToolState, WaitingTool } from "./waiting-tool.ts";
+
+const KEPT_AS = "waiting tools";
 
 /** `minions` are for the reply. */
 export type StockPublished =
@@ -34,9 +36,13 @@ export class StockCallers {
     this.records = readStore ? undefined : new JobRecords(context, settings);
     this.waiting = new Roster(context);
     cleanJobCache(context, settings, () => new Journal(core.store).batches());
-    context.life.whenStopping(() => {
+    const { life, handover } = context;
+    const closeAll = (): void => {
       for (const tool of this.waiting.all) tool.close();
-    });
+    };
+    life.whenStopping(() => (life.restarting ? life.whenStopped(closeAll) : closeAll()));
+    handover.keep(KEPT_AS, () => [...this.waiting.all].map((tool) => tool.save()));
+    for (const job of handover.kept(KEPT_AS, ToolState.array()) ?? []) this.follow(job);
   }
 
   /** The job has been admitted. */
@@ -59,7 +65,9 @@ export class StockCallers {
     const { jid, forecast, repeat } = published;
     const minions = everyoneIn(forecast, lower);
     const followed = { jid, target: forecast.target, forecast: repeat ? undefined : forecast };
-    if (!question) this.follow({ ...followed, load: job.load, timeoutMs, told: minions });
+    // Only the `salt` command sends a delimiter.
+    const asked = { fun: job.load.text("fun") ?? "", fromCommand: job.load.has("delimiter"), timeoutMs };
+    if (!question) this.follow({ ...followed, ...asked, publishedAt: clock.steady(), told: minions });
     // The job is on its way, and a caller that got no reply would send it again.
     await this.records?.write(jid, job.load.rewrite([], { jid: pack(jid) }), minions).catch((error) => {
       const message = "could not write the job record that the salt command looks for";
@@ -71,7 +79,7 @@ export class StockCallers {
   /** A tool that waits has opened the event socket before it publishes. */
   private follow(job: ToolJob): void {
     const { context, settings, core, waiting } = this;
-    if (core.bus.readerCount === 0 || context.life.stopping) return;
+    if (core.bus.readerCount === 0 || (context.life.stopping && !context.life.restarting)) return;
     waiting.add(new WaitingTool(context, settings, core, waiting, job));
   }
 }

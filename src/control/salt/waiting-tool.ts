@@ -1,4 +1,5 @@
 /** Sees one job through for a stock tool on this host, which knows only the minions that the reply to it named. */
+import { z } from "zod";
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Audience } from "../../flow/bus.ts";
 import type { Context } from "../../flow/context.ts";
@@ -9,9 +10,8 @@ import { holdAfterMs, type Question } from "../../jobs/stock-top/questions.ts";
 import { absent, announcement, answer, FIND_JOB } from "../../jobs/stock-top/remarks.ts";
 import type { Roster } from "../../jobs/stock-top/roster.ts";
 import type { News } from "../../jobs/wait.ts";
-import type { Fields } from "../../wire/fields.ts";
 import type { Core } from "../core.ts";
-import { Hold } from "./hold.ts";
+import { Hold, HoldState } from "./hold.ts";
 import { ASKING_ONLY_KEYS, both, COMMANDS, SALT_TOOLS, whisper } from "./whisper.ts";
 
 /** They take no time, and Salt's runners would misread an entry for a relay among their results. */
@@ -19,19 +19,30 @@ const NEVER_HELD = [PING, VERSION, FIND_JOB];
 /** A client's first question comes this long after its timeout, at the latest. */
 const QUESTION_MS_MAX = 2000;
 
-export interface ToolJob extends Followed {
-  load: Fields;
-  timeoutMs: number;
-  /** Those that the reply named. */
-  told: string[];
-}
+export const ToolState = z.object({
+  jid: z.string(),
+  target: z.string(),
+  fun: z.string(),
+  /** Only the `salt` command, and only outside a batch, which would count an absence as an answer. */
+  fromCommand: z.boolean(),
+  timeoutMs: z.number(),
+  /** Steady time. */
+  publishedAt: z.number(),
+  /** Those that the tool has been told to wait for, and those that it has been told are absent. */
+  told: z.array(z.string()),
+  toldAbsent: z.array(z.string()).optional(),
+  hold: HoldState.optional(),
+  last: z.object({ withheld: z.instanceof(Buffer).optional() }).optional(),
+});
+
+export type ToolJob = z.infer<typeof ToolState> & Followed;
 
 export class WaitingTool {
   readonly jid: string;
   private readonly follower: Follower;
   private readonly told: Set<string>;
-  /** Only the `salt` command sends a delimiter, and only outside a batch, which would count an absence as an answer. */
-  private readonly fromCommand: boolean;
+  private readonly toldAbsent: Set<string>;
+  private readonly job: Omit<ToolJob, "told">;
   private readonly toHold: Audience;
   private readonly questionDueAt: number;
   private hold: Hold | undefined;
@@ -44,25 +55,21 @@ export class WaitingTool {
     private readonly settings: MasterSettings,
     private readonly core: Core,
     private readonly roster: Roster<WaitingTool>,
-    { load, timeoutMs, told, ...job }: ToolJob,
+    { told, toldAbsent, hold, last, forecast, ...job }: ToolJob,
   ) {
-    const { clock } = context.io;
-    this.jid = job.jid;
+    const { jid, target, fromCommand, timeoutMs, publishedAt } = job;
+    this.jid = jid;
+    this.job = job;
     this.told = new Set(told);
-    this.fromCommand = load.has("delimiter");
-    this.toHold = both(ASKING_ONLY_KEYS, (reader) => COMMANDS(reader) === this.fromCommand);
-    this.questionDueAt = clock.steady() + timeoutMs + QUESTION_MS_MAX;
+    this.toldAbsent = new Set(toldAbsent);
+    this.toHold = both(ASKING_ONLY_KEYS, (reader) => COMMANDS(reader) === fromCommand);
+    this.questionDueAt = publishedAt + timeoutMs + QUESTION_MS_MAX;
     const timers = { ...settings, timeout: timeoutMs / 1000 };
-    this.follower = new Follower(context, core, timers, job, (news) => this.heard(news));
+    this.follower = new Follower(context, core, timers, { jid, target, forecast }, (news) => this.heard(news));
 
-    const relays = [...core.relays.accepted("brine"), ...core.relays.accepted("stock")];
-    const spare = relays.find((id) => !this.told.has(id));
-    if (NEVER_HELD.includes(load.text("fun") ?? "")) return;
-    if (spare !== undefined) this.cancelTimer = clock.after(holdAfterMs(timeoutMs), () => this.placeHold(spare));
-    else if (relays[0] !== undefined && this.fromCommand) {
-      this.hold = new Hold(core.bus, job.jid, relays[0], this.toHold);
-      this.last = { id: relays[0], release: core.results.postpone(job.jid, relays[0], this.toHold) };
-    }
+    if (hold) this.hold = Hold.resume(core.bus, jid, this.toHold, hold);
+    else if (!NEVER_HELD.includes(job.fun)) this.planHold();
+    if (hold && last) this.hearLast(hold.relay, last.withheld);
   }
 
   get size(): number {
@@ -84,6 +91,29 @@ export class WaitingTool {
     this.roster.remove(this);
   }
 
+  /** For a restart in place. The next program reads the rest from the store. */
+  save(): z.infer<typeof ToolState> {
+    const last = this.last && { withheld: this.core.results.withheld(this.jid) };
+    return { ...this.job, told: [...this.told], toldAbsent: [...this.toldAbsent], hold: this.hold?.save(), last };
+  }
+
+  private planHold(): void {
+    const { core, job } = this;
+    const { clock } = this.context.io;
+    const relays = [...core.relays.accepted("brine"), ...core.relays.accepted("stock")];
+    const spare = relays.find((id) => !this.told.has(id));
+    const dueMs = Math.max(0, job.publishedAt + holdAfterMs(job.timeoutMs) - clock.steady());
+    if (spare !== undefined) this.cancelTimer = clock.after(dueMs, () => this.placeHold(spare));
+    else if (relays[0] !== undefined && job.fromCommand) {
+      this.hold = new Hold(core.bus, job.jid, relays[0], this.toHold);
+      this.hearLast(relays[0]);
+    }
+  }
+
+  private hearLast(id: string, withheld?: Buffer): void {
+    this.last = { id, release: this.core.results.postpone(this.jid, id, this.toHold, withheld) };
+  }
+
   private heard(news: News): void {
     const { jid, told, core } = this;
     const { wait } = this.follower;
@@ -94,7 +124,10 @@ export class WaitingTool {
     const absences = news.absences.filter(([id]) => id !== this.last?.id);
     const why = wait.done && this.last && wait.tally.absent.get(this.last.id);
     if (why && this.last) absences.push([this.last.id, why]);
-    if (this.fromCommand) for (const [id, each] of absences) whisper(core.bus, COMMANDS, answer(jid, id, absent(each)));
+    for (const [id, each] of this.job.fromCommand ? absences : []) {
+      if (!this.toldAbsent.has(id)) whisper(core.bus, COMMANDS, answer(jid, id, absent(each)));
+      this.toldAbsent.add(id);
+    }
 
     if (wait.done) this.finish();
     else if (news.forecasts.length > 0) this.roster.trim();
