@@ -59,8 +59,6 @@ export async function rehearse(role: Role): Promise<void> {
   await system.files.remove(scratch);
   const host = { io: sandbox(system, scratch, held), log: await openLog("silent"), startStoreThread };
   await runDaemon(host, { ...role, brine: { ...role.brine, store: join(scratch, "store.db") } }, Promise.resolve());
-  // A daemon starts the thread for RSA only when it needs it.
-  await system.rsa.generate(1024);
   await system.files.remove(scratch);
   process.stdout.write(`${PASSED}\n`);
 }
