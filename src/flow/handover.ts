@@ -30,6 +30,7 @@ export class Handover {
   private readonly asleep = new Map<Connection, number>();
   private readonly keepers = new Map<string, () => unknown>();
   private readonly lastKeepers = new Map<string, () => { state: unknown; descriptors: number[] }>();
+  private readonly undoings: (() => void)[] = [];
   private readonly afterClaims: (() => void)[] = [];
 
   constructor(
@@ -52,6 +53,17 @@ export class Handover {
   /** Like `keep`, but with no turn of the event loop left before the program goes. Its descriptors stay open. */
   keepLast(name: string, save: () => { state: unknown; descriptors: number[] }): void {
     this.lastKeepers.set(name, save);
+  }
+
+  /** For what a part has left running for the next program, should there be none after all. */
+  whenAbandoned(undo: () => void): void {
+    this.undoings.push(undo);
+  }
+
+  /** The restart has become a stop. */
+  abandon(): void {
+    this.doors.close();
+    for (const undo of this.undoings) undo();
   }
 
   /** What the last program kept under this name, if that fits the schema. Ask while the role is being wired. */

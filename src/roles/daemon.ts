@@ -67,7 +67,7 @@ async function runOnce(host: Host, role: Role, stop: Promise<unknown>): Promise<
     const ending = await Promise.race([stopped, damaged, ...(desk ? [desk.rehearsed] : [])]);
     if (ending !== "rehearsed") return ending;
     const estate = await life.handOver(() => handover.save());
-    return { estate, abandon: () => handover.doors.close() };
+    return { estate, abandon: () => handover.abandon() };
   } finally {
     if (!life.stopping) await life.end();
     handover.discard();
