@@ -49,14 +49,16 @@ export class GrowingTree {
     });
     const signIn = (crowd: Crowd, { retPort: port, transport }: RelayHost, prefix: string, minions: number) =>
       crowd.add({ port, transport, prefix, minions, ...PATIENT });
-    if (from === 0) await this.inTurns(this.relays.slice(0, 1), (relay) => signIn(this.lone, relay, "lone", 1));
 
     const startMs = performance.now();
     await this.inTurns(this.relays.slice(from), async (relay) => {
       await signIn(this.fleet, relay, `swarm-${relay.id}`, minions);
       progress(`${this.fleet.ids.length} of ${count * minions} minions have signed in`);
     });
-    return (performance.now() - startMs) / 1000;
+    const seconds = (performance.now() - startMs) / 1000;
+    // ZeroMQ subscribers are each sent every job, in the order that they came, so the last waits longest.
+    if (from === 0) await this.inTurns(this.relays.slice(0, 1), (relay) => signIn(this.lone, relay, "lone", 1));
+    return seconds;
   }
 
   /** Also while it is growing. */

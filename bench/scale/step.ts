@@ -11,8 +11,9 @@ import { FLEET, type GrowingTree, LONE } from "./growing-tree.ts";
 
 /** A relay looks for late minions 5 s after a job, and that work belongs to the job. */
 const FOLLOW_UP_SECONDS = 6;
-const LONE_GAP_MS = 20;
-const LONE_PINGS_MIN = 30;
+/** On ZeroMQ each goes to all of its relay's subscribers, so more would be a load of their own. */
+const LONE_GAP_MS = 200;
+const LONE_PINGS_MIN = 10;
 /** The step's own limit ends a wait. */
 const PATIENCE_MS = 3_600_000;
 
@@ -43,7 +44,7 @@ async function pingLoneDuring(caller: Caller, job: Promise<unknown>): Promise<nu
   const pings: Promise<number>[] = [];
   do {
     pings.push(caller.ping(LONE, 1).catch(() => Number.POSITIVE_INFINITY));
-    await Bun.sleep(LONE_GAP_MS);
+    await Promise.race([job, Bun.sleep(LONE_GAP_MS)]);
   } while (Bun.peek.status(job) === "pending");
   await job;
   return Promise.all(pings);
@@ -93,7 +94,9 @@ export async function measureStep(tree: GrowingTree, caller: Caller, { warmUps, 
       await followUp();
       return { seconds, lags };
     });
-    say(`sample ${number} of ${repeats}: a ping takes ${format(spreadOf(sample.value.seconds).median)} s`);
+    const [onRelays, atTop] = [sample.relays, sample.top].map((ms) => format((1000 * ms) / (pings * minions)));
+    const took = format(spreadOf(sample.value.seconds).median);
+    say(`sample ${number} of ${repeats}: ${took} s; a return costs ${onRelays} µs on relays and ${atTop} at the top`);
     return sample;
   });
   const perReturn = (of: "top" | "relays", idleShare: number) => {
