@@ -1,6 +1,6 @@
 /** Which relays a job goes to, and what can be said at once of the minions behind those that are away. */
 import type { Relays } from "../fleet/relays.ts";
-import type { Candidates, Matcher } from "../fleet/targets/matcher.ts";
+import { type Candidates, LOOK_UPS_MAX, type Matcher } from "../fleet/targets/matcher.ts";
 import type { Target } from "../fleet/targets/target.ts";
 import type { LowerRelay, Subtree } from "../fleet/tree/subtree.ts";
 import type { Absence } from "../link/forecast.ts";
@@ -33,8 +33,15 @@ export async function matchBranch(matcher: Matcher, target: Target, branch: Lowe
   return { minions: found.flatMap(({ sure }) => sure), whole };
 }
 
-async function mayMatch(matcher: Matcher, target: Target, branch: LowerRelay[], above: readonly string[]) {
-  if (!branch.every(({ current }) => current)) return true;
+/** The ids that no master has. */
+export function unknownAmong(ids: ReadonlySet<string>, masters: Pick<Candidates, "has" | "ids">[]): string[] {
+  if (ids.size <= LOOK_UPS_MAX) return [...ids].filter((id) => !masters.some((master) => master.has(id)));
+  const unknown = new Set(ids);
+  for (const master of masters) for (const id of master.ids()) unknown.delete(id);
+  return [...unknown];
+}
+
+async function holdsMatch(matcher: Matcher, target: Target, branch: LowerRelay[], above: readonly string[]) {
   for (const relay of branch) if (await matcher.canMatch(target, candidatesOf(relay, above))) return true;
   return false;
 }
@@ -54,9 +61,10 @@ export async function route(parts: BranchParts, target: Target, terms: Terms, pl
     const [{ link, reports }] = branch;
     const kind = stock.has(relay) ? "stock" : reports ? "reporting" : "older";
     if (link.state !== "down") {
-      if (!(await mayMatch(matcher, target, branch, path))) continue;
+      const holds = () => holdsMatch(matcher, target, branch, path);
+      if (branch.every(({ current }) => current) && !(await holds())) continue;
       routing.sent[kind].push(relay);
-      if (!(placed && kind === "stock" && !holdsAny(branch, target))) routing.awaited.add(relay);
+      if (!placed || kind !== "stock" || (await holds())) routing.awaited.add(relay);
       continue;
     }
     const kept = keep && kind !== "stock";
@@ -68,6 +76,3 @@ export async function route(parts: BranchParts, target: Target, terms: Terms, pl
   }
   return routing;
 }
-
-const holdsAny = (branch: LowerRelay[], { ids }: Target): boolean =>
-  ids?.values().some((id) => branch.some((relay) => relay.has(id))) ?? false;

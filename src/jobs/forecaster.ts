@@ -13,7 +13,7 @@ import { pack, spliceMap } from "../wire/msgpack.ts";
 import { absence } from "./absence.ts";
 import { underLocalRules } from "./access/local-rules.ts";
 import { passing } from "./access/rules.ts";
-import { type BranchParts, candidatesOf, route } from "./branches.ts";
+import { type BranchParts, candidatesOf, route, unknownAmong } from "./branches.ts";
 import { rulesOf } from "./job.ts";
 import { inSaltTerms, type Plan } from "./plan.ts";
 
@@ -56,8 +56,7 @@ export class Forecaster {
     await keys.refresh();
     const own = this.ownMinions(path);
     const branches = [...subtree.branches().values()];
-    const lower = branches.flat();
-    const missing = [...(target.ids ?? [])].filter((id) => !own.has(id) && !lower.some((relay) => relay.has(id)));
+    const missing = target.ids ? unknownAmong(target.ids, [own, ...branches.flat()]) : [];
 
     const opaque = branches.flatMap((branch) => (branch[0].reports ? [] : branch));
     const known = () => [{ path, ids: own.ids() }, ...opaque.map((relay) => knownBehind(relay, path))];
