@@ -23,6 +23,8 @@ export interface HostOptions {
   settings?: Settings;
   /** Added to the environment of the host's daemons. */
   env?: Environment;
+  /** The daemons' limit on open files. By default it is this process's. */
+  filesMax?: number;
   /** By default `info` for Brine, which `start` relies on, and `warning` for Salt. */
   logLevel?: string;
 }
@@ -115,7 +117,9 @@ export abstract class Host {
     const { software } = this;
     const program = software === "brine" ? [...BRINE, role] : [stockProgram(software, `salt-${role}`)];
     const level = this.#options.logLevel ?? (software === "brine" ? "info" : "warning");
-    const argv = [...program, "-c", this.configDir, "-l", level];
+    const { filesMax } = this.#options;
+    const limited = filesMax ? ["sh", "-c", `ulimit -n ${filesMax} && exec "$@"`, "sh"] : [];
+    const argv = [...limited, ...program, "-c", this.configDir, "-l", level];
     const name = `${this.id}: ${software} ${role}`;
     this.daemons.push(new Daemon(name, argv, join(this.root, `${role}.log`), this.#options.env));
   }

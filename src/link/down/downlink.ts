@@ -56,7 +56,7 @@ export class Downlink {
     const { publish_port: publishPort, publish_session, brine } = settings;
     const { attendance } = presence;
     const counts = { subscriptions: () => this.subscribers.connected.count, links: () => this.peers.count };
-    const seats = new Seats(context, shares, { presence, relays, ...counts });
+    const seats = new Seats(context, shares, { presence, keys, relays, ...counts });
     this.seats = seats;
     this.watching = { attendance, pings: new Pings(context, brine.heartbeat_seconds) };
     this.sessions = new Sessions(keys, secrets);

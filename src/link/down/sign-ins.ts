@@ -26,7 +26,7 @@ export interface SignInParts {
   keys: KeyAuthority;
   secrets: Secrets;
   attendance: Attendance;
-  seats: Pick<Seats, "admitsSignIn" | "signedIn">;
+  seats: Pick<Seats, "admitSignIn">;
   publishPort: number;
   judged(id: string, pem: string, verdict: Verdict): void;
 }
@@ -82,12 +82,12 @@ export class SignIns {
       return pack({ enc: "clear", load: { ret: encryption ? "bad sig algo" : "bad enc algo" } });
     }
     const id = checkId(load.needText("id"));
-    if (!seats.admitsSignIn(id, address)) return NO_ROOM;
     const key = new PublicKey(load.needText("pub"));
     const nonce = load.needText("nonce");
     const token = load.bytes("token");
 
-    const verdict = await keys.judge(id, key.pem, load.fields("autosign_grains"));
+    const verdict = await seats.admitSignIn(id, address, () => keys.judge(id, key.pem, load.fields("autosign_grains")));
+    if (!verdict) return NO_ROOM;
     this.parts.judged(id, key.pem, verdict);
     if (verdict !== "accepted") {
       const refusal = pack({ ret: verdict === "pending", nonce });
@@ -97,7 +97,6 @@ export class SignIns {
         : pack({ enc: "clear", load: refusal, sig: "" });
     }
 
-    seats.signedIn(id, address);
     this.parts.attendance.signedIn(id, address);
     const echo = token && { token: key.encrypt(encryption, await this.openToken(token, encryption)) };
     for (;;) {

@@ -5,6 +5,7 @@
 import type { Connection } from "../../../flow/connection.ts";
 import type { Context } from "../../../flow/context.ts";
 import { addressOf } from "../attendance.ts";
+import type { Verdict } from "../key-authority.ts";
 import type { FileShares } from "./file-shares.ts";
 import { Recent } from "./recent.ts";
 
@@ -22,15 +23,19 @@ interface Sighting {
 }
 
 export interface SeatParts {
-  presence: { ofMinion(id: string): Sighting; ofRelay(id: string): Sighting };
+  presence: { readonly warming: boolean; ofMinion(id: string): Sighting; ofRelay(id: string): Sighting };
+  keys: { has(id: string): boolean };
   relays: { has(id: string): boolean };
   /** Connections to the publish port, whatever they have said so far. */
   subscriptions(): number;
   links(): number;
 }
 
+/** One that is "perhaps seated" may own a subscription that has no name. It may sign in, but gets no seat. */
+type Standing = "seated" | "new" | "perhaps seated" | "no room";
+
 export class Seats {
-  /** Ids that have signed in, and are yet to subscribe. */
+  /** Ids that are signing in or have done so, and are yet to subscribe. */
   private readonly promised: Recent;
   /** Subscriptions have no names, so they are paired with sign-ins by address. Either may come first. */
   private readonly signedInFrom: Recent;
@@ -46,16 +51,11 @@ export class Seats {
     this.subscribedFrom = new Recent(context.io.clock, GRACE_MS);
   }
 
-  get taken(): number {
-    return this.parts.subscriptions() + Math.ceil(this.parts.links() / 2);
-  }
-
   /** How many more subscriptions could be let in. */
   get vacant(): number {
     return Math.max(0, this.shares.seats + this.shares.spareSeats - this.taken);
   }
 
-  /** In stock minions, of which a Brine peer is half. */
   get figures(): { minions: number; limit: number | null } {
     return { minions: this.taken, limit: Number.isFinite(this.shares.seats) ? this.shares.seats : null };
   }
@@ -65,49 +65,63 @@ export class Seats {
     return presence.ofMinion(id).state === "up" || presence.ofRelay(id).state === "up";
   }
 
-  admitsSignIn(id: string, address: string): boolean {
-    const { seats, spareSeats } = this.shares;
-    if (this.taken + this.promised.size < seats || this.isUp(id) || this.promised.has(id)) return true;
-    // A Brine peer never subscribes.
-    for (const other of this.promised.names()) if (this.isUp(other)) this.promised.take(other);
-    const favoured = this.parts.relays.has(id) || this.wasJustHere(id) || this.subscribedFrom.take(address);
-    if (this.taken + this.promised.size < seats + (favoured ? spareSeats : 0)) return true;
-    this.warn(FULL, { id, peer: address });
-    return false;
-  }
-
-  /** Call once its key is found accepted. */
-  signedIn(id: string, address: string): void {
-    if (!Number.isFinite(this.shares.seats)) return;
+  /** Keeps a seat while the key is judged, and for a while after if it is accepted. Undefined if there is none. */
+  async admitSignIn(id: string, address: string, judge: () => Promise<Verdict>): Promise<Verdict | undefined> {
+    const standing = this.standingOf(id, address);
+    if (standing === "no room") {
+      this.warn(FULL, { id, peer: address });
+      return undefined;
+    }
+    if (standing === "new") this.promised.add(id);
+    let verdict: Verdict | undefined;
+    try {
+      verdict = await judge();
+    } finally {
+      if (standing === "new" && verdict !== "accepted") this.promised.take(id);
+    }
+    if (verdict !== "accepted" || standing === "perhaps seated") return verdict;
     this.signedInFrom.add(address);
-    if (this.isUp(id)) return;
-    this.promised.add(id);
-    this.warnIfNearlyFull();
+    if (standing === "new") this.warnIfNearlyFull();
+    return verdict;
   }
 
   /** Closes a connection to the publish port that there is no seat for. */
   admitsSubscriber(connection: Connection): boolean {
-    if (!Number.isFinite(this.shares.seats)) return true;
     const address = addressOf(connection);
     const expected = this.signedInFrom.has(address);
-    if (expected ? this.vacant === 0 : this.taken + this.promised.size >= this.shares.seats) {
+    if (expected ? this.vacant === 0 : !this.hasRoom(0)) {
       this.warn(FULL, { peer: address });
       connection.close("there is no room for another minion");
       return false;
     }
-    if (expected) {
-      const [oldest = ""] = this.promised.names();
-      this.promised.take(oldest);
-    } else {
-      this.subscribedFrom.add(address);
-      this.warnIfNearlyFull();
-    }
+    if (expected) this.promised.take(this.promised.names().next().value ?? "");
+    else this.subscribedFrom.add(address);
+    this.warnIfNearlyFull();
     return true;
   }
 
-  private wasJustHere(id: string): boolean {
-    const { state, since } = this.parts.presence.ofMinion(id);
-    return since !== undefined && (state === "unknown" || this.context.io.clock.now() - since < GRACE_MS);
+  /** In stock minions, of which a Brine peer is half. */
+  private get taken(): number {
+    return this.parts.subscriptions() + Math.ceil(this.parts.links() / 2);
+  }
+
+  private standingOf(id: string, address: string): Standing {
+    const { presence, keys, relays } = this.parts;
+    if (this.isUp(id) || this.promised.has(id)) return "seated";
+    if (this.hasRoom(0)) return "new";
+    const { state, since = Number.NEGATIVE_INFINITY } = presence.ofMinion(id);
+    const justLeft = this.context.io.clock.now() - since < GRACE_MS;
+    if ((justLeft || relays.has(id)) && this.hasRoom(this.shares.spareSeats)) return "new";
+    const doubted = state === "unknown" && !presence.warming && keys.has(id);
+    return doubted || this.subscribedFrom.take(address) ? "perhaps seated" : "no room";
+  }
+
+  private hasRoom(spareSeats: number): boolean {
+    const { taken, promised, shares } = this;
+    const fits = (): boolean => taken + promised.size < shares.seats + spareSeats;
+    // A promise is kept by a subscription, which a Brine peer never makes.
+    if (!fits()) for (const id of promised.names()) if (this.isUp(id)) promised.take(id);
+    return fits();
   }
 
   private warnIfNearlyFull(): void {
