@@ -81,7 +81,7 @@ export function prepareDatabase(database: Database, keepDelivered: boolean): voi
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA journal_size_limit = ${16 * 1024 * 1024};
-    PRAGMA cache_size = -8192;
+    PRAGMA cache_size = -2048;
     PRAGMA secure_delete = ${keepDelivered ? "OFF" : "ON"};
   `);
   if (version === MIGRATIONS.length) return;
