@@ -1,9 +1,11 @@
 import type { MasterHost } from "../../test/support/master-host.ts";
-import type { RelayHost } from "../../test/support/relay-host.ts";
+import { RelayHost } from "../../test/support/relay-host.ts";
 import type { Transport } from "../../test/support/releases.ts";
+import { scratchFolder, writeFiles } from "../../test/support/scratch.ts";
 import { Crowd } from "../crowd/crowd.ts";
-import { startRelay, startTop } from "../hosts.ts";
+import { startTop } from "../hosts.ts";
 import { progress } from "../scenario.ts";
+import { identityFor } from "../swarm/identities.ts";
 
 export const FLEET = "swarm-*";
 /** One more minion of the first relay, outside the fleet's jobs and in a process of its own. */
@@ -13,11 +15,14 @@ const STARTING_MAX = 4;
 /** A return that is sent again would be work that the next step's figures do not share. */
 const PATIENT = { replySeconds: [120, 120] } as const;
 
+const prefixAt = ({ id }: RelayHost): string => `swarm-${id}`;
+
 /** A top, with relays that each have their own swarm. */
 export class GrowingTree {
   readonly relays: RelayHost[] = [];
   readonly fleet = new Crowd();
   private readonly lone = new Crowd();
+  private readonly keys = scratchFolder();
   private readonly starts: Promise<unknown>[] = [];
   private ended = false;
 
@@ -44,15 +49,13 @@ export class GrowingTree {
   async grow(count: number, minions: number): Promise<number> {
     const from = this.relays.length;
     const numbers = Array.from({ length: count - from }, (_, index) => from + index + 1);
-    await this.inTurns(numbers, async (number) => {
-      this.relays.push(await startRelay(this.top, { id: `relay-${number}` }));
-    });
+    await this.inTurns(numbers, (number) => this.addRelay(`relay-${number}`, minions));
     const signIn = (crowd: Crowd, { retPort: port, transport }: RelayHost, prefix: string, minions: number) =>
-      crowd.add({ port, transport, prefix, minions, ...PATIENT });
+      crowd.add({ port, transport, prefix, minions, keys: this.keys, ...PATIENT });
 
     const startMs = performance.now();
     await this.inTurns(this.relays.slice(from), async (relay) => {
-      await signIn(this.fleet, relay, `swarm-${relay.id}`, minions);
+      await signIn(this.fleet, relay, prefixAt(relay), minions);
       progress(`${this.fleet.ids.length} of ${count * minions} minions have signed in`);
     });
     const seconds = (performance.now() - startMs) / 1000;
@@ -67,6 +70,17 @@ export class GrowingTree {
     await Promise.all([this.fleet, this.lone].map((crowd) => crowd[Symbol.asyncDispose]()));
     await Promise.allSettled(this.starts);
     await Promise.all(this.hosts.map((host) => host.stop(0)));
+  }
+
+  /** Its minions' keys are accepted beforehand, as in a fleet that exists. Filing one would take two syncs of the disk. */
+  private async addRelay(id: string, minions: number): Promise<void> {
+    const relay = new RelayHost({ id, master: this.top, software: "brine" });
+    for (let index = 0; index < minions; index++) {
+      const { keys } = await identityFor(index, this.keys);
+      writeFiles(relay.pkiDir, { [`minions/${prefixAt(relay)}-${index}`]: keys.public.pem });
+    }
+    this.relays.push(relay);
+    await relay.start();
   }
 
   private async inTurns<Item>(items: Item[], start: (item: Item) => Promise<unknown>): Promise<void> {

@@ -49,7 +49,7 @@ function filesOf(pid: number): number | undefined {
 /** A lack of files or ports shows only as a wait that runs out, so the processes are looked at first. */
 function explain(tree: GrowingTree, error: unknown): Obstacle {
   const named = [
-    ...tree.hosts.map(({ id, pid }) => ({ name: id, pid })),
+    ...tree.hosts.flatMap(({ id, daemons }) => daemons.map(({ pid }) => ({ name: id, pid }))),
     ...tree.swarmPids.map((pid) => ({ name: `swarm process ${pid}`, pid })),
   ];
   for (const { name, pid } of named) {
