@@ -1,4 +1,5 @@
 /** Every queue in memory has a name, a byte limit and a policy, and the limits add up to one budget. */
+import { Fifo } from "./fifo.ts";
 import { Turns } from "./turns.ts";
 
 // biome-ignore format: a table
@@ -25,7 +26,8 @@ const MESSAGE_BYTES_MAX = 64 * 1024 * 1024;
 export class Quota {
   bytes = 0;
   peakBytes = 0;
-  private waiting: (() => void)[] = [];
+  private readonly waiting = new Fifo<() => void>();
+  private waking = false;
 
   constructor(
     readonly name: QueueName,
@@ -48,8 +50,14 @@ export class Quota {
 
   give(bytes: number): void {
     this.bytes -= bytes;
-    if (this.waiting.length === 0 || this.full) return;
-    for (const wake of this.waiting.splice(0)) wake();
+    if (this.waking) return;
+    // One at a time: woken together, a thousand readers took the room of one, and all but that one had to pause again.
+    this.waking = true;
+    try {
+      for (let left = this.waiting.length; left > 0 && !this.full; left--) this.waiting.shift()?.();
+    } finally {
+      this.waking = false;
+    }
   }
 
   /** Counts `bytes` for as long as the work lasts. */
