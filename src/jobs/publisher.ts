@@ -11,7 +11,15 @@ import { newEvent } from "./new-event.ts";
 import { encodePlan } from "./plan.ts";
 
 export type Published =
-  | { outcome: "published"; jid: string; forecast: Forecast /** Whether it had come before. */; repeat: boolean }
+  | {
+      outcome: "published";
+      jid: string;
+      forecast: Forecast;
+      /** Whether it had come before. */
+      repeat: boolean;
+      /** Worked out at most once, since 50,000 ids take 9 ms. */
+      everyone(): string[];
+    }
   | { outcome: "unmatched" | "full" };
 
 export interface PublisherParts {
@@ -49,15 +57,17 @@ export class Publisher {
     const { jid } = stored;
     // A caller's own question needs no following up.
     if (load.text("fun") !== "saltutil.find_job") inquiries.watch(jid, forecast, terms);
+    let minions: string[] | undefined;
+    const everyone = (): string[] => (minions ??= everyoneIn(forecast, lower));
     if (stored.outcome === "new" && bus.readerCount > 0) {
-      const announced = { jid, load, minions: everyoneIn(forecast, lower), missing };
+      const announced = { jid, load, minions: everyone(), missing };
       bus.announce(`salt/job/${jid}/new`, newEvent(announced, this.settings.max_event_size));
     }
-    return { outcome: "published", jid, forecast, repeat: stored.outcome === "repeat" };
+    return { outcome: "published", jid, forecast, repeat: stored.outcome === "repeat", everyone };
   }
 }
 
 /** As Salt counts a job's minions: with those that are away, and those for which there is no data. */
-export const everyoneIn = ({ minions, untold, absent }: Forecast, lower: string[] = []): string[] => [
+const everyoneIn = ({ minions, untold, absent }: Forecast, lower: string[]): string[] => [
   ...new Set([...minions, ...untold, ...absent.map(([id]) => id), ...lower]),
 ];

@@ -3,7 +3,6 @@ import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
 import { Journal } from "../../jobs/batches/journal.ts";
 import type { Job } from "../../jobs/job.ts";
-import { everyoneIn } from "../../jobs/publisher.ts";
 import { questionIn } from "../../jobs/stock-top/questions.ts";
 import { Roster } from "../../jobs/stock-top/roster.ts";
 import { messageOf } from "../../observe/message.ts";
@@ -63,7 +62,7 @@ export class StockCallers {
     const published = await core.publisher.publish({ ...job, deadline: clock.steady() + leftMs }, lower);
     if (published.outcome !== "published") return published;
     const { jid, forecast, repeat } = published;
-    const minions = everyoneIn(forecast, lower);
+    const minions = published.everyone();
     const followed = { jid, target: forecast.target, forecast: repeat ? undefined : forecast };
     // Only the `salt` command sends a delimiter.
     const asked = { fun: job.load.text("fun") ?? "", fromCommand: job.load.has("delimiter"), timeoutMs };
