@@ -7,7 +7,7 @@ import { startTop } from "../hosts.ts";
 import { progress } from "../scenario.ts";
 import { identityFor } from "../swarm/identities.ts";
 
-export const FLEET = "swarm-*";
+export const FLEET = "swarm-relay-*";
 /** One more minion of the first relay, outside the fleet's jobs and in a process of its own. */
 export const LONE = "lone-0";
 
@@ -22,6 +22,7 @@ export class GrowingTree {
   readonly relays: RelayHost[] = [];
   readonly fleet = new Crowd();
   private readonly lone = new Crowd();
+  private readonly passing = new Crowd();
   private readonly keys = scratchFolder();
   private readonly starts: Promise<unknown>[] = [];
   private ended = false;
@@ -50,24 +51,31 @@ export class GrowingTree {
     const from = this.relays.length;
     const numbers = Array.from({ length: count - from }, (_, index) => from + index + 1);
     await this.inTurns(numbers, (number) => this.addRelay(`relay-${number}`, minions));
-    const signIn = (crowd: Crowd, { retPort: port, transport }: RelayHost, prefix: string, minions: number) =>
-      crowd.add({ port, transport, prefix, minions, keys: this.keys, ...PATIENT });
 
     const startMs = performance.now();
     await this.inTurns(this.relays.slice(from), async (relay) => {
-      await signIn(this.fleet, relay, prefixAt(relay), minions);
+      await this.signIn(this.fleet, relay, prefixAt(relay), minions);
       progress(`${this.fleet.ids.length} of ${count * minions} minions have signed in`);
     });
     const seconds = (performance.now() - startMs) / 1000;
     // ZeroMQ subscribers are each sent every job, in the order that they came, so the last waits longest.
-    if (from === 0) await this.inTurns(this.relays.slice(0, 1), (relay) => signIn(this.lone, relay, "lone", 1));
+    if (from === 0) await this.inTurns(this.relays.slice(0, 1), (relay) => this.signIn(this.lone, relay, "lone", 1));
     return seconds;
+  }
+
+  /** Gives the top work through a relay that then leaves. Call it before the tree grows. */
+  async withPassingRelay(minions: number, work: (target: string) => Promise<unknown>): Promise<void> {
+    await this.inTurns(["passing"], (id) => this.addRelay(id, minions));
+    await this.inTurns(this.relays, (relay) => this.signIn(this.passing, relay, prefixAt(relay), minions));
+    await work("swarm-passing-*");
+    await this.passing[Symbol.asyncDispose]();
+    await this.relays.pop()?.stop(0);
   }
 
   /** Also while it is growing. */
   async [Symbol.asyncDispose](): Promise<void> {
     this.ended = true;
-    await Promise.all([this.fleet, this.lone].map((crowd) => crowd[Symbol.asyncDispose]()));
+    await Promise.all([this.fleet, this.lone, this.passing].map((crowd) => crowd[Symbol.asyncDispose]()));
     await Promise.allSettled(this.starts);
     await Promise.all(this.hosts.map((host) => host.stop(0)));
   }
@@ -81,6 +89,10 @@ export class GrowingTree {
     }
     this.relays.push(relay);
     await relay.start();
+  }
+
+  private signIn(crowd: Crowd, { retPort: port, transport }: RelayHost, prefix: string, minions: number) {
+    return crowd.add({ port, transport, prefix, minions, keys: this.keys, ...PATIENT });
   }
 
   private async inTurns<Item>(items: Item[], start: (item: Item) => Promise<unknown>): Promise<void> {

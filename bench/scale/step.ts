@@ -11,6 +11,7 @@ import { FLEET, type GrowingTree, LONE } from "./growing-tree.ts";
 
 /** A relay looks for late minions 5 s after a job, and that work belongs to the job. */
 const FOLLOW_UP_SECONDS = 6;
+const TOP_WARM_UP_FACTOR = 10;
 /** On ZeroMQ each goes to all of its relay's subscribers, so more would be a load of their own. */
 const LONE_GAP_MS = 200;
 const LONE_PINGS_MIN = 10;
@@ -73,6 +74,13 @@ async function execSeconds({ top, fleet }: GrowingTree): Promise<number> {
 /** Each page that processes share is divided among them, so that the program counts once. */
 const sharedOutMiB = (pid: number): number =>
   Number(/^Pss:\s*(\d+) kB/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "latin1"))?.[1]) / 1024;
+
+/** Bun compiles code only once it has run often. The top of a small tree would be the colder, and hide any growth. */
+export function warmTop(tree: GrowingTree, caller: Caller, minions: number, { warmUps }: Pace): Promise<void> {
+  progress("warming the top");
+  const pings = TOP_WARM_UP_FACTOR * warmUps;
+  return tree.withPassingRelay(minions, (target) => times(pings, () => caller.ping(target, minions, PATIENCE_MS)));
+}
 
 export async function measureStep(tree: GrowingTree, caller: Caller, { warmUps, repeats, pings, idleSeconds }: Pace) {
   const { top, relays, hosts } = tree;

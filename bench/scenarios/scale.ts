@@ -4,7 +4,7 @@ import { format, formatSpread } from "../figures.ts";
 import { listOf, transportFlag, wholeNumber } from "../flags.ts";
 import { GrowingTree } from "../scale/growing-tree.ts";
 import { checkRoom, guarded, Obstacle } from "../scale/obstacles.ts";
-import { measureStep, type Pace, type Step } from "../scale/step.ts";
+import { measureStep, type Pace, type Step, warmTop } from "../scale/step.ts";
 import type { Report, Scenario } from "../scenario.ts";
 import { errorsLogged } from "../status.ts";
 
@@ -101,6 +101,7 @@ export const scale: Scenario<Options> = {
     await using tree = await GrowingTree.start(transport);
     using caller = await Caller.connect(tree.top);
     const growAndMeasure = async (relays: number): Promise<Measured> => {
+      if (tree.relays.length === 0) await warmTop(tree, caller, perRelay, options);
       const signIn = { minions: (relays - tree.relays.length) * perRelay, seconds: await tree.grow(relays, perRelay) };
       return { ...(await measureStep(tree, caller, options)), signIn };
     };
