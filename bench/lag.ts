@@ -1,7 +1,7 @@
 /** Event-loop lag over a period, from two readings of a Brine host's status. */
 import type { LagFigures } from "../src/observe/loop-lag.ts";
+import { statusOf } from "../test/support/control.ts";
 import type { MasterHost } from "../test/support/master-host.ts";
-import { statusOf } from "./status.ts";
 
 /** Each is the upper bound of a bucket, so the true figure is that or less. */
 export interface Lag {
@@ -21,10 +21,7 @@ export function lagBetween(before: LagFigures, after: LagFigures): Lag {
   return { medianMs: quantile(0.5), p99Ms: quantile(0.99), maxMs: quantile(1) };
 }
 
-async function readLag(host: MasterHost): Promise<LagFigures> {
-  const status: unknown = await statusOf(host);
-  return (status as { event_loop_lag: LagFigures }).event_loop_lag;
-}
+const readLag = async (host: MasterHost): Promise<LagFigures> => (await statusOf(host)).event_loop_lag;
 
 /** Begins a period. The function that it gives tells the lag from then until it is called. */
 export async function watchLag(host: MasterHost): Promise<() => Promise<Lag>> {

@@ -4,6 +4,7 @@ import { killAllDaemons, logTails } from "../test/support/daemon.ts";
 import { formatTable } from "./figures.ts";
 import { describeFlags, type Flag, parseFlags } from "./flags.ts";
 import type { Scenario } from "./scenario.ts";
+import { capacity } from "./scenarios/capacity.ts";
 import { chaos } from "./scenarios/chaos.ts";
 import { wholeCommand } from "./scenarios/command.ts";
 import { compare } from "./scenarios/compare.ts";
@@ -12,13 +13,27 @@ import { large } from "./scenarios/large.ts";
 import { outage } from "./scenarios/outage.ts";
 import { readers } from "./scenarios/readers.ts";
 import { scale } from "./scenarios/scale.ts";
+import { storm } from "./scenarios/storm.ts";
 import { targets } from "./scenarios/targets.ts";
 import { vanish } from "./scenarios/vanish.ts";
 
 type AnyScenario = Scenario<object> & { flags: Record<string, Flag<unknown>> };
 
 const SCENARIOS = new Map<string, AnyScenario>(
-  Object.entries({ compare, command: wholeCommand, chaos, readers, outage, vanish, history, large, targets, scale }),
+  Object.entries({
+    compare,
+    command: wholeCommand,
+    chaos,
+    readers,
+    outage,
+    vanish,
+    history,
+    large,
+    targets,
+    scale,
+    capacity,
+    storm,
+  }),
 );
 
 const json: Flag<string> = { help: "A file for the results", fallback: "", expects: "a path", parse: (path) => path };

@@ -5,6 +5,7 @@ import type { Answers, Request } from "../../src/control/socket/protocol.ts";
 import { clock } from "../../src/io/clock.ts";
 import { network } from "../../src/io/network.ts";
 import type { UplinkStatus } from "../../src/link/up/uplink.ts";
+import type { LagFigures } from "../../src/observe/loop-lag.ts";
 import { pack, unpack } from "../../src/wire/msgpack.ts";
 import type { Returns } from "./jobs.ts";
 import type { MasterHost } from "./master-host.ts";
@@ -16,6 +17,9 @@ export interface Status {
   accepted_keys: number;
   brine_peers: number;
   stock_subscribers: number;
+  capacity: { minions: number; limit: number | null };
+  open_files: { count: number | null; limit: number | null };
+  event_loop_lag: LagFigures;
   event_readers: number;
   uplinks: UplinkStatus[];
   store: { id: string; bytes: number; limit: number };
