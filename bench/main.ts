@@ -14,6 +14,7 @@ import { outage } from "./scenarios/outage.ts";
 import { readers } from "./scenarios/readers.ts";
 import { scale } from "./scenarios/scale.ts";
 import { storm } from "./scenarios/storm.ts";
+import { swarm } from "./scenarios/swarm.ts";
 import { targets } from "./scenarios/targets.ts";
 import { vanish } from "./scenarios/vanish.ts";
 
@@ -33,6 +34,7 @@ const SCENARIOS = new Map<string, AnyScenario>(
     scale,
     capacity,
     storm,
+    swarm,
   }),
 );
 

@@ -4,7 +4,7 @@ import type { MasterHost } from "../../test/support/master-host.ts";
 import type { Software, Transport } from "../../test/support/releases.ts";
 import { Caller } from "../caller.ts";
 import { startRelay, startSwarm, startTop } from "../hosts.ts";
-import { progress } from "../scenario.ts";
+import { progress, withProgress } from "../scenario.ts";
 import type { Swarm } from "../swarm/swarm.ts";
 import { untilQuiet } from "../usage.ts";
 
@@ -52,9 +52,12 @@ export class Tree {
     const minions = count - this.ids.length;
     if (minions === 0) return;
     const prefix = `swarm-${this.swarms.length}`;
-    this.swarms.push(this.stack.use(await startSwarm(this.relay, { minions, prefix, ...PATIENT })));
-    await untilQuiet(this.relay, this.top);
-    await this.caller.warmUp(EVERY_MINION, count);
+    const starting = startSwarm(this.relay, { minions, prefix, ...PATIENT });
+    const keys = () => `${this.software}: ${this.relay.keysIn("minions").length} of ${count} keys accepted`;
+    this.swarms.push(this.stack.use(await withProgress(keys, starting)));
+    await withProgress(() => `${this.software}: waiting for the hosts to go quiet`, untilQuiet(this.relay, this.top));
+    const returns = () => `${this.software}: a first ping of all; ${this.caller.bus.returns} returns so far`;
+    await withProgress(returns, this.caller.warmUp(EVERY_MINION, count));
   }
 
   [Symbol.asyncDispose](): Promise<void> {

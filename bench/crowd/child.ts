@@ -15,6 +15,16 @@ const procedures = {
     swarms.set(slot, await Swarm.start(options));
     return swarmAt(slot).ids;
   },
+  async launch(slot: number, options: SwarmOptions): Promise<readonly string[]> {
+    swarms.set(slot, await Swarm.launch(options));
+    return swarmAt(slot).ids;
+  },
+  news(slot: number) {
+    const swarm = swarmAt(slot);
+    const { subscribed, ledger } = swarm;
+    const [pending, failed] = [swarm.countOutside("pending"), swarm.countOutside("failed")];
+    return { subscribed, pending, failed, signInFailure: ledger.signInFailure, tallies: ledger.takeTallies() };
+  },
   status(slot: number) {
     const { subscribed, unanswered, ledger } = swarmAt(slot);
     return { subscribed, unanswered, repeatedDeliveries: ledger.repeatedDeliveries, ...ledger.counts };

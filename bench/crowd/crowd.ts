@@ -41,29 +41,27 @@ export class Crowd {
 
   /**
    * Like `Swarm.start`, and gives the new ids. Each call needs a prefix of its own. A swarm too large for one process
-   * is started in parts, one after another, and the ids of the later parts begin `<prefix>-2-`, `<prefix>-3-` and so on.
+   * is started in parts, one after another.
    */
-  async add(options: SwarmOptions): Promise<string[]> {
-    const { minions, prefix = "swarm", host = "127.0.0.1", port } = options;
-    const { minionsPerProcess = Math.floor((filesMax() - SPARE_FILES) / FILES_PER_MINION) } = this.options;
-    const master = `${host}:${port}`;
-    const ports =
-      PORTS_PER_MINION * (minions + sumOf(this.parts, (part) => (part.master === master ? part.minions : 0)));
-    if (ports > ephemeralPorts()) {
-      throw new Error(`The minions of ${master} would need ${ports} ports, and this machine has ${ephemeralPorts()}`);
-    }
-    const ids: string[] = [];
-    for (let number = 1; ids.length < minions; number++) {
-      const size = Math.min(minions - ids.length, minionsPerProcess);
-      const child = this.children.find((each) => each.minions + size <= minionsPerProcess) ?? this.spawn();
-      const slot = this.slots++;
-      child.minions += size;
-      const own = { ...options, minions: size, prefix: number === 1 ? prefix : `${prefix}-${number}` };
-      const started = await child.call("start", slot, own);
-      this.parts.push({ child, slot, master, minions: size });
-      for (const id of started) for (const list of [ids, this.ids]) list.push(id);
-    }
-    return ids;
+  add(options: SwarmOptions): Promise<string[]> {
+    return this.addInParts("start", options);
+  }
+
+  /** The same for `Swarm.launch`. */
+  launch(options: SwarmOptions): Promise<string[]> {
+    return this.addInParts("launch", options);
+  }
+
+  /** Where launched minions stand, and what has happened to jobs since the last call. */
+  async news(): Promise<ReturnType<Procedures["news"]>> {
+    const all = await Promise.all(this.parts.map(({ child, slot }) => child.call("news", slot)));
+    return {
+      subscribed: sumOf(all, (each) => each.subscribed),
+      pending: sumOf(all, (each) => each.pending),
+      failed: sumOf(all, (each) => each.failed),
+      signInFailure: all.find((each) => each.signInFailure)?.signInFailure,
+      tallies: all.flatMap((each) => each.tallies),
+    };
   }
 
   /** The swarms' own figures and their ledgers' counts, added up. */
@@ -94,6 +92,31 @@ export class Crowd {
 
   async [Symbol.asyncDispose](): Promise<void> {
     await Promise.all(this.children.map((child) => child.end()));
+  }
+
+  private async addInParts(how: "start" | "launch", options: SwarmOptions): Promise<string[]> {
+    const { minions, firstIndex = 0, perSecond, host = "127.0.0.1", port } = options;
+    const { minionsPerProcess = Math.floor((filesMax() - SPARE_FILES) / FILES_PER_MINION) } = this.options;
+    const master = `${host}:${port}`;
+    const ports =
+      PORTS_PER_MINION * (minions + sumOf(this.parts, (part) => (part.master === master ? part.minions : 0)));
+    if (ports > ephemeralPorts()) {
+      throw new Error(`The minions of ${master} would need ${ports} ports, and this machine has ${ephemeralPorts()}`);
+    }
+    const ids: string[] = [];
+    while (ids.length < minions) {
+      const size = Math.min(minions - ids.length, minionsPerProcess);
+      const child = this.children.find((each) => each.minions + size <= minionsPerProcess) ?? this.spawn();
+      const slot = this.slots++;
+      child.minions += size;
+      const own = { ...options, minions: size, firstIndex: firstIndex + ids.length };
+      // Launched parts come in side by side, so they share the pace.
+      if (how === "launch" && perSecond) own.perSecond = (perSecond * size) / minions;
+      const started = await child.call(how, slot, own);
+      this.parts.push({ child, slot, master, minions: size });
+      for (const id of started) for (const list of [ids, this.ids]) list.push(id);
+    }
+    return ids;
   }
 
   private spawn(): SwarmProcess {

@@ -29,9 +29,14 @@ export class Credentials {
 
   /** A single try at the first sign-in. */
   async knock(): Promise<Admission> {
-    const admission = await this.trySignIn();
-    this.session = Promise.resolve(this.latest);
-    return admission;
+    try {
+      this.session = Promise.resolve(await this.trySignIn());
+      return "accepted";
+    } catch (error) {
+      if (error instanceof KeyPending) return "pending";
+      this.context.ledger.signInFailure = messageOf(error);
+      return "failed";
+    }
   }
 
   /** Those who find the same session stale share one sign-in. */
@@ -52,27 +57,25 @@ export class Credentials {
 
   private async signIn(): Promise<Session | undefined> {
     while (!this.stopping.aborted) {
-      if ((await this.trySignIn()) === "accepted") return this.latest;
-      await pause(this.stopping);
+      try {
+        return await this.trySignIn();
+      } catch (error) {
+        this.context.ledger.signInFailure = messageOf(error);
+        await pause(this.stopping);
+      }
     }
     return undefined;
   }
 
-  private async trySignIn(): Promise<Admission> {
+  private async trySignIn(): Promise<Session> {
     const { master, ledger } = this.context;
     this.requester = new Requester(master.endpoint);
-    try {
-      const session = await master.signIn(this.requester, this.id, this.identity);
-      ledger.counts.signIns++;
-      if (!this.latest || keysOf(session) !== keysOf(this.latest)) this.serial = 0;
-      this.latest = session;
-      return "accepted";
-    } catch (error) {
-      ledger.signInFailure = messageOf(error);
-      return error instanceof KeyPending ? "pending" : "failed";
-    } finally {
-      this.requester = undefined;
-    }
+    const session = await master.signIn(this.requester, this.id, this.identity);
+    this.requester = undefined;
+    ledger.counts.signIns++;
+    if (!this.latest || keysOf(session) !== keysOf(this.latest)) this.serial = 0;
+    this.latest = session;
+    return session;
   }
 }
 

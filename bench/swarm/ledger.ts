@@ -23,7 +23,11 @@ export class Ledger {
   private readonly jobs = new Map<string, { job: Job; deliveries: Uint8ClampedArray; acknowledged: Uint8Array }>();
   private readonly tallies = new Map<string, Tally>();
 
-  constructor(private readonly ids: readonly string[]) {}
+  /** Past `jobsMax`, the oldest job is forgotten. */
+  constructor(
+    private readonly ids: readonly string[],
+    private readonly jobsMax: number,
+  ) {}
 
   /** How many publishes of this job reached each minion that it was meant for. Those that got none are left out. */
   deliveries(jid: string): Map<string, number> {
@@ -87,6 +91,8 @@ export class Ledger {
 
   private entry(job: Job) {
     const { length } = this.ids;
+    if (this.jobs.size >= this.jobsMax && !this.jobs.has(job.jid))
+      this.jobs.delete(this.jobs.keys().next().value ?? "");
     return this.jobs.getOrInsertComputed(job.jid, () => ({
       job,
       deliveries: new Uint8ClampedArray(length),

@@ -41,7 +41,8 @@ export class Master {
     const load = packMap({ cmd: "_auth", id, nonce, pub: keys.public.pem, ...ALGORITHMS }, token ? { token } : {});
     const reply = await requester.askUnlessClosed(clearEnvelope(load), timeoutMs);
     requester.close();
-    if (!reply || kindOf(reply) !== "map") throw new Error("no answer to a sign-in");
+    if (!reply || kindOf(reply) !== "map")
+      throw new Error("no answer to a sign-in; check the address, the port and the transport");
 
     const envelope = new Fields(reply, "a sign-in reply");
     const grant = envelope.fields("load") ?? new Fields(envelope.needBytes("load"), "a sign-in reply");

@@ -14,6 +14,8 @@ import { Master } from "./sign-in.ts";
 const START_TIMEOUT_MS = 120_000;
 /** Between one round of offering keys and the next. */
 const KNOCK_GAP_MS = 2_000;
+/** A launched swarm may run for days, so its ledger keeps only the latest jobs. */
+const LAUNCHED_JOBS_MAX = 1_000;
 
 export interface SwarmOptions {
   /** The master's request port. */
@@ -67,7 +69,7 @@ export class Swarm {
 
   /** Resolves when every minion has signed in, subscribed and sent its start events. */
   static async start(options: SwarmOptions): Promise<Swarm> {
-    const swarm = await Swarm.create(options);
+    const swarm = await Swarm.create(options, Number.POSITIVE_INFINITY);
     const start = (minion: SwarmMinion) => within(clock, START_TIMEOUT_MS, `start of ${minion.id}`, minion.start());
     try {
       await inTurn(swarm.minions, start, options.perSecond);
@@ -80,12 +82,12 @@ export class Swarm {
 
   /** Resolves at once. Each minion offers its key until the master accepts it, and holds up no other meanwhile. */
   static async launch(options: SwarmOptions): Promise<Swarm> {
-    const swarm = await Swarm.create(options);
+    const swarm = await Swarm.create(options, LAUNCHED_JOBS_MAX);
     void swarm.knockUntilAdmitted(options.perSecond);
     return swarm;
   }
 
-  private static async create(options: SwarmOptions): Promise<Swarm> {
+  private static async create(options: SwarmOptions, jobsMax: number): Promise<Swarm> {
     const { port, host = "127.0.0.1", transport = "zeromq", prefix = "swarm", publishPort, keys } = options;
     const {
       replySeconds = [5, 10],
@@ -95,7 +97,7 @@ export class Swarm {
       resultBytes = STATE_RESULT_BYTES,
     } = options;
     const ids = Array.from({ length: options.minions }, (_, index) => `${prefix}-${firstIndex + index}`);
-    const ledger = new Ledger(ids);
+    const ledger = new Ledger(ids, jobsMax);
     const master = new Master({ address: { host, port }, transport });
     const context = { master, ledger, host, publishPort, replySeconds, tries, firstIndex, grains, resultBytes };
     const create = async (id: string, index: number) =>

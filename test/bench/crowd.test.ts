@@ -30,7 +30,7 @@ describeDaemons("swarms in child processes", () => {
     {
       await using _ = crowd;
       const ids = await crowd.add({ port: top.retPort, minions: 5 });
-      expect(ids).toEqual(["swarm-0", "swarm-1", "swarm-2", "swarm-2-0", "swarm-2-1"]);
+      expect(ids).toEqual(["swarm-0", "swarm-1", "swarm-2", "swarm-3", "swarm-4"]);
       expect(crowd.pids).toHaveLength(2);
       await caller.warmUp("swarm-*", 5);
       expect(await crowd.flood({ count: 7, bytes: 10 })).toBe(7);
