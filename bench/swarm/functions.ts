@@ -16,6 +16,8 @@ export const filler = (bytes: number): string =>
     .toString("hex")
     .slice(0, bytes);
 
+const sizeOf = (given: unknown): number => Math.max(0, Math.min(Math.floor(Number(given)) || 0, FILLER_BYTES_MAX));
+
 const succeeded = (value: unknown): Outcome => ({ return: value, retcode: 0, success: true });
 
 /** No two returns have the same, so a judge can tell one that was swapped or cut short. */
@@ -37,7 +39,9 @@ export function outcomeOf({ jid, fun, arg: [first] }: Job, id: string, running?:
     case "test.echo":
       return succeeded(first);
     case "swarm.bytes":
-      return succeeded(filler(Math.max(0, Math.min(Number(first) || 0, FILLER_BYTES_MAX))));
+      return succeeded(filler(sizeOf(first)));
+    case "swarm.noise":
+      return succeeded(randomBytes(sizeOf(first)));
     case "saltutil.find_job": {
       const job = running?.get(String(first));
       return succeeded(job ? { jid: job.jid, fun: job.fun, arg: job.arg, pid: process.pid } : {});
