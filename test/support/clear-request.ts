@@ -11,7 +11,7 @@ export interface PublishReply {
 
 /** Asks on the request port without signing in, as Salt's tools do. */
 export async function askClear<Reply = PublishReply>(master: MasterHost, load: object): Promise<Reply> {
-  const requester = new Requester({ address: { host: LOOPBACK, port: master.retPort }, transport: "zeromq" });
+  const requester = new Requester({ address: { host: LOOPBACK, port: master.retPort }, transport: master.transport });
   const reply = await requester.askUnlessClosed(clearEnvelope(pack(load)), 60_000).finally(() => requester.close());
   if (!reply) throw new Error("The master did not reply");
   return unpack(reply) as Reply;

@@ -15,3 +15,7 @@ export function untilLogged(host: Host, text: string, times = 1): Promise<LogEnt
 }
 
 export const errorsOf = (host: Host): LogEntry[] => logged(host).filter(({ level }) => level === "error");
+
+/** Warnings and errors, except those about the config. */
+export const complaintsOf = (host: Host): LogEntry[] =>
+  logged(host).filter(({ level, setting }) => ["warn", "error"].includes(level) && !setting);
