@@ -43,6 +43,7 @@ export class Executor {
       const state: z.infer<typeof HandedOver> = { store: store.id, started: this.started, jobs };
       return { state, descriptors: jobs.flatMap(({ command }) => command?.descriptor ?? []) };
     });
+    handover.whenAbandoned(() => this.stopping.abort());
     starting.wake();
   }
 

@@ -1,21 +1,28 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
+import { Packr } from "msgpackr";
 import { Bus } from "../../src/flow/bus.ts";
 import { files } from "../../src/io/files.ts";
 import { absence } from "../../src/jobs/absence.ts";
 import { Results } from "../../src/jobs/results.ts";
 import type { Brief } from "../../src/jobs/stock-top/briefs.ts";
 import { Escort, type EscortParts } from "../../src/jobs/stock-top/escort.ts";
+import { type SavedEscort, SavedTop } from "../../src/jobs/stock-top/handed-over.ts";
 import { type LastWord, lastWord, type Standing } from "../../src/jobs/stock-top/last-word.ts";
 import { type Whereabouts, whereIsNamesake } from "../../src/jobs/stock-top/namesake.ts";
-import { announcement } from "../../src/jobs/stock-top/remarks.ts";
+import { announcement, dismissal, hold } from "../../src/jobs/stock-top/remarks.ts";
 import { StockTop } from "../../src/jobs/stock-top/stock-top.ts";
 import { encodeForecast, type ForecastParts, forecastOf } from "../../src/link/forecast.ts";
 import type { Remark } from "../../src/link/up/spokesman.ts";
 import type { Store } from "../../src/store/store.ts";
+import { unpack } from "../../src/wire/msgpack.ts";
 import { settled } from "../flow/manual-clock.ts";
 import { rig } from "../flow/rig.ts";
 import { scratchFolder, writeFiles } from "../support/scratch.ts";
+
+/** As a handover packs, which leaves undefined fields out. */
+const pack = (value: unknown): Buffer =>
+  new Packr({ useRecords: false, skipValues: [undefined] } as object).pack(value);
 
 /** A relay whose store takes everything, below a master that listens when the test says so. */
 function relayBelowTop(memory?: number) {
@@ -44,6 +51,17 @@ function relayBelowTop(memory?: number) {
       const whole: Brief = { ...job, fun: "cmd.run", listed: false, match: "sure", ...brief };
       const first = forecastOf({ relay: "relay", target: "t", lease_ms: 600_000, ...forecast });
       const escort = new Escort(context, parts, top, whole, { forecast: first });
+      top.escorts.add(escort);
+      return escort;
+    },
+    /** The next program, with a store that holds these forecasts and the returns of all but `unreturned`. */
+    takeOver(last: StockTop, forecasts: ForecastParts[], unreturned: string[]): Escort {
+      const { escorts, remarks } = SavedTop.parse(unpack(pack(last.save())));
+      const bodies = forecasts.map((each) => encodeForecast(forecastOf({ target: "t", lease_ms: 600_000, ...each })));
+      Object.assign(store, { forecastsOf: async () => bodies, unreturned: async () => unreturned });
+      const [saved] = escorts as [SavedEscort];
+      const escort = new Escort(context, parts, top, saved.brief, { saved });
+      top.restore(remarks);
       top.escorts.add(escort);
       return escort;
     },
@@ -186,4 +204,37 @@ test.each<[Record<string, string>, accepted: boolean, Whereabouts]>([
   const host = { id: "relay", minionPki: folder, masterPki: folder, pidfile: join(folder, "minion.pid") };
   const fleet = { keys: { has: () => accepted }, subtree: { branches: () => new Map() } };
   expect(await whereIsNamesake(files, host, fleet)).toBe(where);
+});
+
+test("after a restart in place, only what was not said is said, and the last question is answered", async () => {
+  const [last, next] = [relayBelowTop(), relayBelowTop()];
+  const escort = last.publish({ minions: ["web"] }, { listed: true, match: "no" });
+  expect(await last.said(3000)).toEqual([listing(["web"]), hold("1", "relay")]);
+  escort.asked({ jid: "2", about: "1", ids: ["relay"] }, 10_000);
+
+  await next.said(3000);
+  next.takeOver(
+    last.top,
+    [
+      { relay: "relay", minions: ["web"] },
+      { relay: "rack", minions: ["new"] },
+    ],
+    ["web", "new"],
+  );
+  expect(await next.said(1000)).toEqual([...(await last.said()), listing(["new"])]);
+  await Promise.all(["web", "new"].map(next.returned));
+  await next.deliver();
+  expect(await next.said()).toEqual([dismissal("2", "relay")]);
+});
+
+test("a restart in place gives a silent minion no more time", async () => {
+  const [last, next] = [relayBelowTop(), relayBelowTop()];
+  const forecast: ForecastParts = { relay: "relay", minions: ["web"], absent: [["web", absence("silent")]] };
+  last.publish(forecast);
+  await Promise.all([last.said(14_000), next.said(14_000)]);
+  next.takeOver(last.top, [forecast], ["web"]);
+  await next.deliver();
+  expect(await next.said(1000)).toEqual([]);
+  await next.deliver();
+  expect(await next.said()).toMatchObject([{ tag: "salt/job/1/ret/relay" }]);
 });

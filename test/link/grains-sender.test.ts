@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { GrainsSender } from "../../src/link/up/grains-sender.ts";
+import { Delivered, GrainsSender } from "../../src/link/up/grains-sender.ts";
 import type { MasterSession } from "../../src/link/up/master-session.ts";
 import type { Fields } from "../../src/wire/fields.ts";
 import { pack } from "../../src/wire/msgpack.ts";
@@ -51,4 +51,18 @@ test("a request that fails is tried three times, and then at the next connection
   expect(log.messages).toContain("could not send the grains to a master");
   void grains.sendTo("failing");
   expect(requests).toHaveLength(4);
+});
+
+test("after a restart in place, grains go again only if they have changed or had not arrived", async () => {
+  const [arrived, onTheirWay] = [sender(async () => {}), sender(() => new Promise(() => {}))];
+  await arrived.grains.sendTo("master");
+  void onTheirWay.grains.sendTo("master");
+  expect(onTheirWay.grains.save()).toBeUndefined();
+
+  const saved = Delivered.parse(arrived.grains.save());
+  const [same, changed] = [sender(async () => {}), sender(async () => {})];
+  same.grains.restore(saved);
+  changed.grains.restore({ ...saved, grains: pack({ rack: 11 }) });
+  for (const { grains } of [same, changed]) await grains.sendTo("master");
+  expect([same.requests.length, changed.requests.length]).toEqual([0, 1]);
 });

@@ -12,7 +12,7 @@ import { until } from "../support/until.ts";
 
 describeDaemons("a Brine minion that restarts in place", () => {
   const [master, other] = [brineMaster({ timeout: 60 }), brineMaster({}, "other")];
-  const minion = brineMinion("web", master, { grains: { rack: 1 } });
+  const minion = brineMinion("web", master, { master: addressOf(master), grains: { rack: 1 } });
   const restartCommand = [...BRINE, "restart", "-c", minion.configDir].join(" ");
   const run = (...args: string[]) => publish(master, "web", "cmd.run", args);
 

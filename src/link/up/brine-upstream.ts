@@ -55,6 +55,7 @@ interface LaneSender {
 }
 
 export class BrineUpstream implements Upstream {
+  readonly kind = "brine";
   readonly ended: Promise<string>;
   readonly link: Link;
   /** The id of the master's store. */

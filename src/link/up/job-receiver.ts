@@ -16,6 +16,8 @@ export type JobReceiver = (upstream: string, jobs: IncomingJob[]) => Promise<boo
 
 /** A connection to a master, for as long as it lasts. */
 export interface Upstream {
+  /** A standby has no connection: another name leads to the same Brine master. */
+  readonly kind: "brine" | "stock" | "standby";
   /** Resolves with the reason. */
   readonly ended: Promise<string>;
   /** Whether nothing is on its way, in either direction. */

@@ -60,6 +60,7 @@ function serve(
     return reason;
   });
   return {
+    kind: "stock",
     ended,
     get idle() {
       return context.life.restarting || (sending.idle && parts.publishes.idle);

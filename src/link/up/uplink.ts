@@ -8,9 +8,9 @@ import type { Store } from "../../store/store.ts";
 import { Fields, kindOf } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { fingerprint } from "../../wire/public-key.ts";
-import { greeting, type Link } from "../brine/link.ts";
+import { greeting } from "../brine/link.ts";
 import { type Compression, parse, Refusal, Welcome } from "../brine/messages.ts";
-import { BrineUpstream, type Handshake, jobsCursor } from "./brine-upstream.ts";
+import { type BrineParts, joinBrineMaster, resumeBrineMaster } from "./brine-master.ts";
 import { Delivered, GrainsSender } from "./grains-sender.ts";
 import type { Identity } from "./identity.ts";
 import type { JobReceiver, Upstream } from "./job-receiver.ts";
@@ -25,12 +25,6 @@ import { joinStockMaster, resumeStockMaster, type StockParts } from "./stock-ups
 const RETRY_MS_MIN = 100;
 const RETRY_MS_MAX = 5000;
 
-/** A part of a relay that deals with a Brine master on the tree lanes. */
-export interface TreePart {
-  /** Gives what to call when the link has ended. */
-  joinedMaster(link: Link): () => void;
-}
-
 export interface UplinkParts {
   store: Store;
   /** Whether this host speaks for others. */
@@ -40,7 +34,7 @@ export interface UplinkParts {
   receive: JobReceiver;
   connected(upstream: string): void;
   /** A relay reports to a Brine master with these, and humours a stock one with those. */
-  tree?: { subtree: TreePart; questions: TreePart };
+  tree?: BrineParts["tree"];
   stockTops?: StockParts["stockTops"];
   /** A minion's, packed. */
   grains?: Buffer;
@@ -48,7 +42,7 @@ export interface UplinkParts {
 
 export interface UplinkStatus {
   master: string;
-  state: "connecting" | "brine" | "stock" | "standby";
+  state: "connecting" | Upstream["kind"];
   /** Why the last connection ended, or the last try failed. */
   cause: string | undefined;
 }
@@ -78,8 +72,7 @@ export class Uplink {
     identity: Identity,
     address: MasterAddress,
     private readonly parts: UplinkParts,
-    /** The live links of all uplinks, by the number of their outbox. */
-    private readonly bound: Map<number, Upstream>,
+    private readonly bound: BrineParts["bound"],
   ) {
     this.status = { master: address.name, state: "connecting", cause: undefined };
     const { id, transport, publish_port } = identity.settings;
@@ -114,11 +107,10 @@ export class Uplink {
     if (!session.credentials) return;
     if (saved.grains) this.grains?.restore(saved.grains);
     this.lastMasterWasBrine = saved.brine;
-    if (saved.brine) return this.resumeBrineMaster();
-    this.upstream = resumeStockMaster(context, kept, this.stockParts);
-    if (!this.upstream) return;
-    this.status.state = "stock";
-    void this.grains?.sendTo("stock");
+    this.upstream = saved.brine
+      ? await resumeBrineMaster(context, this.newGreeting(), this.brineParts)
+      : resumeStockMaster(context, kept, this.stockParts);
+    if (this.upstream?.kind === "stock") void this.grains?.sendTo("stock");
   }
 
   async stayConnected(): Promise<void> {
@@ -160,6 +152,7 @@ export class Uplink {
   private async attend(upstream: Upstream, news: string): Promise<number> {
     const { context, status } = this;
     this.upstream = upstream;
+    status.state = upstream.kind;
     try {
       const since = context.io.clock.steady();
       if (status.state !== "standby") {
@@ -179,6 +172,11 @@ export class Uplink {
     const { key, session, outbox, publishes } = this;
     const { relay, stockTops } = this.parts;
     return { key, session, outbox, publishes, relay, beatMs: this.newGreeting().heartbeat_ms, stockTops };
+  }
+
+  private get brineParts(): BrineParts {
+    const { outbox, grains, bound } = this;
+    return { outbox, grains, bound, receive: this.parts.receive, tree: this.parts.tree };
   }
 
   private newGreeting() {
@@ -204,61 +202,11 @@ export class Uplink {
         throw new Error(`the master refuses this relay: ${parse(Refusal, answer.reply, "a refusal").refusal}`);
       }
       const welcome = parse(Welcome, answer.reply, "a master's welcome");
-      return this.joinBrineMaster(client, { connection: client.connection, session: answer.session, offer, welcome });
+      const handshake = { connection: client.connection, session: answer.session, offer, welcome };
+      return joinBrineMaster(context, handshake, this.brineParts);
     }
     if (expectedBrine) await session.signIn();
     await this.grains?.sendTo("stock");
-    const upstream = await joinStockMaster(context, client, this.stockParts);
-    this.status.state = "stock";
-    return upstream;
-  }
-
-  private async joinBrineMaster(client: RequestClient, handshake: Handshake): Promise<Upstream> {
-    const { store, receive } = this.parts;
-    const { connection, offer, welcome } = handshake;
-    // The master's heartbeats may begin, and are no longer Salt's framing.
-    connection.pause();
-    const number = await this.outbox.bind(welcome.store);
-    // A store that has never met this master cannot know which earlier jobs have run here, so it takes none.
-    const known = await store.cursor(jobsCursor(welcome));
-    if (known === undefined) await store.advance(jobsCursor(welcome), welcome.last_publish);
-    // The master closes a link that is silent for four heartbeats.
-    await this.grains?.sendTo(welcome.store, 2 * Math.min(offer.heartbeat_ms, welcome.heartbeat_ms));
-
-    const twin = this.bound.get(number);
-    if (twin) {
-      client.connection.close("another name leads to the same master");
-      this.status.state = "standby";
-      return { ended: twin.ended, idle: true };
-    }
-    if (!connection.open) throw new Error(connection.closeReason);
-    const upstream = BrineUpstream.start(this.context, this.outbox, handshake, known ?? welcome.last_publish, receive);
-    this.serve(upstream, number);
-    connection.resume();
-    return upstream;
-  }
-
-  private async resumeBrineMaster(): Promise<void> {
-    const { context, outbox } = this;
-    const upstream = BrineUpstream.revive(context, outbox, this.newGreeting(), this.parts.receive);
-    if (!upstream) return;
-    this.upstream = upstream;
-    await outbox.bind(upstream.masterStore).then(
-      (number) => this.serve(upstream, number),
-      (error) => upstream.link.connection.close(messageOf(error)),
-    );
-    context.handover.whenClaimed(() => upstream.link.wake());
-    void this.grains?.sendTo(upstream.masterStore);
-  }
-
-  /** `number` is that of the outbox. */
-  private serve(upstream: BrineUpstream, number: number): void {
-    const { tree } = this.parts;
-    this.bound.set(number, upstream);
-    void upstream.ended.then(() => this.bound.delete(number));
-    for (const part of tree && upstream.link.hasTreeLanes ? [tree.questions, tree.subtree] : []) {
-      void upstream.ended.then(part.joinedMaster(upstream.link));
-    }
-    this.status.state = "brine";
+    return joinStockMaster(context, client, this.stockParts);
   }
 }

@@ -14,6 +14,8 @@ export async function startUplinks(context: Context, settings: UplinkSettings, p
   const kept = claimKept(context);
   // All come before any connects, so that a standby finds its twin's link in place.
   for (const uplink of uplinks) await uplink.resume(kept.filter((each) => each.uplink === uplink.key));
+  for (const uplink of uplinks) void uplink.stayConnected();
+
   const resumed = uplinks.filter(({ status }) => status.state === "stock").map(({ key }) => key);
   for (const { connection } of kept.filter(({ uplink }) => !resumed.includes(uplink))) {
     context.log.info(
@@ -22,6 +24,5 @@ export async function startUplinks(context: Context, settings: UplinkSettings, p
     );
     connection.close("no uplink has taken it over");
   }
-  for (const uplink of uplinks) void uplink.stayConnected();
   return uplinks;
 }
