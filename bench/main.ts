@@ -12,6 +12,7 @@ import { history } from "./scenarios/history.ts";
 import { large } from "./scenarios/large.ts";
 import { outage } from "./scenarios/outage.ts";
 import { readers } from "./scenarios/readers.ts";
+import { restart } from "./scenarios/restart.ts";
 import { scale } from "./scenarios/scale.ts";
 import { storm } from "./scenarios/storm.ts";
 import { swarm } from "./scenarios/swarm.ts";
@@ -27,6 +28,7 @@ const SCENARIOS = new Map<string, AnyScenario>(
     chaos,
     readers,
     outage,
+    restart,
     vanish,
     history,
     large,
