@@ -1,9 +1,13 @@
 /** One production daemon on its machine, under something like systemd. */
-import type { Io } from "../../src/io/io.ts";
+import { RESTART_VERSION, restartSocket } from "../../src/control/restart/protocol.ts";
+import type { Io, Pipe, PipeEvents } from "../../src/io/io.ts";
 import { messageOf } from "../../src/observe/message.ts";
 import { type Role, runDaemon } from "../../src/roles/daemon.ts";
+import { withLength } from "../../src/wire/frames.ts";
+import { pack } from "../../src/wire/msgpack.ts";
 import type { Evidence } from "./evidence.ts";
 import { type Ending, Lifetime } from "./lifetime.ts";
+import { Programs, ROLE } from "./programs.ts";
 import { Resources } from "./resources.ts";
 import type { Machine, Process } from "./world/machine.ts";
 import type { World } from "./world/world.ts";
@@ -68,6 +72,15 @@ export class Daemon {
     this.terminate();
   }
 
+  /** As `brine restart` asks. Nothing happens if the daemon is not there to hear. */
+  restartInPlace(): void {
+    const ask = (pipe: Pipe): PipeEvents => {
+      pipe.write(withLength(pack({ version: RESTART_VERSION })));
+      return { data: () => pipe.close(), drain() {}, closed() {} };
+    };
+    this.tools.io.network.connect({ path: restartSocket(this.role.brine.store, ROLE) }, ask).catch(() => {});
+  }
+
   kill(): void {
     this.wanted = false;
     this.end("crash");
@@ -111,11 +124,22 @@ export class Daemon {
         },
       };
     };
-    const io = this.hooks.starting(this, lifetime, resources.io);
+    const programs = new Programs(resources.io, world.prng.fork());
+    const runProgram = () => {
+      const io = this.hooks.starting(this, lifetime, programs.nextIo());
+      return runDaemon(
+        { io, log: lifetime.log, startStoreThread, restarts: programs.restarts() },
+        this.role,
+        stop.promise,
+      );
+    };
 
     let how: Ending = "stop";
     try {
-      await runDaemon({ io, log: lifetime.log, startStoreThread }, this.role, stop.promise);
+      for (let departure = await runProgram(); departure; departure = await runProgram()) {
+        evidence.count("path: a restart in place");
+        await programs.replace(departure.estate());
+      }
       evidence.count("path: a clean stop");
       const left = resources.list();
       if (left.length > 0) evidence.breach("stopping", `${this.name} stopped, and left ${left.join(", ")}`);

@@ -45,6 +45,7 @@ export const FAULTS = {
     daemon.stop();
     return () => daemon.start();
   },
+  "restart in place": ({ master }) => void master.restartInPlace(),
   "power cut"({ daemon }) {
     daemon.powerCut();
     return () => daemon.start();

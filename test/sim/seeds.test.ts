@@ -24,6 +24,7 @@ test(
       "judged: jobs kept for a minion",
       "judged: missing events that had to be counted",
       "path: a stock minion's return was acknowledged",
+      "path: a restart in place",
       "path: a caller waited for its master",
     ];
     expect(wanted.filter((what) => !coverage.totals.has(what))).toEqual([]);

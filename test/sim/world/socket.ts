@@ -43,6 +43,7 @@ export class Socket implements Pipe {
   /** Written, and not yet known to have been read. */
   private unreadBytes = 0;
   private paused = false;
+  private detached = false;
   private readPending = false;
   private wantsDrain = false;
   private troubledSinceMs: number | undefined;
@@ -63,10 +64,20 @@ export class Socket implements Pipe {
 
   /** Hands the socket to its process. */
   open(attach: (pipe: Pipe) => PipeEvents): void {
+    this.detached = false;
     this.guarded(() => {
-      this.events = attach(this);
+      const events = attach(this);
+      if (!this.detached) this.events = events;
     });
     this.readSoon();
+  }
+
+  /** Takes the socket from its program, and leaves it open. */
+  detach(): this {
+    this.detached = true;
+    this.events = undefined;
+    this.paused = false;
+    return this;
   }
 
   write(bytes: Uint8Array): number {
