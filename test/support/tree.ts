@@ -8,8 +8,10 @@ import { network } from "../../src/io/network.ts";
 import type { MasterHost } from "./master-host.ts";
 import { until } from "./until.ts";
 
-/** The `env` of a host whose daemon is to speak version 1 of the link. */
-export const LINK_VERSION_1 = { BUN_OPTIONS: `--preload=${join(import.meta.dir, "link-version-1.ts")}` };
+/** The `env` of a host whose daemon is to speak an earlier version of the link. */
+export function olderLink(version: 1 | 2): Record<string, string> {
+  return { BUN_OPTIONS: `--preload=${join(import.meta.dir, "older-link.ts")}`, OLDER_LINK_VERSION: String(version) };
+}
 
 /** Waits until `brine tree` would show this of the relay at `RELAY/RELAY`, or of the master itself at "". */
 export function untilShown(master: MasterHost, place: string, holds: (shown: Master) => unknown): Promise<Master> {
