@@ -14,6 +14,7 @@ import { outage } from "./scenarios/outage.ts";
 import { readers } from "./scenarios/readers.ts";
 import { restart } from "./scenarios/restart.ts";
 import { scale } from "./scenarios/scale.ts";
+import { slowLink } from "./scenarios/slow-link.ts";
 import { storm } from "./scenarios/storm.ts";
 import { swarm } from "./scenarios/swarm.ts";
 import { targets } from "./scenarios/targets.ts";
@@ -33,6 +34,7 @@ const SCENARIOS = new Map<string, AnyScenario>(
     history,
     large,
     targets,
+    "slow-link": slowLink,
     scale,
     capacity,
     storm,
