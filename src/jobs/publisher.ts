@@ -3,12 +3,12 @@ import type { MasterSettings } from "../config/settings.ts";
 import { checkTarget } from "../fleet/targets/target.ts";
 import type { Bus } from "../flow/bus.ts";
 import { encodeForecast, type Forecast } from "../link/forecast.ts";
-import type { Store } from "../store/store.ts";
+import type { NewPublish, Store } from "../store/store.ts";
 import type { Forecaster } from "./forecaster.ts";
 import type { Inquiries } from "./inquiry/inquiries.ts";
 import { type Job, toPublish } from "./job.ts";
 import { newEvent } from "./new-event.ts";
-import { encodePlan } from "./plan.ts";
+import { encodePlan, type Plan } from "./plan.ts";
 
 export type Published =
   | {
@@ -32,6 +32,9 @@ export interface PublisherParts {
 }
 
 export class Publisher {
+  /** Hears of a job that is about to be stored, and may yet be refused. */
+  anticipate: ((publish: NewPublish, plan: Plan) => void) | undefined;
+
   constructor(
     private readonly settings: Pick<MasterSettings, "master_id" | "max_event_size">,
     private readonly parts: PublisherParts,
@@ -52,6 +55,7 @@ export class Publisher {
     const goesAnyway = plan.syndics || job.upstream !== undefined;
     if (!goesAnyway && concerned.every(({ length }) => length === 0)) return { outcome: "unmatched" };
 
+    this.anticipate?.(publish, plan);
     const stored = await store.addPublish({ ...publish, forecast: encodeForecast(forecast), plan: encodePlan(plan) });
     if (stored.outcome === "full") return stored;
     const { jid } = stored;

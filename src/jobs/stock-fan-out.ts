@@ -4,10 +4,11 @@ import type { Presence } from "../fleet/presence/presence.ts";
 import type { Context } from "../flow/context.ts";
 import { sleep } from "../io/timing.ts";
 import type { Downlink } from "../link/down/downlink.ts";
-import { isFullPage, type Publish, type Store } from "../store/store.ts";
+import { isFullPage, type NewPublish, type Publish, type Store } from "../store/store.ts";
 import { Fields } from "../wire/fields.ts";
 import { pack, packInteger } from "../wire/msgpack.ts";
-import { inSaltTerms, planOf } from "./plan.ts";
+import { inSaltTerms, type Plan, planOf } from "./plan.ts";
+import type { Publisher } from "./publisher.ts";
 
 const PAGE = { items: 100, bytes: 1024 * 1024 };
 /** How far the broadcast is known to have come. It is written lazily, to stay out of the returns' way. */
@@ -21,9 +22,13 @@ export interface FanOutParts {
   store: Store;
   presence: Presence;
   downlink: Downlink;
+  publisher: Publisher;
 }
 
 export class StockFanOut {
+  /** A serial must rise, and must be known before the commit: it is one more than the last publish's place in the log. */
+  private nextSerial: number | undefined;
+
   private constructor(
     private readonly context: Context,
     private readonly parts: FanOutParts,
@@ -32,6 +37,7 @@ export class StockFanOut {
     const { life } = context;
     const sending = life.pump("publishing to stock minions", () => this.sendPage());
     life.whenStopped(parts.store.watch("publishes", () => sending.wake()));
+    parts.publisher.anticipate = (publish, plan) => sending.idle && this.anticipate(publish, plan);
 
     context.handover.keep(CURSOR, () => this.sent);
     if (context.handover.inherited) context.handover.whenClaimed(() => sending.wake());
@@ -79,6 +85,7 @@ export class StockFanOut {
         this.context.warnings.add("jobs expired before they could go to stock minions", { jid: publish.jid });
       }
       this.sent = publish.seq;
+      this.nextSerial = publish.seq + 1;
     }
     return isFullPage(page, PAGE);
   }
@@ -90,17 +97,27 @@ export class StockFanOut {
 
   /** Says whether it was in time. */
   private async send(publish: Publish): Promise<boolean> {
-    const { seq, jid, load, deadline } = publish;
-    const { downlink } = this.parts;
-    const plan = downlink.subscribers.count > 0 && planOf(publish);
-    if (!plan || (plan.minions.length === 0 && !plan.syndics)) return true;
+    const plan = this.parts.downlink.subscribers.count > 0 && planOf(publish);
+    if (!plan || !concernsStock(plan)) return true;
+    const ids = plan.syndics ? undefined : new Set(plan.minions);
+    const load = this.loadFor(publish, plan, this.nextSerial ?? publish.seq);
+    const subscribedBy = plan.decidedAt ?? Number.POSITIVE_INFINITY;
+    return this.parts.downlink.broadcast(load, publish.deadline, { ids, subscribedBy });
+  }
 
+  private anticipate(publish: NewPublish, plan: Plan): void {
+    const { downlink } = this.parts;
+    if (this.nextSerial === undefined || downlink.subscribers.count === 0 || !concernsStock(plan)) return;
+    downlink.anticipate(this.loadFor(publish, plan, this.nextSerial));
+  }
+
+  private loadFor({ jid, load, deadline }: Pick<Publish, "jid" | "load" | "deadline">, plan: Plan, serial: number) {
     const secondsLeft = Math.ceil((deadline - this.context.io.clock.steady()) / 1000);
     // The master of a stock syndic checks the rules once more.
     const auth_list = new Fields(load, "a job").raw("auth_list") ?? pack([]);
-    const hop = { jid: pack(jid), serial: packInteger(seq), ...(plan.syndics && { to: pack(secondsLeft), auth_list }) };
-    const whole = new Fields(inSaltTerms(load, plan.saltTarget), "a job").rewrite([], hop);
-    const ids = plan.syndics ? undefined : new Set(plan.minions);
-    return downlink.broadcast(whole, deadline, { ids, subscribedBy: plan.decidedAt ?? Number.POSITIVE_INFINITY });
+    const hop = { jid, serial: packInteger(serial), ...(plan.syndics && { to: pack(secondsLeft), auth_list }) };
+    return new Fields(inSaltTerms(load, plan.saltTarget), "a job").rewrite([], hop);
   }
 }
+
+const concernsStock = ({ minions, syndics }: Plan): boolean => minions.length > 0 || syndics;

@@ -3,8 +3,7 @@ import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Store } from "../../store/store.ts";
 import { Fields } from "../../wire/fields.ts";
-import { pack } from "../../wire/msgpack.ts";
-import { type KeyPair, signingHash } from "../../wire/public-key.ts";
+import type { KeyPair } from "../../wire/public-key.ts";
 import { loadKeyPair } from "../key-pair.ts";
 import type { Attendance } from "./attendance.ts";
 import { BrinePeers, type PeerHandlers } from "./brine-peers.ts";
@@ -13,6 +12,7 @@ import { type SeatParts, Seats } from "./capacity/seats.ts";
 import { Turnstile } from "./capacity/turnstile.ts";
 import type { KeyAuthority, Verdict } from "./key-authority.ts";
 import { Pings } from "./pings.ts";
+import { PublishSealer } from "./publish-sealer.ts";
 import { RequestConnection } from "./request-connection.ts";
 import { Rotation } from "./rotation.ts";
 import { type Commands, Router } from "./router.ts";
@@ -42,12 +42,13 @@ export class Downlink {
   readonly seats: Seats;
   private readonly sessions: Sessions;
   private readonly signIns: SignIns;
+  private readonly sealer: PublishSealer;
   private readonly watching: SenderParts;
 
   private constructor(
     private readonly context: Context,
     private readonly settings: MasterSettings,
-    private readonly keyPair: KeyPair,
+    keyPair: KeyPair,
     private readonly secrets: Secrets,
     shares: FileShares,
     { store, keys, presence, relays }: DownlinkParts,
@@ -59,6 +60,7 @@ export class Downlink {
     const seats = new Seats(context, shares, { presence, keys, relays, ...counts });
     this.seats = seats;
     this.watching = { attendance, pings: new Pings(context, brine.heartbeat_seconds) };
+    this.sealer = new PublishSealer(keyPair, settings);
     this.sessions = new Sessions(keys, secrets);
     this.signIns = new SignIns(context, {
       keyPair,
@@ -111,13 +113,15 @@ export class Downlink {
 
   /** Seals and signs `load` once, for all stock subscribers. Says whether that was done before the deadline. */
   async broadcast(load: Buffer, deadline: number, audience: Audience): Promise<boolean> {
-    const { sign_pub_messages, publish_signing_algorithm: sig_algo } = this.settings;
-    const sealed = (await this.rotation.keyForPublish(deadline)).seal(load);
-    const hash = sign_pub_messages && signingHash(sig_algo);
-    const signature = hash && { sig_algo, sig: await this.keyPair.sign(hash, sealed) };
+    const envelope = await this.sealer.seal(load, await this.rotation.keyForPublish(deadline));
     if (this.context.io.clock.steady() >= deadline) return false;
-    this.subscribers.send(pack({ enc: "aes", load: sealed, ...signature }), audience);
+    this.subscribers.send(envelope, audience);
     return true;
+  }
+
+  /** For a load that will probably be the next to be broadcast. */
+  anticipate(load: Buffer): void {
+    this.sealer.anticipate(load, this.secrets.shared);
   }
 
   /** For an id whose key is no longer accepted. */
