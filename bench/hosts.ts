@@ -11,17 +11,24 @@ export function startTop(software: Software, transport: Transport, settings?: Se
   return new MasterHost({ id: "top", software, transport, settings: { ...TOP_SETTINGS, ...settings } }).start();
 }
 
+interface RelayChoices {
+  id?: string;
+  link?: CuttableLink;
+  settings?: Settings;
+  minionSettings?: Settings;
+}
+
 /** A relay of the same software as `master`, which it reaches through `link` if there is one. */
 export function startRelay(
   master: MasterHost,
-  { id = "relay", link, settings }: { id?: string; link?: CuttableLink; settings?: Settings } = {},
+  { id = "relay", link, settings, minionSettings }: RelayChoices = {},
 ): Promise<RelayHost> {
   return new RelayHost({
     id,
     master,
     software: master.software,
     settings: { ...settings, ...(link && { syndic_master_port: link.retPort }) },
-    minionSettings: link && { publish_port: link.publishPort },
+    minionSettings: { ...minionSettings, ...(link && { publish_port: link.publishPort }) },
   }).start();
 }
 

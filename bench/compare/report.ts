@@ -22,6 +22,9 @@ export function reportOf(stock: Figures | undefined, brine: Figures | undefined,
     table: [["Median (range)", `Salt ${STOCK}, or yardstick`, "Brine", "Ratio", "Goal"], ...rows.map(cellsOf)],
     figures: { ...sides, ratios, rows, ...(stock && { stockSettings }) },
     checks: brine ? { "Brine announced no return twice": brine.duplicates === 0 } : {},
-    goals: Object.fromEntries(rows.flatMap((row) => (row.met === undefined ? [] : [[claimOf(row), row.met]]))),
+    goals: {
+      ...(stock && { "Salt was charged for no return that came twice": stock.duplicates === 0 }),
+      ...Object.fromEntries(rows.flatMap((row) => (row.met === undefined ? [] : [[claimOf(row), row.met]]))),
+    },
   };
 }

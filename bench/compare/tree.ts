@@ -9,10 +9,16 @@ import type { Swarm } from "../swarm/swarm.ts";
 import { untilQuiet } from "../usage.ts";
 
 export const STOCK = "3008.4";
+/** The job cache and the events stay on, since Brine too stores and announces everything. */
 export const STOCK_TUNING = {
+  // One for each core. More would add memory and no speed.
   worker_threads: Math.max(2, availableParallelism()),
+  // So that no publish and no connection is dropped.
   pub_hwm: 100_000,
   zmq_backlog: 10_000,
+  // After the default 5 to 10 s, a syndic sends its whole batch again to a busy top.
+  return_retry_timer: 120,
+  return_retry_timer_max: 120,
 };
 
 /** Salt's own 5 to 10 s would make minions resend to a busy stock relay, and charge it for the duplicates. */
@@ -35,7 +41,8 @@ export class Tree {
     progress(`${software}: starting a top and a relay`);
     await using stack = new AsyncDisposableStack();
     const top = stack.adopt(await startTop(software, transport, settings), (host) => host.stop());
-    const relay = stack.adopt(await startRelay(top, { settings }), (host) => host.stop());
+    // A syndic reads both files, and takes a setting that minions know from the minion's.
+    const relay = stack.adopt(await startRelay(top, { settings, minionSettings: settings }), (host) => host.stop());
     return new Tree(top, relay, stack.use(await Caller.connect(top)), stack.move());
   }
 

@@ -56,7 +56,7 @@ export const compare: Scenario<Options> = {
     sampleCpuMs: wholeNumber(2000, "The least CPU time in a sample"),
     sides: oneOf(["both", "brine", "stock"], "What to measure"),
     measures: listOf(oneOf(MEASURES, "Which rows"), MEASURES),
-    stockSettings: settingsFlag("More for the config of Salt's masters"),
+    stockSettings: settingsFlag("More for Salt's config files"),
     transport: transportFlag,
   },
   async run(options) {
