@@ -1,10 +1,9 @@
 /** Holds a master's SQLite file against what the minions were told, with none of the store's own code in between. */
-
 import { Database } from "bun:sqlite";
 import { join } from "node:path";
-import { expand } from "../src/wire/compact.ts";
 import { unpack } from "../src/wire/msgpack.ts";
 import type { MasterHost } from "../test/support/master-host.ts";
+import { wholeBody } from "../test/support/stored-body.ts";
 import { outcomeOf } from "./swarm/functions.ts";
 import type { Job } from "./swarm/job.ts";
 import type { Ledger } from "./swarm/ledger.ts";
@@ -22,14 +21,16 @@ export interface Audit {
 
 interface Row {
   minion: string;
-  body: Uint8Array | null;
+  body: Uint8Array | string | null;
 }
 
-function isIntact({ minion, body }: Row, job: Job): boolean {
-  const stored = body && (unpack(Buffer.from(expand(body))) as Record<string, unknown>);
+export function isAsSent(stored: Record<string, unknown> | undefined, job: Job, minion: string): boolean {
   const sent = { ...outcomeOf(job, minion), fun: job.fun, fun_args: job.arg };
   return Object.entries(sent).every(([field, value]) => Bun.deepEquals(stored?.[field], value));
 }
+
+const isIntact = (database: Database, { minion, body }: Row, job: Job): boolean =>
+  body !== null && isAsSent(unpack(wholeBody(database, body)) as Record<string, unknown>, job, minion);
 
 function audit(database: Database, ledgers: Ledger[]): Audit {
   // The answers to this master's own questions are no job's returns. Those to a relay's must not be here at all.
@@ -50,7 +51,7 @@ function audit(database: Database, ledgers: Ledger[]): Audit {
       result.lost += acknowledged.filter((id) => !rows.has(id)).length;
       const expected = [...ledger.deliveries(jid).keys()].flatMap((id) => rows.get(id) ?? []);
       result.surplus -= expected.length;
-      result.altered += expected.filter((row) => !isIntact(row, job)).length;
+      result.altered += expected.filter((row) => !isIntact(database, row, job)).length;
     }
   }
   return result;

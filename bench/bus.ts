@@ -56,6 +56,10 @@ export class BusWatch {
     });
   }
 
+  forgetBefore(jid: string): void {
+    for (const known of this.jobs.keys()) if (known < jid) this.jobs.delete(known);
+  }
+
   close(): void {
     this.closed = true;
     this.pipe?.close();

@@ -30,7 +30,7 @@ async function killFor(host: MasterHost, ms: number): Promise<void> {
 }
 
 /** A freeze comes first, so that the cut swallows returns and acknowledgements that were on their way. */
-async function cutFor(links: CuttableLink[], frozenMs: number, cutMs: number): Promise<void> {
+export async function cutFor(links: CuttableLink[], frozenMs: number, cutMs: number): Promise<void> {
   for (const link of links) link.freeze();
   await Bun.sleep(frozenMs);
   for (const link of links) link.cut();

@@ -15,6 +15,7 @@ import { readers } from "./scenarios/readers.ts";
 import { restart } from "./scenarios/restart.ts";
 import { scale } from "./scenarios/scale.ts";
 import { slowLink } from "./scenarios/slow-link.ts";
+import { soak } from "./scenarios/soak.ts";
 import { storm } from "./scenarios/storm.ts";
 import { swarm } from "./scenarios/swarm.ts";
 import { targets } from "./scenarios/targets.ts";
@@ -31,6 +32,7 @@ const SCENARIOS = new Map<string, AnyScenario>(
     outage,
     restart,
     vanish,
+    soak,
     history,
     large,
     targets,

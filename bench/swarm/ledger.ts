@@ -72,6 +72,11 @@ export class Ledger {
     if (!isProbe(job.jid)) this.counts.returnsAcknowledged++;
   }
 
+  forgetBefore(jid: string): void {
+    for (const byJid of [this.jobs, this.tallies])
+      for (const known of byJid.keys()) if (known < jid) byJid.delete(known);
+  }
+
   /** `job` is given if the request was a return. */
   noteSetback(kind: "resends" | "givenUp", job: Job | undefined): void {
     this.counts[kind]++;
