@@ -1,6 +1,7 @@
 /** The requests with which stock minions and syndics send things up. Each reply follows the commit. */
 import type { Relays } from "../fleet/relays.ts";
 import type { Context } from "../flow/context.ts";
+import { runSliced } from "../flow/sliced.ts";
 import type { SealedHandler } from "../link/down/router.ts";
 import { forecastOf } from "../link/forecast.ts";
 import type { ForwardedEvent } from "../link/upward.ts";
@@ -8,10 +9,11 @@ import { checkTag } from "../wire/events.ts";
 import { Fields, itemsOf } from "../wire/fields.ts";
 import { NIL, packMap } from "../wire/msgpack.ts";
 import { isValidJid } from "../wire/names.ts";
+import { LARGE_BYTES } from "../wire/parts.ts";
 import type { Events } from "./events.ts";
 import type { FromBelow, RelayForecast } from "./from-below.ts";
 import type { Results } from "./results.ts";
-import { minionReturn, syndicReturns } from "./stock-returns.ts";
+import { minionReturn, syndicReturns, withoutRequestInSlices } from "./stock-returns.ts";
 import { splitTag } from "./tags.ts";
 
 /** A stock syndic's batches have no limit, and others wait while one is committed. */
@@ -29,7 +31,7 @@ export interface IntakeParts {
 const acknowledgement = (): Buffer => NIL;
 
 export function stockIntake(
-  { warnings }: Context,
+  { io, warnings }: Context,
   { results, events, relays, fromBelow, newJid }: IntakeParts,
 ): Record<string, SealedHandler> {
   /** A syndic that gets no reply keeps what it has, and tries again. */
@@ -38,9 +40,15 @@ export function stockIntake(
     relays.sawRelay(id, "stock");
   }
 
+  async function addLargeReturn(load: Fields, sender: string): Promise<Buffer> {
+    const body = await runSliced(io.clock, withoutRequestInSlices(load));
+    return results.addReturns([minionReturn(load, sender, newJid, body)]).then(acknowledgement);
+  }
+
   return {
     _return(load, sender) {
       relays.sawMinion(sender);
+      if (load.packed.length > LARGE_BYTES) return addLargeReturn(load, sender);
       return results.addReturns([minionReturn(load, sender, newJid)]).then(acknowledgement);
     },
 

@@ -3,6 +3,7 @@ import type { NewReturn } from "../store/store.ts";
 import { entriesOf, Fields, itemsOf, kindOf, textOf } from "../wire/fields.ts";
 import { pack, packMap } from "../wire/msgpack.ts";
 import { checkId, checkJid } from "../wire/names.ts";
+import { joinInSlices, type Sliced } from "../wire/parts.ts";
 import { PeerError } from "../wire/peer-error.ts";
 import { digestOf } from "./job.ts";
 
@@ -16,14 +17,20 @@ const ENTRY_FIELDS = ["fun", "fun_args", "out", "master_id"];
 const MINION_REQUEST_FIELDS = [...REQUEST_FIELDS, "resource_id"];
 
 export const withoutRequest = (load: Fields): Buffer => load.rewrite(MINION_REQUEST_FIELDS);
+export const withoutRequestInSlices = (load: Fields): Sliced<Buffer> =>
+  joinInSlices(load.partsWithout(MINION_REQUEST_FIELDS));
 
 /** Scheduled jobs and `salt-call` have no jid, and leave it to the master to make one. */
-export function minionReturn(load: Fields, sender: string, newJid: () => string): NewReturn {
+export function minionReturn(
+  load: Fields,
+  sender: string,
+  newJid: () => string,
+  body = withoutRequest(load),
+): NewReturn {
   const jid = checkJid(load.needText("jid"));
   const resource = load.text("resource_id");
   // Nothing tells who owns a resource, so it is filed under its sender.
   const minion = resource && resource !== sender ? checkId(`${sender}:${resource}`) : sender;
-  const body = withoutRequest(load);
   if (jid !== "req" && jid !== "nocache") return { jid, minion, body };
   const call = { fun: load.raw("fun") ?? pack(""), arg: load.raw("fun_args") ?? pack([]) };
   const record = packMap({ tgt: sender, tgt_type: "glob" }, call);

@@ -6,7 +6,7 @@
 
 /**
  * An upstream's outbox has these queues. Returns wait in `backlog` while `returns` is not moving, so that after an
- * outage the answers to new jobs do not queue behind the old ones.
+ * outage the answers to new jobs do not queue behind the old ones. The bulk of a large job goes there too.
  */
 export const LANES = ["control", "returns", "backlog", "events"] as const;
 export type Lane = (typeof LANES)[number];
@@ -51,11 +51,11 @@ export interface NewPublish extends Numbered {
 
 export type PublishOutcome = { outcome: "new" | "repeat"; jid: string } | { outcome: "full" };
 
-export interface NewReturn extends Numbered {
+export interface NewReturn<Body = Buffer> extends Numbered {
   jid: string;
   minion: string;
   /** A packed map, without `id` and `jid`. It may be compact: limits and pages then count what it expands to. */
-  body: Buffer;
+  body: Body;
   /** The job's record, for a job that began below. */
   load?: Buffer | undefined;
   /** For a return that came without a jid. A recent job with this identity means that this is a retry. */
@@ -101,21 +101,21 @@ export interface StoredJob {
 /** What is kept beside jobs, such as a minion's grains. A value is a packed map, and stays until it is removed. */
 export type StoredRecord = [name: string, value: Buffer];
 
-export interface OutboxItem {
+export interface OutboxItem<Body = Buffer> {
   seq: number;
   /** As the upstream knows the job. Null for an event. */
   jid: string | null;
   minion: string | null;
   /** As it was stored, so a return may be compact. */
-  body: Buffer;
+  body: Body;
   /** On the first item in a page of a job that the upstream did not send. */
   load: Buffer | null;
   refusals: number;
 }
 
-export interface StoredReturn {
+export interface StoredReturn<Body = Buffer> {
   minion: string;
-  body: Buffer;
+  body: Body;
 }
 
 export interface PageLimits {
@@ -128,8 +128,8 @@ export interface PageLimits {
 export const isFullPage = (page: Publish[], { items, bytes }: PageLimits): boolean =>
   page.length >= items || page.reduce((sum, { load, plan }) => sum + load.length + (plan?.length ?? 0), 0) >= bytes;
 
-export interface Progress {
-  returns: StoredReturn[];
+export interface Progress<Body = Buffer> {
+  returns: StoredReturn<Body>[];
   forecasts: Buffer[];
   cursor: number;
   /** Whether the page ended before the log did. */
@@ -166,6 +166,7 @@ export interface Usage {
 
 export interface StoreWrites {
   addPublish(publish: NewPublish): PublishOutcome;
+  /** A large one takes several commits, and the writes of later calls may pass it. */
   addReturns(returns: NewReturn[]): ReturnOutcome[];
   /** Those for unknown jobs are passed over, as duplicates. */
   addForecasts(forecasts: NewForecast[]): ReturnOutcome[];
@@ -186,22 +187,22 @@ export interface StoreWrites {
   prune(): PruneReport;
 }
 
-export interface StoreReads {
+export interface StoreReads<Body = Buffer> {
   cursor(name: string): number | undefined;
   value(name: string): string | undefined;
   lastPublish(): number;
   /** Only those whose deadline is after `aliveAt`. Those numbered in `planned` come without their plans. */
   publishesAfter(seq: number, aliveAt: number, limits: PageLimits, planned?: number[]): Publish[];
-  readOutbox(upstream: string, lane: Lane, after: number, limits: PageLimits): OutboxItem[];
+  readOutbox(upstream: string, lane: Lane, after: number, limits: PageLimits): OutboxItem<Body>[];
   job(jid: string): StoredJob | undefined;
   /** As it first came, or as it came with the `target` of this digest. */
   jobLoad(jid: string, target?: string): Buffer | undefined;
   /** Whether anything of the job waits its turn in an outbox. */
   owes(jid: string): boolean;
   /** What was stored for a job after `cursor`, in commit order. Undefined for an unknown job. */
-  follow(jid: string, cursor: number, limits: PageLimits): Progress | undefined;
+  follow(jid: string, cursor: number, limits: PageLimits): Progress<Body> | undefined;
   /** In order of minion id. */
-  returnsOf(jid: string, afterMinion: string, limits: PageLimits): StoredReturn[];
+  returnsOf(jid: string, afterMinion: string, limits: PageLimits): StoredReturn<Body>[];
   forecastsOf(jid: string): Buffer[];
   /** Those of `minions` that have not returned. */
   unreturned(jid: string, minions: string[]): string[];

@@ -7,6 +7,7 @@ import {
   randomFillSync,
   timingSafeEqual,
 } from "node:crypto";
+import { type Sliced, slicesOf } from "./parts.ts";
 import { PeerError } from "./peer-error.ts";
 import { Writer } from "./writer.ts";
 
@@ -60,12 +61,31 @@ export class Cipher {
 
   /** The packed value, or undefined if it was sealed with another key. */
   open(sealed: Buffer, nonce = ""): Buffer | undefined {
-    const macAt = sealed.length - MAC_BYTES;
-    if (macAt < 2 * BLOCK_BYTES || macAt % BLOCK_BYTES !== 0) return undefined;
-    const encrypted = sealed.subarray(0, macAt);
-    if (!endsWith(sealed, this.macOf(encrypted))) return undefined;
-    this.decrypting ??= createDecipheriv("aes-192-cbc", this.aesKey, NO_IV).setAutoPadding(false);
+    const encrypted = encryptedIn(sealed);
+    if (!encrypted || !endsWith(sealed, this.macOf(encrypted))) return undefined;
+    this.decrypting ??= this.newDecipher();
     return unwrap(this.decrypting.update(encrypted), nonce);
+  }
+
+  /** Like `open`, for a large request: 50 MB at once stalled the event loop for 85 ms. */
+  *openInSlices(sealed: Buffer): Sliced<Buffer | undefined> {
+    const encrypted = encryptedIn(sealed);
+    if (!encrypted) return undefined;
+    const mac = this.newMac();
+    for (const slice of slicesOf(encrypted)) {
+      mac.update(slice);
+      yield;
+    }
+    if (!endsWith(sealed, mac.digest())) return undefined;
+    // Other messages use the endless stream meanwhile.
+    const decipher = this.newDecipher();
+    const plain = Buffer.allocUnsafeSlow(encrypted.length);
+    let at = 0;
+    for (const slice of slicesOf(encrypted)) {
+      at += decipher.update(slice).copy(plain, at);
+      yield;
+    }
+    return unwrap(plain, "");
   }
 
   private get aesKey(): Buffer {
@@ -74,10 +94,24 @@ export class Cipher {
 
   /** Good until the next call. */
   private macOf(bytes: Buffer): Buffer {
-    this.keyedMac ??= new Bun.CryptoHasher("sha256", this.key.subarray(AES_KEY_BYTES));
-    this.keyedMac.copy().update(bytes).digest(digest);
+    this.newMac().update(bytes).digest(digest);
     return digest;
   }
+
+  private newMac(): Bun.CryptoHasher {
+    this.keyedMac ??= new Bun.CryptoHasher("sha256", this.key.subarray(AES_KEY_BYTES));
+    return this.keyedMac.copy();
+  }
+
+  private newDecipher(): Decipheriv {
+    return createDecipheriv("aes-192-cbc", this.aesKey, NO_IV).setAutoPadding(false);
+  }
+}
+
+/** Undefined unless it is an IV and whole blocks. */
+function encryptedIn(sealed: Buffer): Buffer | undefined {
+  const macAt = sealed.length - MAC_BYTES;
+  return macAt >= 2 * BLOCK_BYTES && macAt % BLOCK_BYTES === 0 ? sealed.subarray(0, macAt) : undefined;
 }
 
 const endsWith = (sealed: Buffer, mac: Buffer): boolean => timingSafeEqual(mac, sealed.subarray(-MAC_BYTES));

@@ -1,5 +1,5 @@
 /** Reads packed maps and arrays in place. Values that are not asked for are never decoded, so they pass unchanged. */
-import { unpack } from "./msgpack.ts";
+import { mapHead, unpack } from "./msgpack.ts";
 import { PeerError } from "./peer-error.ts";
 import { type Kind, newHead, readHead, skipValue } from "./scan.ts";
 import { type Packable, Writer } from "./writer.ts";
@@ -158,18 +158,36 @@ export class Fields {
   /** Like `rewrite`, as part of a larger message. */
   writeTo(into: Writer, drop: readonly string[], set: Record<string, Packable> = {}): Writer {
     const added = Object.keys(set);
-    const gone: number[] = [];
-    for (const key of drop) this.findAll(key, gone);
-    for (const key of added) this.findAll(key, gone);
-    into.mapHead((this.places.length - 1) / 3 - gone.length + added.length);
+    const gone = this.placesOf(drop, added);
+    into.mapHead(this.count - gone.length + added.length);
     let from = this.at(0);
-    for (const place of gone.sort((a, b) => a - b)) {
+    for (const place of gone) {
       into.bytes(this.packed, from, this.at(place));
       from = this.at(place + 3);
     }
     into.bytes(this.packed, from);
     for (const key of added) into.text(key).value(set[key] as Packable);
     return into;
+  }
+
+  /** Joined, these are the map without the keys in `drop`. */
+  partsWithout(drop: readonly string[]): Buffer[] {
+    const gone = this.placesOf(drop);
+    const starts = [this.at(0), ...gone.map((place) => this.at(place + 3))];
+    const kept = starts.map((start, index) => this.packed.subarray(start, this.at(gone[index] ?? 3 * this.count)));
+    return [mapHead(this.count - gone.length), ...kept];
+  }
+
+  private get count(): number {
+    return (this.places.length - 1) / 3;
+  }
+
+  /** Of every field with one of the keys, in order. */
+  private placesOf(keys: readonly string[], moreKeys: readonly string[] = []): number[] {
+    const found: number[] = [];
+    for (const key of keys) this.findAll(key, found);
+    for (const key of moreKeys) this.findAll(key, found);
+    return found.sort((a, b) => a - b);
   }
 
   private at(place: number): number {

@@ -9,6 +9,23 @@ const ARRAY_32 = 0xdd;
 
 export const lengthOf = (parts: readonly Uint8Array[]): number => parts.reduce((sum, { length }) => sum + length, 0);
 
+/** Work that yields after each slice, so that its caller can let others in. */
+export type Sliced<Result> = Generator<void, Result>;
+
+export function* slicesOf(bytes: Buffer): Generator<Buffer> {
+  for (let at = 0; at < bytes.length; at += LARGE_BYTES) yield bytes.subarray(at, at + LARGE_BYTES);
+}
+
+export function* joinInSlices(parts: readonly Buffer[]): Sliced<Buffer> {
+  const joined = Buffer.allocUnsafeSlow(lengthOf(parts));
+  let at = 0;
+  for (const slice of parts.values().flatMap(slicesOf)) {
+    at += slice.copy(joined, at);
+    if (at % LARGE_BYTES < slice.length) yield;
+  }
+  return joined;
+}
+
 function wideHead(marker: number, count: number): Buffer {
   const head = Buffer.of(marker, 0, 0, 0, 0);
   head.writeUInt32BE(count, 1);
@@ -30,4 +47,11 @@ export function packInParts(value: unknown): Buffer[] {
   if (Array.isArray(value)) return [wideHead(ARRAY_32, value.length), ...value.flatMap(packInParts)];
   const entries = Object.entries(value as object);
   return [mapHead(entries.length), ...entries.flat().flatMap(packInParts)];
+}
+
+/** Like `withLength`. Only the first part is copied, and that is never a large payload. */
+export function withLengthInParts(parts: readonly Buffer[]): Buffer[] {
+  const length = Buffer.allocUnsafe(4);
+  length.writeUInt32BE(lengthOf(parts));
+  return [Buffer.concat([length, ...parts.slice(0, 1)]), ...parts.slice(1)];
 }

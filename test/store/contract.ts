@@ -1,6 +1,7 @@
 /** What every `Store` must do, whatever its database. */
 import { afterEach, describe } from "bun:test";
 import { jobCases } from "./contract/jobs.ts";
+import { largeCases } from "./contract/large.ts";
 import { limitCases } from "./contract/limits.ts";
 import { logCases } from "./contract/log.ts";
 import { outboxCases } from "./contract/outbox.ts";
@@ -16,6 +17,7 @@ export function storeContract(newDatabase: NewDatabase): void {
   describe("the log", () => logCases(newSite));
   describe("jobs", () => jobCases(newSite));
   describe("returns", () => returnCases(newSite));
+  describe("a large return", () => largeCases(newSite));
   describe("the outbox", () => outboxCases(newSite));
   describe("upstreams", () => upstreamCases(newSite));
   describe("records", () => recordCases(newSite));

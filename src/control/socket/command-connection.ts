@@ -5,8 +5,8 @@ import type { Context } from "../../flow/context.ts";
 import { Busy } from "../../jobs/access/refused.ts";
 import { messageOf } from "../../observe/message.ts";
 import { StoreError } from "../../store/store.ts";
-import { takeWithLength, withLength } from "../../wire/frames.ts";
-import { pack } from "../../wire/msgpack.ts";
+import { takeWithLength } from "../../wire/frames.ts";
+import { packInParts, withLengthInParts } from "../../wire/parts.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { GUEST_REQUEST_BYTES_MAX, type Reply } from "./protocol.ts";
 import type { Session } from "./session.ts";
@@ -77,6 +77,6 @@ export class CommandConnection implements Protocol {
     // The restart itself may be why it failed, so the next program gets to try.
     if ("error" in reply && context.life.restarting) return;
     this.request = undefined;
-    connection.send(withLength(pack(reply)));
+    for (const part of withLengthInParts(packInParts(reply))) connection.send(part);
   }
 }

@@ -2,9 +2,11 @@
 import { ENTRY_BYTES } from "../../flow/budget.ts";
 import type { Connection } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
+import { runSliced } from "../../flow/sliced.ts";
 import type { Cipher } from "../../wire/cipher.ts";
 import { Fields } from "../../wire/fields.ts";
 import { pack, packBytes } from "../../wire/msgpack.ts";
+import { LARGE_BYTES } from "../../wire/parts.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { PROTOCOL_VERSION } from "../salt-protocol.ts";
 import type { BrinePeers } from "./brine-peers.ts";
@@ -39,8 +41,13 @@ interface Request {
   reply: Reply;
 }
 
-/** A request is held twice: sealed and open. */
-const heldBytes = (envelope: Fields): number => 2 * envelope.packed.length + ENTRY_BYTES;
+const isLarge = (envelope: Fields): boolean => envelope.packed.length > LARGE_BYTES;
+
+/**
+ * A request is held twice: sealed and open. Counted so, 50 MB would fill the queue, and nobody's requests would be read
+ * until it was stored. So the sealed bytes of a large one go on counting against its connection.
+ */
+const heldBytes = (envelope: Fields): number => (isLarge(envelope) ? 1 : 2) * envelope.packed.length + ENTRY_BYTES;
 
 function sealing(cipher: Cipher, nonce: string | undefined, reply: Reply): Reply {
   return (packed) => reply(packBytes(cipher.seal(packed, nonce)));
@@ -62,10 +69,26 @@ export class Router implements Requests {
     const { sessions } = this.parts;
     const request = { envelope, connection, sender, reply };
     const found = this.versionOf(envelope, connection) ? sessions.find(envelope.needText("id")) : undefined;
+    if (isLarge(envelope)) return this.serveLarge(request, found, sealed);
     if (!(found instanceof Promise)) return this.serveSealed(request, found && sessions.open(found, sealed));
     return this.context.budget.quotas.requests
       .during(heldBytes(envelope), () => found)
       .then((session) => this.serveSealed(request, session && sessions.open(session, sealed)));
+  }
+
+  private async serveLarge(request: Request, found: ReturnType<Sessions["find"]>, sealed: Buffer): Promise<void> {
+    const { io, budget } = this.context;
+    const opened = await budget.quotas.requests.during(heldBytes(request.envelope), async () => {
+      const session = await found;
+      return session && runSliced(io.clock, this.parts.sessions.openInSlices(session, sealed));
+    });
+    // No sooner, or the inbox would not yet have given these bytes back.
+    request.connection.hold(sealed.length);
+    try {
+      await this.serveSealed(request, opened);
+    } finally {
+      request.connection.hold(-sealed.length);
+    }
   }
 
   private serveSealed(request: Request, opened: Opened | undefined): Promise<void> | undefined {

@@ -1,6 +1,7 @@
 /** Who sent a sealed request. A session needs no sign-in since the last start: its key is derived again. */
 import type { Cipher } from "../../wire/cipher.ts";
 import { Fields } from "../../wire/fields.ts";
+import type { Sliced } from "../../wire/parts.ts";
 import { PublicKey } from "../../wire/public-key.ts";
 import { TOKEN_MESSAGE } from "../salt-protocol.ts";
 import type { KeyAuthority } from "./key-authority.ts";
@@ -38,9 +39,15 @@ export class Sessions {
   open(session: Session, sealed: Buffer): Opened | undefined {
     for (const cipher of session.ciphers) {
       const plain = cipher.open(sealed);
-      if (!plain) continue;
-      const load = new Fields(plain, "a request");
-      return load.text("id") === session.id && this.proves(session, load) ? { session, cipher, load } : undefined;
+      if (plain) return this.check(session, cipher, plain);
+    }
+    return undefined;
+  }
+
+  *openInSlices(session: Session, sealed: Buffer): Sliced<Opened | undefined> {
+    for (const cipher of session.ciphers) {
+      const plain = yield* cipher.openInSlices(sealed);
+      if (plain) return this.check(session, cipher, plain);
     }
     return undefined;
   }
@@ -60,6 +67,11 @@ export class Sessions {
 
   forgetAll(): void {
     this.byId.clear();
+  }
+
+  private check(session: Session, cipher: Cipher, plain: Buffer): Opened | undefined {
+    const load = new Fields(plain, "a request");
+    return load.text("id") === session.id && this.proves(session, load) ? { session, cipher, load } : undefined;
   }
 
   private async load(id: string): Promise<Session | undefined> {

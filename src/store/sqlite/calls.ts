@@ -1,13 +1,27 @@
 /** What passes between the event loop and the store's thread. One packed buffer is far cheaper than cloned objects. */
 import { Packr } from "msgpackr";
 import { packWith } from "../../wire/msgpack.ts";
-import type { StoreOptions, StoreReads, StoreWrites } from "../store.ts";
+import type { NewReturn, PruneReport, ReturnOutcome, StoreOptions, StoreReads, StoreWrites } from "../store.ts";
+import type { Handle, StoredBody } from "./parts.ts";
+
+/** "wanted" means that it would be stored, if the parts of its body were there. */
+export type EngineOutcome = ReturnOutcome | "wanted";
+
+export interface EngineWrites extends Omit<StoreWrites, "addReturns" | "prune"> {
+  addReturns(returns: NewReturn<StoredBody>[]): EngineOutcome[];
+  addPart(handle: Handle, at: number, bytes: Buffer): void;
+  prune(inUse: readonly Handle[]): PruneReport;
+}
+
+export interface EngineReads extends StoreReads<StoredBody> {
+  part(handle: Handle, at: number): Buffer | undefined;
+}
 
 export type Call<Calls> = [name: keyof Calls, args: unknown[]];
 
 export type Request =
   | { op: "open"; now: number; options: StoreOptions }
-  | { op: "group"; now: number; writes: Call<StoreWrites>[]; reads: Call<StoreReads>[] }
+  | { op: "group"; now: number; writes: Call<EngineWrites>[]; reads: Call<EngineReads>[] }
   | { op: "close" };
 
 export interface Failure {

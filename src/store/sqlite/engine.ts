@@ -1,5 +1,6 @@
 import type { Database } from "bun:sqlite";
-import type { EventOutcome, NewEvent, StoreOptions, StoreReads, StoreWrites } from "../store.ts";
+import type { EventOutcome, NewEvent, StoreOptions } from "../store.ts";
+import type { EngineReads, EngineWrites } from "./calls.ts";
 import {
   follow,
   forecastsOf,
@@ -14,6 +15,7 @@ import {
 import { JobWrites } from "./job-writes.ts";
 import { Ledger } from "./ledger.ts";
 import { Outboxes } from "./outboxes.ts";
+import { Parts } from "./parts.ts";
 import { Pruner } from "./pruner.ts";
 import { recordCalls } from "./records.ts";
 import { prepareDatabase } from "./schema.ts";
@@ -22,8 +24,8 @@ import { prepareDatabase } from "./schema.ts";
 export class Engine {
   readonly id: string;
   readonly ledger: Ledger;
-  readonly writes: StoreWrites;
-  readonly reads: StoreReads;
+  readonly writes: EngineWrites;
+  readonly reads: EngineReads;
   private readonly outboxes: Outboxes;
   private readonly jobs: JobWrites;
 
@@ -32,8 +34,9 @@ export class Engine {
     const ledger = new Ledger(database, now);
     ledger.now = now;
     const outboxes = new Outboxes(ledger, options);
-    const jobs = new JobWrites(ledger, outboxes);
-    const pruner = new Pruner(ledger, outboxes, options);
+    const parts = new Parts(ledger);
+    const jobs = new JobWrites(ledger, outboxes, parts);
+    const pruner = new Pruner(ledger, outboxes, parts, options);
     const { putRecords, removeRecords, records, recordsAfter } = recordCalls(ledger);
     this.ledger = ledger;
     this.outboxes = outboxes;
@@ -42,6 +45,7 @@ export class Engine {
     this.writes = {
       addPublish: (publish) => jobs.addPublish(publish),
       addReturns: (returns) => jobs.addReturns(returns),
+      addPart: (handle, at, bytes) => parts.add(handle, at, bytes),
       addForecasts: (forecasts) => jobs.addForecasts(forecasts),
       addEvents: (events) => events.map((event) => this.addEvent(event)),
       settle: (upstream, lane, through, refused) => outboxes.settle(upstream, lane, through, refused),
@@ -56,9 +60,9 @@ export class Engine {
       },
       putRecords,
       removeRecords,
-      prune() {
+      prune(inUse) {
         jobs.forget();
-        return pruner.step();
+        return pruner.step(inUse);
       },
     };
     this.reads = {
@@ -72,6 +76,7 @@ export class Engine {
       owes: (jid) => owes(ledger, jid),
       follow: (jid, cursor, limits) => follow(ledger, jid, cursor, limits),
       returnsOf: (jid, after, limits) => (options.keepDelivered ? returnsOf(ledger, jid, after, limits) : []),
+      part: (handle, at) => parts.read(handle, at),
       forecastsOf: (jid) => forecastsOf(ledger, jid),
       unreturned: (jid, minions) => unreturned(ledger, jid, minions),
       jobsBefore: (seq, limits) => jobsBefore(ledger, seq, limits),

@@ -1,11 +1,13 @@
 import type { Context } from "../../flow/context.ts";
 import { nextTurn } from "../../io/timing.ts";
 import { messageOf } from "../../observe/message.ts";
-import { StoreError, type StoreOptions, type StoreReads, type StoreWrites } from "../store.ts";
+import { StoreError, type StoreOptions } from "../store.ts";
 import {
   type Attempt,
   type Call,
   decode,
+  type EngineReads,
+  type EngineWrites,
   encode,
   type Failure,
   type Replies,
@@ -26,8 +28,8 @@ interface Waiting<Calls> {
 export class GroupCommit {
   readonly damage = Promise.withResolvers<void>();
   damaged = false;
-  private writes: Waiting<StoreWrites>[] = [];
-  private reads: Waiting<StoreReads>[] = [];
+  private writes: Waiting<EngineWrites>[] = [];
+  private reads: Waiting<EngineReads>[] = [];
   private working: Promise<void> | undefined;
   private failing = false;
   private closed = false;
@@ -40,14 +42,14 @@ export class GroupCommit {
     private readonly thread: StoreThread,
   ) {}
 
-  write<Name extends keyof StoreWrites>(name: Name) {
-    return (...args: Parameters<StoreWrites[Name]>) =>
-      this.enqueue<StoreWrites, ReturnType<StoreWrites[Name]>>(this.writes, [name, args]);
+  write<Name extends keyof EngineWrites>(name: Name) {
+    return (...args: Parameters<EngineWrites[Name]>) =>
+      this.enqueue<EngineWrites, ReturnType<EngineWrites[Name]>>(this.writes, [name, args]);
   }
 
-  read<Name extends keyof StoreReads>(name: Name) {
-    return (...args: Parameters<StoreReads[Name]>) =>
-      this.enqueue<StoreReads, ReturnType<StoreReads[Name]>>(this.reads, [name, args]);
+  read<Name extends keyof EngineReads>(name: Name) {
+    return (...args: Parameters<EngineReads[Name]>) =>
+      this.enqueue<EngineReads, ReturnType<EngineReads[Name]>>(this.reads, [name, args]);
   }
 
   async ask<Op extends Request["op"]>(request: Request & { op: Op }): Promise<Replies[Op]> {
@@ -82,7 +84,7 @@ export class GroupCommit {
     this.working = undefined;
   }
 
-  private async runGroup(writes: Waiting<StoreWrites>[], reads: Waiting<StoreReads>[]): Promise<void> {
+  private async runGroup(writes: Waiting<EngineWrites>[], reads: Waiting<EngineReads>[]): Promise<void> {
     const { log, warnings } = this.context;
     const reply = await this.send(writes, reads);
 
@@ -106,7 +108,7 @@ export class GroupCommit {
     }
   }
 
-  private async send(writes: Waiting<StoreWrites>[], reads: Waiting<StoreReads>[]): Promise<Replies["group"]> {
+  private async send(writes: Waiting<EngineWrites>[], reads: Waiting<EngineReads>[]): Promise<Replies["group"]> {
     const failAll = (failure: Failure) => ({ writes: { failure }, reads: reads.map(() => ({ failure })) });
     try {
       const reopened = this.threadLost && this.options ? await this.open(this.options) : undefined;

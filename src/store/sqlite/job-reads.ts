@@ -2,6 +2,7 @@ import { expand } from "../../wire/compact.ts";
 import type { PageLimits, Progress, Publish, StoredJob, StoredReturn } from "../store.ts";
 import { type Ledger, pageEnd } from "./ledger.ts";
 import { LANE_NUMBERS } from "./outboxes.ts";
+import { isHandle, type StoredBody } from "./parts.ts";
 
 /** Rows of any job that one page may look at, so that following a job never holds up a commit for long. */
 const SCANNED_ROWS_MAX = 10_000;
@@ -43,9 +44,17 @@ export function publishesAfter(
   );
 }
 
-const expanded = ({ minion, body }: StoredReturn): StoredReturn => ({ minion, body: expand(body) });
+const expanded = ({ minion, body }: StoredReturn<StoredBody>): StoredReturn<StoredBody> => ({
+  minion,
+  body: isHandle(body) ? body : expand(body),
+});
 
-export function follow(ledger: Ledger, jid: string, cursor: number, limits: PageLimits): Progress | undefined {
+export function follow(
+  ledger: Ledger,
+  jid: string,
+  cursor: number,
+  limits: PageLimits,
+): Progress<StoredBody> | undefined {
   const job = ledger.row<{ seq: number }>("SELECT seq FROM jobs WHERE jid = ?", jid)?.seq;
   if (job === undefined) return undefined;
   const after = Math.max(cursor, job);
@@ -73,14 +82,19 @@ export function follow(ledger: Ledger, jid: string, cursor: number, limits: Page
     through,
   );
   return {
-    returns: ledger.rows<StoredReturn>(`SELECT minion, body ${mine}`, after, through, job).map(expanded),
+    returns: ledger.rows<StoredReturn<StoredBody>>(`SELECT minion, body ${mine}`, after, through, job).map(expanded),
     forecasts: forecasts.map(({ body }) => body),
     cursor: through,
     more: cut !== undefined,
   };
 }
 
-export function returnsOf(ledger: Ledger, jid: string, afterMinion: string, limits: PageLimits): StoredReturn[] {
+export function returnsOf(
+  ledger: Ledger,
+  jid: string,
+  afterMinion: string,
+  limits: PageLimits,
+): StoredReturn<StoredBody>[] {
   const mine = "FROM returns WHERE job = (SELECT seq FROM jobs WHERE jid = ?) AND body IS NOT NULL AND minion > ?";
   const sizes = ledger.rows<{ minion: string; bytes: number }>(
     `SELECT minion, ifnull(size, length(body)) AS bytes ${mine} ORDER BY minion LIMIT ?`,
@@ -90,7 +104,7 @@ export function returnsOf(ledger: Ledger, jid: string, afterMinion: string, limi
   );
   const last = pageEnd(sizes, limits)?.minion ?? afterMinion;
   const sql = `SELECT minion, body ${mine} AND minion <= ? ORDER BY minion`;
-  return ledger.rows<StoredReturn>(sql, jid, afterMinion, last).map(expanded);
+  return ledger.rows<StoredReturn<StoredBody>>(sql, jid, afterMinion, last).map(expanded);
 }
 
 export function forecastsOf(ledger: Ledger, jid: string): Buffer[] {

@@ -1,8 +1,10 @@
 /** Adds jobs and what comes back for them, and queues each for the upstreams that it is owed to. */
 import { expandedSize } from "../../wire/compact.ts";
 import type { NewForecast, NewPublish, NewReturn, Numbered, PublishOutcome, ReturnOutcome } from "../store.ts";
+import type { EngineOutcome } from "./calls.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Outboxes } from "./outboxes.ts";
+import { bytesIn, isHandle, type Parts, type StoredBody } from "./parts.ts";
 
 /** A stock minion tries a return that has no jid three times, a minute apart. */
 const RETRY_WINDOW_MS = 200_000;
@@ -25,6 +27,7 @@ export class JobWrites {
   constructor(
     private readonly ledger: Ledger,
     private readonly outboxes: Outboxes,
+    private readonly parts: Parts,
   ) {}
 
   /** Call at the start of a transaction, and whenever jobs or routes are changed elsewhere. */
@@ -65,7 +68,7 @@ export class JobWrites {
     return { outcome: "new", jid };
   }
 
-  addReturns(returns: NewReturn[]): ReturnOutcome[] {
+  addReturns(returns: NewReturn<StoredBody>[]): EngineOutcome[] {
     return this.addInOrder(returns, (entry) => this.addReturn(entry));
   }
 
@@ -79,17 +82,20 @@ export class JobWrites {
     });
   }
 
-  private addInOrder<Entry extends Numbered>(entries: Entry[], add: (entry: Entry) => ReturnOutcome): ReturnOutcome[] {
+  private addInOrder<Entry extends Numbered, Outcome extends EngineOutcome>(
+    entries: Entry[],
+    add: (entry: Entry) => Outcome,
+  ): (Outcome | "full")[] {
     let full = false;
     return entries.map((entry) => {
       const outcome = full ? "full" : add(entry);
       if (outcome === "full") full = true;
-      else this.ledger.pass(entry);
+      else if (outcome !== "wanted") this.ledger.pass(entry);
       return outcome;
     });
   }
 
-  private addReturn(entry: NewReturn): ReturnOutcome {
+  private addReturn(entry: NewReturn<StoredBody>): EngineOutcome {
     const { ledger, outboxes } = this;
     const { jid, minion, body, identity } = entry;
     const known = this.find(jid);
@@ -102,17 +108,21 @@ export class JobWrites {
 
     // A job that is neither known nor described may be one that an upstream sent, and that was pruned as it ran.
     const owedTo = known?.upstreams ?? (entry.load ? [] : outboxes.configured());
-    if (!outboxes.admitsReturn(owedTo)) {
+    const isLarge = isHandle(body);
+    const lacksParts = isLarge && !this.parts.isWhole(body);
+    const admitted = outboxes.admitsReturn(owedTo, isLarge && !lacksParts ? bytesIn(body) : 0);
+    if (!admitted || lacksParts) {
       const stored = known && ledger.row("SELECT 1 FROM returns WHERE job = ? AND minion = ?", known.seq, minion);
-      return stored ? "duplicate" : "full";
+      return stored ? "duplicate" : admitted ? "wanted" : "full";
     }
     const job = known ?? this.create(jid, identity ?? null, entry.load ?? null, entry.load !== undefined);
     if (!known) for (const upstream of owedTo) this.route(job, upstream, jid);
     const seq = ledger.nextSeq();
-    const size = expandedSize(body);
+    const size = isLarge ? bytesIn(body) : expandedSize(body);
     const sql = "INSERT OR IGNORE INTO returns VALUES (?, ?, ?, ?, ?)";
     if (ledger.run(sql, seq, job.seq, minion, body, size === body.length ? null : size) === 0) return "duplicate";
-    ledger.bytes += body.length;
+    if (isLarge) this.parts.attach(body, job.seq);
+    else ledger.bytes += body.length;
     this.touch(job);
     if (known && entry.load) this.supplyLoad(job, entry.load);
     for (const upstream of job.upstreams) outboxes.addReturn(upstream, job, seq, size);

@@ -4,6 +4,7 @@ import { Thread } from "../../io/thread.ts";
 import type { Store, StoreOptions } from "../store.ts";
 import type { StoreThread } from "./calls.ts";
 import { GroupCommit } from "./group-commit.ts";
+import { LargeBodies } from "./large-bodies.ts";
 import { resultTopics, Watchers } from "./watchers.ts";
 
 type StoreContext = Pick<Context, "io" | "log" | "warnings">;
@@ -33,6 +34,7 @@ export async function openSqliteStore(
   }
 
   const watchers = new Watchers();
+  const large = new LargeBodies(random, calls, watchers.after(calls.write("addReturns"), resultTopics));
   let closing: Promise<void> | undefined;
   return {
     id: opened.result,
@@ -44,7 +46,7 @@ export async function openSqliteStore(
       return closing;
     },
     addPublish: watchers.after(calls.write("addPublish"), ({ jid }) => ["publishes", "outbox", `job ${jid}`]),
-    addReturns: watchers.after(calls.write("addReturns"), resultTopics),
+    addReturns: (returns) => large.addReturns(returns),
     addForecasts: watchers.after(calls.write("addForecasts"), resultTopics),
     addEvents: watchers.after(calls.write("addEvents"), () => ["outbox"]),
     settle: calls.write("settle"),
@@ -54,17 +56,20 @@ export async function openSqliteStore(
     setValue: calls.write("setValue"),
     putRecords: calls.write("putRecords"),
     removeRecords: calls.write("removeRecords"),
-    prune: calls.write("prune"),
+    prune: () => large.prune(),
     cursor: calls.read("cursor"),
     value: calls.read("value"),
     lastPublish: calls.read("lastPublish"),
     publishesAfter: calls.read("publishesAfter"),
-    readOutbox: calls.read("readOutbox"),
+    readOutbox: async (...args) => large.fill(await calls.read("readOutbox")(...args)),
     job: calls.read("job"),
     owes: calls.read("owes"),
     jobLoad: calls.read("jobLoad"),
-    follow: calls.read("follow"),
-    returnsOf: calls.read("returnsOf"),
+    async follow(...args) {
+      const progress = await calls.read("follow")(...args);
+      return progress && { ...progress, returns: await large.fill(progress.returns) };
+    },
+    returnsOf: async (...args) => large.fill(await calls.read("returnsOf")(...args)),
     forecastsOf: calls.read("forecastsOf"),
     unreturned: calls.read("unreturned"),
     jobsBefore: calls.read("jobsBefore"),

@@ -1,6 +1,7 @@
 /** What each upstream is owed, and how full that makes it. */
 import { LANES, type Lane, type OutboxItem, type PageLimits, type StoreOptions, type Usage } from "../store.ts";
 import { type Ledger, pageEnd } from "./ledger.ts";
+import type { StoredBody } from "./parts.ts";
 
 /** As stored. */
 export const LANE_NUMBERS = { control: 0, returns: 1, backlog: 2, events: 3, aside: 4 } as const;
@@ -16,6 +17,9 @@ const ADMITTED_BELOW = {
 
 const ROW_BYTES = 100;
 const STANDSTILL_MS = 1000;
+/** The rest goes by `backlog`, so that a small job's returns wait behind neither a large job nor a large return. */
+const PROMPT_BYTES_PER_JOB = 128 * 1024;
+const TALLIED_JOBS_MAX = 1000;
 const RETRY_ITEMS_MAX = 1000;
 
 interface Totals {
@@ -25,6 +29,8 @@ interface Totals {
   movedAt: number;
   /** Where the log was when the `backlog` lane last began to fill. */
   backlogFrom: number;
+  /** Whether the `returns` lane has stood still since then. */
+  stoodStill: boolean;
 }
 
 const noTotals = (): Totals => ({
@@ -32,6 +38,7 @@ const noTotals = (): Totals => ({
   items: { control: 0, returns: 0, backlog: 0, events: 0, aside: 0 },
   movedAt: 0,
   backlogFrom: 0,
+  stoodStill: false,
 });
 
 /** Worked out from the tables, and kept in memory because every return consults it. */
@@ -42,6 +49,8 @@ export interface OutboxState {
 
 export class Outboxes {
   state: OutboxState = { ids: new Map(), totals: new Map() };
+  /** By upstream and job. It only picks a lane, so it need not be undone with a commit that fails. */
+  private readonly tallies = new Map<number, Map<number, number>>();
 
   constructor(
     private readonly ledger: Ledger,
@@ -77,17 +86,17 @@ export class Outboxes {
     return [...new Set(this.options.upstreams.map((name) => this.idOf(name)))];
   }
 
-  /** Without an upstream, this asks about the store alone. */
-  admits(kind: keyof typeof ADMITTED_BELOW, upstream?: number): boolean {
+  /** Without an upstream, this asks about the store alone. What is `written` already does not count against itself. */
+  admits(kind: keyof typeof ADMITTED_BELOW, upstream?: number, written = 0): boolean {
     const below = ADMITTED_BELOW[kind];
-    if (this.ledger.bytes >= below.store * this.options.bytesMax) return false;
+    if (this.ledger.bytes - written >= below.store * this.options.bytesMax) return false;
     return upstream === undefined || this.totalsOf(upstream).bytes < below.outbox * this.options.outboxBytesMax;
   }
 
   /** Returns for several upstreams share the lanes below, so none is held back while any outbox has room. */
-  admitsReturn(owedTo: number[]): boolean {
-    const hasRoom = (upstream: number): boolean => this.admits("returns", upstream);
-    return this.admits("returns") && (owedTo.every(hasRoom) || this.configured().some(hasRoom));
+  admitsReturn(owedTo: number[], written: number): boolean {
+    const hasRoom = (upstream: number): boolean => this.admits("returns", upstream, written);
+    return this.admits("returns", undefined, written) && (owedTo.every(hasRoom) || this.configured().some(hasRoom));
   }
 
   addReturn(
@@ -101,8 +110,11 @@ export class Outboxes {
     const moving = this.ledger.now - totals.movedAt < STANDSTILL_MS;
     // A job that was sent after the backlog began has a caller waiting, however slow the link is.
     const overtakes = totals.items.backlog > 0 && job > totals.backlogFrom && askers.includes(upstream);
-    const lane = moving || overtakes ? "returns" : "backlog";
-    this.insert(upstream, lane, bytes, job, ret, null);
+    const bulky = this.tally(upstream, job, bytes) > PROMPT_BYTES_PER_JOB;
+    // The backlog of an outage may take far longer than any job's bulk.
+    const prompt = bulky ? overtakes && totals.stoodStill : moving || overtakes;
+    this.insert(upstream, prompt ? "returns" : "backlog", bytes, job, ret, null);
+    if (!prompt && !moving) totals.stoodStill = true;
   }
 
   addMessage(upstream: number, lane: "control" | "events", job: number | null, body: Uint8Array): void {
@@ -110,7 +122,7 @@ export class Outboxes {
     this.insert(upstream, lane, body.length, job, null, body);
   }
 
-  read(name: string, lane: Lane, after: number, limits: PageLimits): OutboxItem[] {
+  read(name: string, lane: Lane, after: number, limits: PageLimits): OutboxItem<StoredBody>[] {
     const { ledger } = this;
     const upstream = this.idOf(name);
     if (this.totalsOf(upstream).items[lane] === 0) return [];
@@ -120,7 +132,7 @@ export class Outboxes {
       ...where,
       limits.items,
     );
-    const rows = ledger.rows<{ seq: number; job: number | null; minion: string; body: Buffer; refusals: number }>(
+    const rows = ledger.rows<{ seq: number; job: number | null; minion: string; body: StoredBody; refusals: number }>(
       `SELECT o.seq, o.job, r.minion, coalesce(o.body, r.body) AS body, o.refusals
        FROM outbox o LEFT JOIN returns r ON r.seq = o.ret
        WHERE o.upstream = ? AND o.lane = ? AND o.seq > ? AND o.seq <= ? ORDER BY o.seq`,
@@ -129,7 +141,7 @@ export class Outboxes {
     );
 
     const jids = new Map<number | null, string | null>([[null, null]]);
-    const page: OutboxItem[] = [];
+    const page: OutboxItem<StoredBody>[] = [];
     let loadBytes = 0;
     for (const { seq, job, minion, body, refusals } of rows) {
       const route = jids.has(job) ? undefined : this.route(job, upstream);
@@ -211,6 +223,16 @@ export class Outboxes {
     }));
   }
 
+  /** Gives the bytes of the job's returns since the upstream was last owed none. */
+  private tally(upstream: number, job: number, bytes: number): number {
+    const { items } = this.totalsOf(upstream);
+    const byJob = this.tallies.getOrInsertComputed(upstream, () => new Map());
+    if (items.returns + items.backlog === 0 || byJob.size > TALLIED_JOBS_MAX) byJob.clear();
+    const sum = (byJob.get(job) ?? 0) + bytes;
+    byJob.set(job, sum);
+    return sum;
+  }
+
   /** An item from format 1 has no age. */
   private ageOfFirst(upstream: number, lane: Lane): number {
     const { ledger } = this;
@@ -274,7 +296,10 @@ export class Outboxes {
   /** What is set aside does not count towards the limit, so that it blocks nothing. */
   private count(upstream: number, queue: Queue, items: number, bytes: number): void {
     const totals = this.totalsOf(upstream);
-    if (queue === "backlog" && totals.items.backlog === 0) totals.backlogFrom = this.ledger.lastSeq;
+    if (queue === "backlog" && totals.items.backlog === 0) {
+      totals.backlogFrom = this.ledger.lastSeq;
+      totals.stoodStill = false;
+    }
     totals.items[queue] += items;
     if (queue !== "aside") totals.bytes += bytes;
   }

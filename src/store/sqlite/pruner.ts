@@ -5,6 +5,7 @@
 import type { PruneReport, StoreOptions } from "../store.ts";
 import type { Ledger } from "./ledger.ts";
 import { LANE_NUMBERS, type Outboxes } from "./outboxes.ts";
+import type { Handle, Parts } from "./parts.ts";
 
 const JOBS_PER_STEP = 200;
 const RETURNS_PER_STEP = 1000;
@@ -40,6 +41,7 @@ export class Pruner {
   constructor(
     private readonly ledger: Ledger,
     private readonly outboxes: Outboxes,
+    private readonly parts: Parts,
     private readonly options: StoreOptions,
   ) {
     this.openedAt = ledger.now;
@@ -55,10 +57,11 @@ export class Pruner {
     ledger.run("UPDATE publishes SET deadline = deadline - ?", aheadMs);
   }
 
-  step(): PruneReport {
+  step(inUse: readonly Handle[]): PruneReport {
     const report: PruneReport = { more: false, early: 0, abandoned: 0 };
     const moreToStrip = this.stripSome(report);
-    report.more = this.removeSome(report, !moreToStrip) || moreToStrip;
+    const moreToRemove = this.removeSome(report, !moreToStrip);
+    report.more = this.parts.sweep(inUse) || moreToRemove || moreToStrip;
     return report;
   }
 
@@ -101,8 +104,10 @@ export class Pruner {
     return this.options.keepMs > 0 ? this.ledger.now - this.options.keepMs : 0;
   }
 
+  /** Parts that are still to be swept must not cost further jobs their results. */
   private isPast(share: number): boolean {
-    return this.ledger.measure() > share * this.options.bytesMax;
+    const excess = this.ledger.measure() - share * this.options.bytesMax;
+    return excess > 0 && excess > this.parts.looseBytes;
   }
 
   /** `visit` returns how many returns it changed. Returns whether the walk has further to go. */
@@ -145,6 +150,7 @@ export class Pruner {
       rowsMax,
     );
     if (rows === rowsMax) return rows;
+    this.parts.release(seq);
     for (const table of ["forecasts", "publishes", "routes"]) ledger.run(`DELETE FROM ${table} WHERE job = ?`, seq);
     ledger.run("DELETE FROM jobs WHERE seq = ?", seq);
     return rows;
@@ -162,7 +168,9 @@ export class Pruner {
     );
     for (const { seq, minion } of names)
       ledger.run("INSERT INTO returns VALUES (?, ?, ?, NULL, NULL)", seq, job.seq, minion);
-    if (names.length === rowsMax || job.deadline >= ledger.now) return names.length;
+    if (names.length === rowsMax) return names.length;
+    this.parts.release(job.seq);
+    if (job.deadline >= ledger.now) return names.length;
     ledger.run("UPDATE publishes SET load = NULL, plan = NULL WHERE job = ?", job.seq);
     ledger.run("UPDATE jobs SET load = NULL, whole = 0 WHERE seq = ?", job.seq);
     return names.length;

@@ -57,6 +57,10 @@ const MIGRATIONS = [
   `
   -- What the body expands to, if it is not stored as it came. See wire/compact.ts.
   ALTER TABLE returns ADD COLUMN size INTEGER;
+  -- A return's body may now be text: the handle of one of these. job is null while it is loose.
+  CREATE TABLE large_bodies (handle TEXT PRIMARY KEY, job INTEGER) WITHOUT ROWID;
+  CREATE INDEX large_bodies_by_job ON large_bodies (job);
+  CREATE TABLE parts (body TEXT NOT NULL, at INTEGER NOT NULL, bytes BLOB NOT NULL, UNIQUE (body, at));
   `,
 ];
 
@@ -74,8 +78,8 @@ export function prepareDatabase(database: Database, keepDelivered: boolean): voi
   if (pragma(database, "schema_version") > 0 && pragma(database, "application_id") !== APPLICATION_ID) {
     throw new Error("it is another program's database");
   }
-  if (version > MIGRATIONS.length) {
-    throw new Error(`it has format ${version}, from a newer Brine; this one reads up to ${MIGRATIONS.length}`);
+  if (version > STORE_FORMAT) {
+    throw new Error(`it has format ${version}, from a newer Brine; this one reads up to ${STORE_FORMAT}`);
   }
   database.run(`
     PRAGMA journal_mode = WAL;
@@ -84,9 +88,9 @@ export function prepareDatabase(database: Database, keepDelivered: boolean): voi
     PRAGMA cache_size = -2048;
     PRAGMA secure_delete = ${keepDelivered ? "OFF" : "ON"};
   `);
-  if (version === MIGRATIONS.length) return;
+  if (version === STORE_FORMAT) return;
   database.transaction(() => {
     for (const migration of MIGRATIONS.slice(version)) database.run(migration);
-    database.run(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`);
+    database.run(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${STORE_FORMAT}`);
   })();
 }

@@ -45,8 +45,8 @@ export class StoreServer {
     const { engine, database } = this;
     if (!engine || !database) throw new Error("the store is not open");
     engine.ledger.now = now;
-    // Losing a settlement to a power cut costs only a resend, so it does not wait for the disk.
-    const durable = writes.some(([name]) => name !== "settle");
+    // Losing a settlement to a power cut costs only a resend, and a part reaches the disk with its return's commit.
+    const durable = writes.some(([name]) => name !== "settle" && name !== "addPart");
     const committed =
       writes.length === 0
         ? { result: { result: [], keptLocal: 0 } }

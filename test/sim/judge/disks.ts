@@ -2,7 +2,7 @@
 import type { Database } from "bun:sqlite";
 import { LANE_NUMBERS } from "../../../src/store/sqlite/outboxes.ts";
 import { pragma } from "../../../src/store/sqlite/schema.ts";
-import { expand } from "../../../src/wire/compact.ts";
+import { wholeBody } from "../../support/stored-body.ts";
 import type { Daemon } from "../daemon.ts";
 import type { Evidence } from "../evidence.ts";
 import { checkBody } from "./return-body.ts";
@@ -54,8 +54,11 @@ export class Disks {
     for (const [seq, jid] of held.jobs) if (!jobs.has(seq)) held.prunedJids.add(jid);
     held.jobs = jobs;
 
-    for (const [seq, job, minion, bytes] of rows<[number, number, string, Uint8Array]>(NEW_RETURNS, held.lastSeq)) {
-      const body = expand(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
+    for (const [seq, job, minion, column] of rows<[number, number, string, Uint8Array | string]>(
+      NEW_RETURNS,
+      held.lastSeq,
+    )) {
+      const body = wholeBody(database, column);
       const name = checkBody(this.evidence, { minion, body }, `the store of ${host}`);
       if (name) held.returns.getOrInsert(name, []).push(job);
       held.lastSeq = seq;

@@ -94,7 +94,7 @@ export function limitCases(newSite: NewSite): void {
   test("what is set aside blocks nothing", async () => {
     const store = await newSite().open(OUTBOX);
     await store.addReturns([bulk("1", "web", 200_000)]);
-    await deliver(store, "returns", "top", ["web"]);
+    await deliver(store, "backlog", "top", ["web"]);
     expect(await store.addReturns([answer("1", "db")])).toEqual(["stored"]);
   });
 

@@ -75,6 +75,27 @@ export function outboxCases(newSite: NewSite): void {
     expect(await owed(store)).toEqual(["before did old", "web did new"]);
   });
 
+  test("the bulk of a job goes by the backlog, so that a small job need not wait for it", async () => {
+    const store = await newSite().open();
+    for (const jid of ["first", "second", "small"]) {
+      await store.addPublish(asked(jid));
+      await store.addReturns(jid === "small" ? answers(jid, 1) : answers(jid, 5, 50_000));
+    }
+    expect((await deliver(store)).map(({ jid }) => jid)).toEqual(["first", "first", "second", "second", "small"]);
+    expect(await deliver(store, "backlog")).toHaveLength(6);
+  });
+
+  test("the whole of a new job passes the backlog of an outage", async () => {
+    const site = newSite();
+    const store = await site.open();
+    await store.addReturns([answer("old", "before")]);
+    site.nowMs += 5000;
+    await store.addReturns([answer("old", "during")]);
+    await store.addPublish(asked("new"));
+    await store.addReturns(answers("new", 5, 50_000));
+    expect(await owed(store, "backlog")).toEqual(["during did old"]);
+  });
+
   test("a lane that is slow but moving needs no backlog", async () => {
     const site = newSite();
     const store = await site.open();

@@ -113,7 +113,7 @@ export function pruningCases(newSite: NewSite): void {
     const jids = ["owed", "refused", "oldest", "older", "old"];
     for (const jid of jids) await store.addPublish(asked(jid));
     await store.addReturns(jids.slice(1).map((jid) => answer(jid, jid, { body: Buffer.alloc(680_000) })));
-    await deliver(store, "returns", "top", ["refused"]);
+    await deliver(store, "backlog", "top", ["refused"]);
     await store.addReturns(answers("owed", 1, 680_000));
     site.nowMs += 10_000;
     expect(await pruneAll(store)).toMatchObject({ early: 0 });

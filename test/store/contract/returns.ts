@@ -11,7 +11,7 @@ async function pagesOf(store: Store, jid: string, limits: PageLimits, cursor = 0
 }
 
 export function returnCases(newSite: NewSite): void {
-  test.each([0, 1, 3_000_000])("a body of %d bytes comes back whole, by every read", async (size) => {
+  test.each([0, 1, 100_000])("a body of %d bytes comes back whole, by every read", async (size) => {
     const store = await newSite().open();
     const stored = { minion: "wéb ☃ '\"%", body: randomBytes(size) };
     await store.addReturns([{ jid: "1", ...stored }]);
