@@ -53,13 +53,12 @@ export class Doors {
     return listener;
   }
 
-  /** Closes what the last program listened on, and this one does not. */
+  /** Closes what the last program listened on, and this one does not. A file stays, as it may be a new socket's by now. */
   closeInherited(chosen: (address: Address) => boolean = () => true): void {
     for (const [place, { address, descriptor, waiting }] of this.inherited) {
       if (!chosen(address)) continue;
       this.inherited.delete(place);
       for (const each of [descriptor, ...waiting]) this.descriptors?.close(each);
-      if ("path" in address) this.context.io.files.remove(address.path).catch(() => {});
     }
   }
 

@@ -58,10 +58,11 @@ export class StockFanOut {
 
   /** What an earlier run left in the log is never sent, since it may have been. A restart in place knows. */
   static async start(context: Context, parts: FanOutParts): Promise<StockFanOut> {
-    const sent = context.handover.kept(CURSOR, z.number());
-    if (sent !== undefined) return new StockFanOut(context, parts, sent);
     const { store } = parts;
     const last = await store.lastPublish();
+    const sent = context.handover.kept(CURSOR, z.number());
+    // The store may be a new one, if it was found damaged.
+    if (sent !== undefined) return new StockFanOut(context, parts, Math.min(sent, last));
     const cut = await store.publishesAfter((await store.cursor(CURSOR)) ?? 0, 0, PAGE);
     if (cut.length > 0) {
       const jids = cut.map(({ jid }) => jid);

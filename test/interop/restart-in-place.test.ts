@@ -9,6 +9,7 @@ import { MinionHost } from "../support/minion-host.ts";
 import { Probe } from "../support/probe.ts";
 import type { RelayHost } from "../support/relay-host.ts";
 import { RELEASES, type Release, TRANSPORTS, type Transport } from "../support/releases.ts";
+import { namesakeOf } from "../support/stock-tools.ts";
 import { describeWithSalt } from "../support/suite.ts";
 import { until } from "../support/until.ts";
 import { matrix, startAll } from "./fleet.ts";
@@ -33,7 +34,8 @@ await describeWithSalt("stock minions below a top and a relay that restart in pl
     relay = brineRelay("relay", top);
     await startBelow(top, relay);
     minions = FLEET.map(
-      ([software, transport]) => new MinionHost({ id: `${transport}-${software}`, software, transport, master: relay }),
+      ([software, transport]) =>
+        new MinionHost({ id: `${transport}-${software}`, software, transport, master: relay, env: { SLOW: "yes" } }),
     );
     await startAll(minions);
     await untilAnswering(top, minions);
@@ -71,5 +73,24 @@ await describeWithSalt("stock minions below a top and a relay that restart in pl
     await until("it to ask twice", () => bus.tagged(/\/new$/).filter(({ data }) => data.fun === FIND_JOB).length >= 2);
     probe.release();
     expect(printedJson(await waiting)).toEqual(byId(minions, () => "done"));
+  });
+
+  test("so does one that is kept waiting by the return of a quick minion with the relay's id", async () => {
+    const namesake = await namesakeOf(relay, top).start();
+    const [slow] = minions as [MinionHost];
+    const probe = new Probe();
+    using bus = await top.events();
+    const job = [
+      "-L",
+      `relay,${slow.id}`,
+      "cmd.run",
+      `if [ -n "$SLOW" ]; then ${probe.heldCommand}; else echo quick; fi`,
+    ];
+    const waiting = top.stock("3008.4", "salt", ["-t", "2", "--out=json", ...job]);
+    await Promise.all([probe.untilStarted(), bus.waitFor(/\/ret\/relay$/)]);
+    await top.restartInPlace();
+    probe.release();
+    expect(printedJson(await waiting)).toEqual({ relay: "quick", [slow.id]: "done" });
+    await namesake.stop();
   });
 });

@@ -44,11 +44,15 @@ describeDaemons("brine restart, when another version is installed", () => {
     expect(readdirSync(join(master.cacheDir, "brine")).filter((name) => name.includes("rehearsal"))).toEqual([]);
   }
 
-  beforeAll(async () => {
-    install();
+  async function start(): Promise<void> {
     const argv = [process.execPath, join(current, "src/main.ts"), "master", "-c", master.configDir, "-l", "info"];
     master.daemons = [new Daemon("master", argv, join(master.root, "master.log"))];
     await untilLogged(master, "ready");
+  }
+
+  beforeAll(async () => {
+    install();
+    await start();
     swarm = await Swarm.start({ port: master.retPort, minions: 1 });
     await untilStatus(master, "its subscriber", ({ stock_subscribers }) => stock_subscribers === 1);
   });
@@ -108,5 +112,15 @@ describeDaemons("brine restart, when another version is installed", () => {
     expect(await master.daemon.stop()).toBe(0);
     expect(await restart).toMatchObject({ code: 1, stderr: expect.stringContaining("has ended without an answer") });
     await until("the child to end", () => !existsSync(`/proc/${child}/fd/0`));
+  });
+
+  test("SIGTERM during the handover makes it a clean stop", async () => {
+    const signal = 'process.kill(process.pid, "SIGTERM"); this.restarting = true;';
+    install({ "src/flow/life.ts": (text) => text.replace("this.restarting = true;", signal) });
+    await start();
+    expect(await master.brine("restart", ["master"])).toMatchObject({ code: 1 });
+    expect(await master.daemon.exited).toBe(0);
+    expect([logged(master, "ready").length, logged(master, "stopped").length]).toEqual([1, 1]);
+    expect(existsSync(master.eventSocket)).toBe(false);
   });
 });

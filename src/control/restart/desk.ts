@@ -26,7 +26,10 @@ export class RestartDesk {
   private readonly success = Promise.withResolvers<"rehearsed">();
   /** Resolves when the daemon is to hand over. */
   readonly rehearsed = this.success.promise;
+  /** The restart that brought this program here, and the command that waits to hear of it. */
   private readonly asked: Asked | undefined;
+  private awaiting: Connection | undefined;
+  /** Of the restart that is under way. */
   private asker: Connection | undefined;
 
   constructor(
@@ -37,7 +40,7 @@ export class RestartDesk {
     const { handover, connections, links, io, life } = context;
     this.asked = handover.kept(KIND, Asked);
     handover.claim(KIND, z.object({ asking: z.boolean() }), (connection, { asking }) => {
-      if (asking) this.asker = connection;
+      if (asking) this.awaiting = connection;
       this.serve(connection);
     });
     life.whenStopping(() => {
@@ -54,14 +57,13 @@ export class RestartDesk {
 
   /** Call once the connections that were handed over go on. */
   report(woken: number): void {
-    const { asked, asker, context } = this;
-    this.asker = undefined;
+    const { asked, awaiting, context } = this;
     if (!asked) return;
-    const kept = woken - Number(asker !== undefined);
+    const kept = woken - Number(awaiting !== undefined);
     const pause_ms = Math.round(context.io.clock.now() - asked.pausedAt);
     const restarted = { from: asked.from, to: this.restarts.version, kept, closed: asked.open - kept, pause_ms };
     context.log.info(restarted, "restarted in place");
-    if (asker) answer(asker, restarted);
+    if (awaiting) answer(awaiting, restarted);
   }
 
   private serve(connection: Connection): void {
