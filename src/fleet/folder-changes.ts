@@ -8,6 +8,8 @@ const SAME_TIME_MS = 20;
 /** Spares a folder from being listed while its time stays the same. */
 export class FolderChanges {
   private scannedTime: number | undefined;
+  private latestScan: Promise<unknown> = Promise.resolve();
+  private nextScan: Promise<void> | undefined;
 
   constructor(
     private readonly io: Pick<Io, "clock" | "files">,
@@ -18,9 +20,24 @@ export class FolderChanges {
     return (await this.io.files.stat(this.folder))?.mtimeMs;
   }
 
+  /** Scans run one at a time, and those who ask during one share the next. */
   async ifChanged(scan: () => Promise<void>): Promise<void> {
+    if (this.isScanned(await this.time())) return;
+    if (!this.nextScan) {
+      this.nextScan = this.latestScan.then(() => this.scanNow(scan));
+      this.latestScan = this.nextScan.catch(() => {});
+    }
+    return this.nextScan;
+  }
+
+  private isScanned(time: number | undefined): boolean {
+    return time !== undefined && time === this.scannedTime;
+  }
+
+  private async scanNow(scan: () => Promise<void>): Promise<void> {
+    this.nextScan = undefined;
     const time = await this.time();
-    if (time !== undefined && time === this.scannedTime) return;
+    if (this.isScanned(time)) return;
     const settled = time !== undefined && Math.abs(this.io.clock.now() - time) > SAME_TIME_MS;
     await scan();
     this.scannedTime = settled ? time : undefined;

@@ -1,6 +1,6 @@
 /** Salt keeps each minion's public key as a file named by its id. The folder that it is in is its state. */
 import { join } from "node:path";
-import type { Files } from "../io/io.ts";
+import type { FileKind, Files } from "../io/io.ts";
 import { isValidId } from "../wire/names.ts";
 
 export const KEY_STATES = ["accepted", "pending", "rejected", "denied"] as const;
@@ -18,10 +18,11 @@ export const KEY_FOLDERS: Readonly<Record<KeyState, string>> = {
 
 export const keyFolder = (pkiDir: string, state: KeyState): string => join(pkiDir, KEY_FOLDERS[state]);
 
+export const isKey = ({ name, kind }: { name: string; kind: FileKind }): boolean =>
+  (kind === "file" || kind === "symlink") && isValidId(name);
+
 /** In no particular order. */
 export async function listKeys(files: Pick<Files, "list">, pkiDir: string, state: KeyState): Promise<string[]> {
   const entries = (await files.list(keyFolder(pkiDir, state))) ?? [];
-  return entries
-    .filter(({ name, kind }) => (kind === "file" || kind === "symlink") && isValidId(name))
-    .map(({ name }) => name);
+  return entries.filter(isKey).map(({ name }) => name);
 }

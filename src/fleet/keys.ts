@@ -10,8 +10,9 @@ import { isValidId } from "../wire/names.ts";
 import { cleanPem } from "../wire/public-key.ts";
 import { fingerOf } from "./finger.ts";
 import { FolderChanges, RESCAN_MS } from "./folder-changes.ts";
-import { KEY_FOLDERS, type KeyState, keyFolder, listKeys } from "./key-folders.ts";
+import { isKey, KEY_FOLDERS, type KeyState, keyFolder } from "./key-folders.ts";
 import type { KeyPolicy } from "./key-policy.ts";
+import { inSlices } from "./presence/slices.ts";
 
 const READS_AT_ONCE = 16;
 
@@ -133,12 +134,22 @@ export class Keys implements KeyAuthority {
 
   /** Once this resolves, every key that was added or removed before the call has been noticed. */
   refresh(): Promise<void> {
-    return this.folder.ifChanged(async () => {
-      const listed = new Set(await listKeys(this.context.io.files, this.settings.pki_dir, "accepted"));
-      for (const id of listed) if (!this.accepted.has(id)) this.admit(id, undefined);
-      // The list may be older than a key that was just accepted, so each absence is checked.
-      for (const id of this.ids()) if (!listed.has(id)) await this.acceptedKey(id);
+    return this.folder.ifChanged(() => this.scan());
+  }
+
+  /** In one turn, 50,000 keys held the event loop for 35 ms. */
+  private async scan(): Promise<void> {
+    const { clock, files } = this.context.io;
+    const listed = new Set<string>();
+    await inSlices(clock, (await files.list(keyFolder(this.settings.pki_dir, "accepted"))) ?? [], (entry) => {
+      if (!isKey(entry)) return;
+      listed.add(entry.name);
+      if (!this.accepted.has(entry.name)) this.admit(entry.name, undefined);
     });
+    const absent: string[] = [];
+    await inSlices(clock, this.ids(), (id) => listed.has(id) || absent.push(id));
+    // The list may be older than a key that was just accepted, so each absence is checked.
+    for (const id of absent) await this.acceptedKey(id);
   }
 
   private async rereadChanged(): Promise<void> {

@@ -31,13 +31,15 @@ const PEM_CHARS_MAX = 4096;
 export const cleanPem = (pem: string): string => pem.trim().replaceAll(/\r\n?/g, "\n");
 
 /** Salt hashes a key's base64 lines, not its DER. */
-export function fingerprint(pem: string, hashType: string): string {
+export function keyDigest(pem: string, hashType: string, encoding: "hex" | "base64"): string {
   const lines = cleanPem(pem).split("\n").slice(1, -1);
-  const digest = createHash(hashType)
+  return createHash(hashType)
     .update(`${lines.join("\n")}\n`)
-    .digest("hex");
-  return digest.replaceAll(/..(?!$)/g, "$&:");
+    .digest(encoding);
 }
+
+export const fingerprint = (pem: string, hashType: string): string =>
+  keyDigest(pem, hashType, "hex").replaceAll(/..(?!$)/g, "$&:");
 
 const toInteger = (bytes: Buffer): bigint => BigInt(`0x${bytes.toString("hex")}`);
 

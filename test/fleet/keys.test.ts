@@ -1,4 +1,4 @@
-import { afterEach, expect, test } from "bun:test";
+import { afterEach, expect, spyOn, test } from "bun:test";
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { fingerOf } from "../../src/fleet/finger.ts";
@@ -60,6 +60,27 @@ test("a refresh finds what was added and removed", async () => {
   await keys.refresh();
   expect([[...keys.ids()], revoked]).toEqual([["db"], ["web"]]);
   expect(await keys.fingerprint()).not.toBe(before);
+});
+
+test("refreshes during a listing share one more, which finds what the first missed", async () => {
+  const { keys, pki_dir } = await openKeys({});
+  const { files } = context.io;
+  const listed = Promise.withResolvers<void>();
+  const mayEnd = Promise.withResolvers<void>();
+  const list = spyOn(files, "list").mockImplementationOnce(async (folder) => {
+    const entries = await system.files.list(folder);
+    listed.resolve();
+    await mayEnd.promise;
+    return entries;
+  });
+  writeFiles(pki_dir, { "minions/web": "A" });
+  void keys.refresh();
+  await listed.promise;
+  writeFiles(pki_dir, { "minions/db": "B" });
+  const later = Array.from({ length: 20 }, () => keys.refresh().then(() => keys.has("db")));
+  mayEnd.resolve();
+  expect(await Promise.all(later)).not.toContain(false);
+  expect(list.mock.calls.length).toBeLessThan(10);
 });
 
 test("a key that was replaced is revoked", async () => {
