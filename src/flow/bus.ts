@@ -1,4 +1,4 @@
-import { formatStamp, spliceEvent } from "../wire/events.ts";
+import { formatStamp, retag, spliceEvent } from "../wire/events.ts";
 import { Fields } from "../wire/fields.ts";
 import { pack } from "../wire/msgpack.ts";
 import type { Packable } from "../wire/writer.ts";
@@ -60,9 +60,12 @@ export class Bus {
     return this.feed.flushed;
   }
 
-  /** `data` is a packed map. */
-  fire(tag: string, data: Buffer | Fields): void {
-    if (this.readerCount > 0) this.push(this.events, this.build(tag, data));
+  /** `data` is a packed map. A copy under `secondTag` is made from the same bytes. */
+  fire(tag: string, data: Buffer, secondTag?: string): void {
+    if (this.readerCount === 0) return;
+    const event = this.build(tag, data);
+    this.push(this.events, event);
+    if (secondTag) this.push(this.events, { tag: secondTag, audience: undefined, ...retag(event, secondTag) });
   }
 
   /** For jobs and their returns. `set` adds small fields, and `drop` names fields to leave out. */

@@ -4,6 +4,7 @@ import type { Relays } from "../fleet/relays.ts";
 import { ENTRY_BYTES } from "../flow/budget.ts";
 import type { Bus } from "../flow/bus.ts";
 import type { Context } from "../flow/context.ts";
+import { Gathering } from "../flow/gathering.ts";
 import { RateLimit } from "../flow/rate-limit.ts";
 import { encodeForwarded, type ForwardedEvent, PATH_LENGTH_MAX, prefixOf } from "../link/upward.ts";
 import { type NewEvent, type Numbered, type Store, StoreError } from "../store/store.ts";
@@ -29,6 +30,7 @@ export class Events {
   private readonly passes: (bare: string) => boolean;
   private readonly rateLimit: RateLimit;
   private readonly watchers: ((event: SaltEvent) => void)[] = [];
+  private readonly gathering: Gathering<NewEvent>;
   private cycleSeenAt = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -36,6 +38,7 @@ export class Events {
     rules: BrineSettings["forward_events"],
     private readonly parts: EventParts,
   ) {
+    this.gathering = new Gathering(context.io.clock, (events) => this.queueOrShed(events));
     this.passes = forwardingRule(rules);
     this.rateLimit = new RateLimit(context.io.clock, rules.per_second, rules.burst);
     context.life.every(FORGET_IDLE_MS, () => this.rateLimit.forgetIdle());
@@ -59,9 +62,9 @@ export class Events {
   }
 
   /** Never fails for want of room, since these share a connection with their sender's returns. */
-  async fromStockPeer(sender: string, events: ForwardedEvent[]): Promise<void> {
+  fromStockPeer(sender: string, events: ForwardedEvent[]): Promise<void> {
     const inCycle = (): boolean => this.context.io.clock.steady() < this.cycleSeenAt + CYCLE_PAUSE_MS;
-    const forwarded: NewEvent[] = [];
+    let queued = Promise.resolve();
     for (const event of events) {
       const relayed = event.path.length > 0;
       // A stock relay sends everything, so the rules are applied on its behalf.
@@ -70,18 +73,16 @@ export class Events {
       this.fire(event);
       const body = this.toForward(event, sender);
       if (body && relayed && inCycle()) this.shed("they may be circling in a cycle of relays", 1);
-      else if (body) forwarded.push({ body });
+      else if (body) queued = this.gathering.add({ body });
     }
-    if (forwarded.length > 0) await this.queueOrShed(forwarded);
+    return queued;
   }
 
   /** The store spots those that are sent again. A Brine relay has already limited each of its own senders. */
   async fromBrinePeer(peer: { id: string; relay: boolean }, events: (ForwardedEvent & Numbered)[]): Promise<void> {
     const admitted = events.filter((event) => this.admits(event, peer.id));
-    const queued = admitted.map((event): NewEvent => {
-      const body = this.toForward(event, peer.relay ? undefined : peer.id);
-      return { ...(event.position && { position: event.position }), ...(body && { body }) };
-    });
+    const limitedAs = peer.relay ? undefined : peer.id;
+    const queued = admitted.map((event) => ({ position: event.position, body: this.toForward(event, limitedAs) }));
     const outcomes = await this.queue(queued);
     for (const [index, event] of admitted.entries()) if (outcomes[index] !== "duplicate") this.fire(event);
   }
@@ -113,15 +114,16 @@ export class Events {
 
   /** As in Salt, an event from below a relay is fired twice. */
   private fire({ tag, data, path }: ForwardedEvent): void {
-    this.parts.bus.fire(tag, data);
-    if (path.length > 0) this.parts.bus.fire(`${prefixOf(path)}/${tag}`, data);
+    const { bus } = this.parts;
+    if (path.length > 0) bus.fire(tag, data, `${prefixOf(path)}/${tag}`);
+    else bus.fire(tag, data);
   }
 
   private toForward(event: ForwardedEvent, limitedAs: string | undefined): Buffer | undefined {
     const { relayId } = this.parts;
     if (relayId === undefined || !this.passes(splitTag(event.tag).bare)) return undefined;
     if (limitedAs === undefined || this.rateLimit.admits(limitedAs, Math.ceil(event.data.length / TOKEN_BYTES))) {
-      return encodeForwarded({ ...event, path: [relayId, ...event.path] });
+      return encodeForwarded({ tag: event.tag, data: event.data, path: [relayId, ...event.path] });
     }
     const message = "did not forward events from a sender that is over brine.forward_events.per_second";
     this.context.warnings.add(message, { id: limitedAs || relayId });

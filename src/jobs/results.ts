@@ -2,10 +2,11 @@
 
 import type { Audience, Bus } from "../flow/bus.ts";
 import type { Context } from "../flow/context.ts";
+import { Gathering } from "../flow/gathering.ts";
 import { decodeForecast } from "../link/forecast.ts";
 import { type NewForecast, type NewReturn, type ReturnOutcome, type Store, StoreError } from "../store/store.ts";
 import { compact, expand, isCompact } from "../wire/compact.ts";
-import type { Fields } from "../wire/fields.ts";
+import { Fields } from "../wire/fields.ts";
 import { pack } from "../wire/msgpack.ts";
 import { isProbe } from "./inquiry/probes.ts";
 
@@ -23,9 +24,13 @@ export interface Arrival extends NewReturn {
   fields?: Fields | undefined;
 }
 
-function toStore({ jid, minion, body, load, identity, position }: Arrival): NewReturn {
-  return { jid, minion, body: isCompact(body) ? body : compact(body), load, identity, position };
+function toStore(arrival: Arrival): NewReturn {
+  if (!arrival.fields) return arrival;
+  const { jid, minion, body, load, identity, position } = arrival;
+  return { jid, minion, body, load, identity, position };
 }
+
+class NoRoom extends StoreError {}
 
 interface Postponed {
   minion: string;
@@ -34,6 +39,7 @@ interface Postponed {
 }
 
 export class Results {
+  private readonly gathering: Gathering<Arrival>;
   private readonly watchers = new Map<string, Set<JobWatcher>>();
   private readonly postponed = new Map<string, Postponed>();
 
@@ -41,7 +47,9 @@ export class Results {
     private readonly context: Context,
     private readonly store: Store,
     private readonly bus: Bus,
-  ) {}
+  ) {
+    this.gathering = new Gathering(context.io.clock, (returns) => this.commit(returns));
+  }
 
   watch(jid: string, watcher: JobWatcher): () => void {
     const watching = this.watchers.getOrInsertComputed(jid, () => new Set()).add(watcher);
@@ -67,12 +75,36 @@ export class Results {
   }
 
   /** Throws unless all are on disk, so that nothing acknowledges them. */
-  async addReturns(returns: Arrival[]): Promise<void> {
+  addReturns(returns: Arrival[]): Promise<void> {
+    return this.commit(returns.map((entry) => this.compacted(entry)));
+  }
+
+  /** The same for a minion's one return. It shares a call to the store with the others of its turn. */
+  addReturn(entry: NewReturn): Promise<void> {
+    return this.gather(this.compacted(entry));
+  }
+
+  private gather(entry: Arrival): Promise<void> {
+    // It may have been only another's that there was no room for.
+    return this.gathering
+      .add(entry)
+      .catch((error) => (error instanceof NoRoom ? this.commit([entry]) : Promise.reject(error)));
+  }
+
+  private compacted(entry: Arrival): Arrival {
+    const body = isCompact(entry.body) ? entry.body : compact(entry.body);
+    if (body === entry.body) return entry;
+    const fields = this.bus.readerCount > 0 ? (entry.fields ?? new Fields(entry.body, "a return")) : undefined;
+    return { ...entry, body, fields };
+  }
+
+  private async commit(returns: Arrival[]): Promise<void> {
     const outcomes = await this.store.addReturns(returns.map(toStore));
     for (let index = 0; index < returns.length && outcomes[index] !== "full"; index++) {
       const entry = returns[index] as Arrival;
       if (outcomes[index] === "stored" && this.bus.readerCount > 0 && !isProbe(entry.jid)) this.announceNew(entry);
-      for (const watcher of this.watchers.get(entry.jid) ?? []) watcher.returned(entry.minion);
+      const watching = this.watchers.get(entry.jid);
+      if (watching) for (const watcher of watching) watcher.returned(entry.minion);
     }
     this.throwIfFull(outcomes);
   }
@@ -106,6 +138,6 @@ export class Results {
   private throwIfFull(outcomes: ReturnOutcome[]): void {
     if (outcomes.at(-1) !== "full") return;
     this.context.warnings.add("stopped acknowledging returns, because the store or an outbox is full");
-    throw new StoreError("there is no room for returns");
+    throw new NoRoom("there is no room for returns");
   }
 }

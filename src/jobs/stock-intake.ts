@@ -49,7 +49,7 @@ export function stockIntake(
     _return(load, sender) {
       relays.sawMinion(sender);
       if (load.packed.length > LARGE_BYTES) return addLargeReturn(load, sender);
-      return results.addReturns([minionReturn(load, sender, newJid)]).then(acknowledgement);
+      return results.addReturn(minionReturn(load, sender, newJid)).then(acknowledgement);
     },
 
     async _syndic_return(load, id) {
@@ -62,16 +62,18 @@ export function stockIntake(
       return NIL;
     },
 
-    async _minion_event(load, sender) {
+    _minion_event(load, sender) {
       const received = eventsIn(load, sender);
+      const tag = load.text("tag");
       if (received.some(({ path }) => path.length > 0)) admitRelay(sender);
-      if (load.text("tag") === `salt/syndic/${sender}/start` && relays.mayRelay(sender)) admitRelay(sender);
-      if (load.text("tag") === `salt/minion/${sender}/start`) relays.sawMinion(sender);
+      if (tag === `salt/syndic/${sender}/start` && relays.mayRelay(sender)) admitRelay(sender);
+      if (tag === `salt/minion/${sender}/start`) relays.sawMinion(sender);
+
       const forecasts = received.flatMap((event) => forecastIn(event, fromBelow) ?? []);
       // A forecast only shortens a wait, so it is not worth an unanswered request.
       const noted = forecasts.length > 0 && fromBelow.addForecasts(sender, forecasts).catch(() => {});
-      await Promise.all([noted, events.fromStockPeer(sender, received)]);
-      return NIL;
+      const queued = events.fromStockPeer(sender, received);
+      return (noted ? Promise.all([noted, queued]) : queued).then(acknowledgement);
     },
   };
 }
@@ -95,10 +97,11 @@ function eventsIn(load: Fields, sender: string): ForwardedEvent[] {
 
 /** A stock relay tells whom it matched by passing on its own master's announcement of the job. */
 function forecastIn({ tag, data, path: [relay] }: ForwardedEvent, fromBelow: FromBelow): RelayForecast | undefined {
+  if (relay === undefined) return undefined;
   const { relays: nested, bare } = splitTag(tag);
-  const match = relay === undefined ? null : JOB_ANNOUNCEMENT.exec(bare);
+  const match = JOB_ANNOUNCEMENT.exec(bare);
   const jid = match?.[1] ?? match?.[2];
-  if (relay === undefined || jid === undefined || !isValidJid(jid)) return undefined;
+  if (jid === undefined || !isValidJid(jid)) return undefined;
   const listed = new Fields(data, "an event's data").value("minions");
   if (!Array.isArray(listed)) return undefined;
   const minions = listed.filter((id) => typeof id === "string").sort();

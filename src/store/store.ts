@@ -54,7 +54,7 @@ export type PublishOutcome = { outcome: "new" | "repeat"; jid: string } | { outc
 export interface NewReturn<Body = Buffer> extends Numbered {
   jid: string;
   minion: string;
-  /** A packed map, without `id` and `jid`. It may be compact: limits and pages then count what it expands to. */
+  /** A packed map, without `id` and `jid`. It may be compact, and only `readOutbox` gives it back so. */
   body: Body;
   /** The job's record, for a job that began below. */
   load?: Buffer | undefined;
@@ -72,7 +72,7 @@ export interface NewForecast extends Numbered {
 
 export interface NewEvent extends Numbered {
   /** Absent for an event that goes no further, and only moves its cursor. */
-  body?: Buffer;
+  body?: Buffer | undefined;
   /** Absent for every upstream. */
   upstream?: string;
 }

@@ -30,6 +30,13 @@ export function spliceEvent(tag: string, data: Fields, drop: readonly string[], 
   return { frame: data.writeTo(writer, drop, set).closeBin(bodyAt).finish(), dataAt };
 }
 
+/** The same data under another tag. */
+export function retag(event: { frame: Buffer; dataAt: number }, tag: string) {
+  const bodyAt = writer.begin().bytes(FRAME_START).openBin();
+  const dataAt = writer.utf8(tag).utf8(TAG_END).length;
+  return { frame: writer.bytes(event.frame, event.dataAt).closeBin(bodyAt).finish(), dataAt };
+}
+
 export const encodeEvent = ({ tag, data }: SaltEvent): Buffer =>
   spliceEvent(tag, new Fields(data, "an event's data"), []).frame;
 

@@ -16,14 +16,20 @@ const State = z.object({
   owed: z.array(z.object({ route: z.array(z.instanceof(Buffer)), body: z.instanceof(Buffer) })),
 });
 
+export interface Line {
+  readonly connection: Connection;
+  /** The request's bytes are not needed again. If a restart cuts it short, its sender must try again. */
+  letGo(body: Buffer): void;
+}
+
 export interface Requests {
   readonly inFlight: { count: number };
   /** Calls `reply` at most once. Leaving a request unanswered tells the peer to try again. */
-  serve(body: Buffer, connection: Connection, sender: Sender, reply: (body: Buffer) => void): Promise<void> | undefined;
+  serve(body: Buffer, line: Line, sender: Sender, reply: (body: Buffer) => void): Promise<void> | undefined;
 }
 
 /** A connection to the request port, on either transport. It reads only as fast as its requests are answered. */
-export class RequestConnection implements Protocol, Pinged {
+export class RequestConnection implements Protocol, Pinged, Line {
   unanswered = 0;
   unread = false;
   private peer: { codec: Codec; sender: Sender } | undefined;
@@ -100,6 +106,13 @@ export class RequestConnection implements Protocol, Pinged {
     return { kind: KIND, state: { peer: peer && { codec: peer.codec.save(), sender: peer.sender.save() }, owed } };
   }
 
+  letGo(body: Buffer): void {
+    const message = this.owed.find((each) => each.body === body);
+    if (!message) return;
+    this.settle(message);
+    Object.assign(message, { body: Buffer.alloc(0), route: message.route.map((part) => Buffer.from(part)) });
+  }
+
   private meet(from: CodecState): { codec: Codec; sender: Sender } {
     const { connection, context } = this;
     const send = (bytes: Buffer): void => connection.send(bytes);
@@ -128,7 +141,7 @@ export class RequestConnection implements Protocol, Pinged {
     requests.inFlight.count++;
     this.owed.push(message);
     try {
-      await requests.serve(message.body, connection, sender, (reply) => {
+      await requests.serve(message.body, this, sender, (reply) => {
         this.settle(message);
         connection.send(codec.encode(message.route, reply));
       });

@@ -10,7 +10,7 @@ import { LARGE_BYTES } from "../../wire/parts.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { PROTOCOL_VERSION } from "../salt-protocol.ts";
 import type { BrinePeers } from "./brine-peers.ts";
-import type { Requests } from "./request-connection.ts";
+import type { Line, Requests } from "./request-connection.ts";
 import type { Sender } from "./sender.ts";
 import type { Opened, Sessions } from "./sessions.ts";
 import type { SignIns } from "./sign-ins.ts";
@@ -19,6 +19,7 @@ import type { SignIns } from "./sign-ins.ts";
 const BAD_LOAD = pack("bad load");
 /** Silence would block the minion's queue. */
 const UNKNOWN_COMMAND = pack({});
+const KEPT_BYTES_MAX = 4096;
 const SIGN_IN_BYTES_MAX = 64 * 1024;
 
 /** Resolves to the packed reply. One that throws leaves the request unanswered. */
@@ -36,6 +37,7 @@ type Reply = (body: Buffer) => void;
 
 interface Request {
   envelope: Fields;
+  line: Line;
   connection: Connection;
   sender: Sender;
   reply: Reply;
@@ -62,12 +64,13 @@ export class Router implements Requests {
     private readonly commands: Commands,
   ) {}
 
-  serve(body: Buffer, connection: Connection, sender: Sender, reply: Reply): Promise<void> | undefined {
+  serve(body: Buffer, line: Line, sender: Sender, reply: Reply): Promise<void> | undefined {
+    const { connection } = line;
     const envelope = new Fields(body, "a request's envelope");
     if (envelope.text("enc") === "clear") return this.serveClear(envelope, connection, reply);
     const sealed = envelope.needBytes("load");
     const { sessions } = this.parts;
-    const request = { envelope, connection, sender, reply };
+    const request = { envelope, line, connection, sender, reply };
     const found = this.versionOf(envelope, connection) ? sessions.find(envelope.needText("id")) : undefined;
     if (isLarge(envelope)) return this.serveLarge(request, found, sealed);
     if (!(found instanceof Promise)) return this.serveSealed(request, found && sessions.open(found, sealed));
@@ -102,6 +105,8 @@ export class Router implements Requests {
     sender.requested(session.id, command, load);
     const handler = this.commands.sealed.get(command);
     if (!handler) return void replySealed(this.unsupported(command, session.id));
+    // Kept through their commits, a thousand state returns made the heap grow by hundreds of megabytes.
+    if (envelope.packed.length > KEPT_BYTES_MAX && !isLarge(envelope)) request.line.letGo(envelope.packed);
     return this.replyWith(handler(load, session.id), heldBytes(envelope), replySealed);
   }
 

@@ -6,7 +6,6 @@ import type { Context } from "../../flow/context.ts";
 import type { Pump } from "../../flow/pump.ts";
 import { LANES, type Lane, type OutboxItem } from "../../store/store.ts";
 import type { Cipher } from "../../wire/cipher.ts";
-import { expand, expandedSize } from "../../wire/compact.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { newCiphers } from "../brine/frame-cipher.ts";
 import { LaneReceiver } from "../brine/lane-receiver.ts";
@@ -32,7 +31,7 @@ const kindFor = ({ name }: Outbox): string => `link to ${name}, 1`;
 
 /** The store counts a little for each item beside its size, so this errs towards yes. */
 function mayBeFull(page: OutboxItem[]): boolean {
-  const bytes = page.reduce((sum, { body, load }) => sum + expandedSize(body) + (load?.length ?? 0) + 100, 0);
+  const bytes = page.reduce((sum, { body, load }) => sum + body.length + (load?.length ?? 0) + 100, 0);
   return page.length >= PAGE.items || bytes >= PAGE.bytes / 2;
 }
 
@@ -163,7 +162,7 @@ export class BrineUpstream implements Upstream {
     if (sender.heldBack || this.context.life.restarting) return false;
     let more = false;
     await link.sendFrom(lane, async (): Promise<Outgoing | undefined> => {
-      const items = await this.outbox.readAsStored(lane, PAGE, sender.sent);
+      const items = await this.outbox[link.compression === "never" ? "read" : "readAsStored"](lane, PAGE, sender.sent);
       if (items.length === 0) return undefined;
       const message = packUpwardItems(items.map((item) => this.onWire(item)));
       const page = summarize(items);
@@ -180,8 +179,7 @@ export class BrineUpstream implements Upstream {
     return more;
   }
 
-  private onWire({ seq, jid, minion, body: stored, load }: OutboxItem): UpwardItem {
-    const body = this.link.compression === "never" ? expand(stored) : stored;
+  private onWire({ seq, jid, minion, body, load }: OutboxItem): UpwardItem {
     const room = this.link.itemBytesMax - body.length;
     return [seq, jid, minion, room >= 0 ? body : null, load && load.length <= room ? load : null];
   }

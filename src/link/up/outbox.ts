@@ -43,8 +43,17 @@ export class Outbox {
     context.life.every(RETRY_SET_ASIDE_MS, () => this.retrySetAside());
   }
 
-  async read(lane: Lane, limits: PageLimits): Promise<OutboxItem[]> {
-    return (await this.readAsStored(lane, limits)).map((item) => ({ ...item, body: expand(item.body) }));
+  /** For a peer that takes no compact returns. The page ends where they have expanded to its limit. */
+  async read(lane: Lane, limits: PageLimits, sent = 0): Promise<OutboxItem[]> {
+    const page: OutboxItem[] = [];
+    let bytes = 0;
+    for (const item of await this.readAsStored(lane, limits, sent)) {
+      if (bytes >= limits.bytes) break;
+      item.body = expand(item.body);
+      bytes += item.body.length;
+      page.push(item);
+    }
+    return page;
   }
 
   /** What follows `sent`, or else what was last acknowledged. */

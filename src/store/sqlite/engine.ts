@@ -95,7 +95,7 @@ export class Engine {
 
   /** Runs writes in one transaction. Also counts the jobs that were kept from an upstream for lack of room. */
   commit<Result>(work: () => Result, durable: boolean): { result: Result; keptLocal: number } {
-    const before = structuredClone(this.outboxes.state);
+    const before = this.outboxes.copyOfState();
     this.jobs.forget();
     this.jobs.keptLocal = 0;
     try {

@@ -24,13 +24,13 @@ export function publishesAfter(
   const omitted = JSON.stringify(planned);
   const seq = aliveAt > 0 ? Math.max(after, beforeFirstAlive(ledger, aliveAt)) : after;
   const alive = "p.seq > ? AND +p.deadline > ? AND p.load IS NOT NULL";
-  const sizes = ledger.rows<{ seq: number; bytes: number }>(
+  const sizes = ledger.sizes<{ seq: number; bytes: number }>(
     `SELECT seq, length(load) + iif(${isOmitted}, 0, ifnull(length(plan), 0)) AS bytes
      FROM publishes p WHERE ${alive} ORDER BY seq LIMIT ?`,
+    limits,
     omitted,
     seq,
     aliveAt,
-    limits.items,
   );
   const last = pageEnd(sizes, limits);
   if (!last) return [];
@@ -65,12 +65,12 @@ export function follow(
   );
   // The "+" keeps SQLite on the log. The job's index would make each page cost as much as the whole job.
   const mine = "FROM returns WHERE seq > ? AND seq <= ? AND +job = ? AND body IS NOT NULL ORDER BY seq";
-  const sizes = ledger.rows<{ seq: number; bytes: number }>(
+  const sizes = ledger.sizes<{ seq: number; bytes: number }>(
     `SELECT seq, ifnull(size, length(body)) AS bytes ${mine} LIMIT ?`,
+    limits,
     after,
     horizon?.seq ?? ledger.lastSeq,
     job,
-    limits.items,
   );
   const last = pageEnd(sizes, limits);
   const cut = last !== sizes.at(-1) || sizes.length === limits.items ? last : horizon;
@@ -96,11 +96,11 @@ export function returnsOf(
   limits: PageLimits,
 ): StoredReturn<StoredBody>[] {
   const mine = "FROM returns WHERE job = (SELECT seq FROM jobs WHERE jid = ?) AND body IS NOT NULL AND minion > ?";
-  const sizes = ledger.rows<{ minion: string; bytes: number }>(
+  const sizes = ledger.sizes<{ minion: string; bytes: number }>(
     `SELECT minion, ifnull(size, length(body)) AS bytes ${mine} ORDER BY minion LIMIT ?`,
+    limits,
     jid,
     afterMinion,
-    limits.items,
   );
   const last = pageEnd(sizes, limits)?.minion ?? afterMinion;
   const sql = `SELECT minion, body ${mine} AND minion <= ? ORDER BY minion`;
@@ -127,10 +127,10 @@ export function jobNamed(ledger: Ledger, jid: string): StoredJob | undefined {
 }
 
 export function jobsBefore(ledger: Ledger, seq: number, limits: PageLimits): StoredJob[] {
-  const sizes = ledger.rows<{ seq: number; bytes: number }>(
+  const sizes = ledger.sizes<{ seq: number; bytes: number }>(
     "SELECT seq, ifnull(length(load), 0) AS bytes FROM jobs WHERE seq < ? ORDER BY seq DESC LIMIT ?",
+    limits,
     seq,
-    limits.items,
   );
   const last = pageEnd(sizes, limits)?.seq ?? seq;
   return ledger.rows(`${STORED_JOBS} WHERE seq < ? AND seq >= ? ORDER BY seq DESC`, seq, last);

@@ -125,7 +125,7 @@ export class JobWrites {
     else ledger.bytes += body.length;
     this.touch(job);
     if (known && entry.load) this.supplyLoad(job, entry.load);
-    for (const upstream of job.upstreams) outboxes.addReturn(upstream, job, seq, size);
+    for (const upstream of job.upstreams) outboxes.addReturn(upstream, job, seq, isLarge ? size : body.length);
     return "stored";
   }
 
@@ -187,7 +187,7 @@ export class JobWrites {
     job.upstreams.push(upstream);
     ledger.run("INSERT INTO routes VALUES (?, ?, ?, 0)", job.seq, upstream, jid);
     const returns = ledger.rows<{ seq: number; bytes: number }>(
-      "SELECT seq, ifnull(size, length(body)) AS bytes FROM returns WHERE job = ? AND body IS NOT NULL ORDER BY seq",
+      "SELECT seq, iif(typeof(body) = 'text', size, length(body)) AS bytes FROM returns WHERE job = ? AND body IS NOT NULL ORDER BY seq",
       job.seq,
     );
     for (const { seq, bytes } of returns) outboxes.addReturn(upstream, job, seq, bytes);

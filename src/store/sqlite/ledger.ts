@@ -3,6 +3,7 @@ import type { Numbered, PageLimits } from "../store.ts";
 import { pragma } from "./schema.ts";
 
 const SEQ_CURSOR = "log";
+const FIRST_SIZES = 16;
 
 /** What the tables share: the connection, the transaction's time, the log's counter and named cursors. */
 export class Ledger {
@@ -37,6 +38,19 @@ export class Ledger {
 
   rows<Row>(sql: string, ...values: SQLQueryBindings[]): Row[] {
     return this.statement(sql).all(...values) as Row[];
+  }
+
+  /**
+   * The sizes of a page's rows, and of at least one more if there is one. `sql` ends in "LIMIT ?". It first tries a few,
+   * since reading a thousand sizes for a page of ten large rows was a third of the thread's work.
+   */
+  sizes<Row extends { bytes: number }>(sql: string, limits: PageLimits, ...values: SQLQueryBindings[]): Row[] {
+    for (let count = Math.min(FIRST_SIZES, limits.items); ; ) {
+      const rows = this.rows<Row>(sql, ...values, count);
+      const bytes = rows.reduce((sum, row) => sum + row.bytes, 0);
+      if (rows.length < count || count === limits.items || pageEnd(rows, limits) !== rows.at(-1)) return rows;
+      count = Math.min(limits.items, FIRST_SIZES + Math.ceil(count * Math.max(1, (1.1 * limits.bytes) / bytes)));
+    }
   }
 
   /** Commits, or throws and leaves the tables as they were. */

@@ -57,6 +57,12 @@ export class Outboxes {
     private readonly options: StoreOptions,
   ) {}
 
+  /** For a transaction that may fail. */
+  copyOfState(): OutboxState {
+    const totals = [...this.state.totals].map(([id, each]) => [id, { ...each, items: { ...each.items } }] as const);
+    return { ids: this.state.ids, totals: new Map(totals) };
+  }
+
   load(): void {
     const { ledger } = this;
     for (const name of this.options.upstreams) {
@@ -127,17 +133,12 @@ export class Outboxes {
     const upstream = this.idOf(name);
     if (this.totalsOf(upstream).items[lane] === 0) return [];
     const where = [upstream, LANE_NUMBERS[lane], after];
-    const sizes = ledger.rows<{ seq: number; bytes: number }>(
-      "SELECT seq, bytes FROM outbox WHERE upstream = ? AND lane = ? AND seq > ? ORDER BY seq LIMIT ?",
-      ...where,
-      limits.items,
-    );
     const rows = ledger.rows<{ seq: number; job: number | null; minion: string; body: StoredBody; refusals: number }>(
       `SELECT o.seq, o.job, r.minion, coalesce(o.body, r.body) AS body, o.refusals
        FROM outbox o LEFT JOIN returns r ON r.seq = o.ret
        WHERE o.upstream = ? AND o.lane = ? AND o.seq > ? AND o.seq <= ? ORDER BY o.seq`,
       ...where,
-      pageEnd(sizes, limits)?.seq ?? after,
+      this.lastOfPage(upstream, lane, after, limits),
     );
 
     const jids = new Map<number | null, string | null>([[null, null]]);
@@ -231,6 +232,15 @@ export class Outboxes {
     const sum = (byJob.get(job) ?? 0) + bytes;
     byJob.set(job, sum);
     return sum;
+  }
+
+  /** An outbox that keeps up fits one page, and then no size need be read. */
+  private lastOfPage(upstream: number, lane: Lane, after: number, limits: PageLimits): number {
+    const { bytes, items } = this.totalsOf(upstream);
+    if (bytes <= limits.bytes && items[lane] <= limits.items) return this.ledger.lastSeq;
+    const sql = "SELECT seq, bytes FROM outbox WHERE upstream = ? AND lane = ? AND seq > ? ORDER BY seq LIMIT ?";
+    const sizes = this.ledger.sizes<{ seq: number; bytes: number }>(sql, limits, upstream, LANE_NUMBERS[lane], after);
+    return pageEnd(sizes, limits)?.seq ?? after;
   }
 
   /** An item from format 1 has no age. */

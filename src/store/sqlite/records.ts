@@ -42,11 +42,11 @@ export function recordCalls(ledger: Ledger): RecordCalls {
 
     recordsAfter(kind, after, limits) {
       const later = "FROM records WHERE kind = ? AND name > ?";
-      const sizes = ledger.rows<{ name: string; bytes: number }>(
+      const sizes = ledger.sizes<{ name: string; bytes: number }>(
         `SELECT name, length(value) AS bytes ${later} ORDER BY name LIMIT ?`,
+        limits,
         kind,
         after,
-        limits.items,
       );
       const last = pageEnd(sizes, limits)?.name ?? after;
       return ledger

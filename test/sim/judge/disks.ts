@@ -9,7 +9,7 @@ import { checkBody } from "./return-body.ts";
 
 const JOBS = "SELECT seq, jid FROM jobs";
 const NEW_RETURNS = "SELECT seq, job, minion, body FROM returns WHERE seq > ? AND body IS NOT NULL ORDER BY seq";
-const OUTBOXES = `SELECT sum(coalesce(length(o.body), r.size, length(r.body)))
+const OUTBOXES = `SELECT sum(coalesce(length(o.body), length(r.body)))
   FROM outbox o LEFT JOIN returns r ON r.seq = o.ret WHERE lane != ${LANE_NUMBERS.aside} GROUP BY upstream`;
 
 /** What one store holds, and has held. */
