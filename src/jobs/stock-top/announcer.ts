@@ -29,8 +29,7 @@ export class Announcer {
     /** Whether those that are away may be named without being waited for. */
     private readonly namesMissing: boolean,
     private readonly say: (minions: string[], missing: string[]) => void,
-    /** Until the first list, which repeats nothing that the last program has said. */
-    private inherited?: SavedAnnouncer,
+    inherited?: SavedAnnouncer,
   ) {
     this.awaited = new Set(inherited?.awaited);
     this.missing = new Set(inherited?.missing);
@@ -74,12 +73,10 @@ export class Announcer {
     const { absent, claims } = this.wait.tally;
     const isAway = (id: string): boolean => absent.has(id) || (claims.get(id)?.every((each) => each.absence) ?? false);
     const isMissing = (id: string): boolean => this.namesMissing && isAway(id);
-    const isNews = (id: string): boolean =>
-      !this.inherited || !(this.awaited.has(id) || (this.missing.has(id) && isMissing(id)));
+    const isNews = (id: string): boolean => !(this.awaited.has(id) || (this.missing.has(id) && isMissing(id)));
     const { minions = [], missing = [] } = Object.groupBy(this.unannounced.values().filter(isNews), (id) =>
       isMissing(id) ? "missing" : "minions",
     );
-    this.inherited = undefined;
     this.unannounced.clear();
     for (const id of minions) this.awaited.add(id);
     for (const id of missing) this.missing.add(id);
