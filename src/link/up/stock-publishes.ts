@@ -70,8 +70,7 @@ export class StockPublishes {
       next = waiting.at(waiting.first)
     ) {
       try {
-        const job = await this.open(next);
-        this.opened.push({ job, from: next });
+        this.opened.push({ job: await this.open(next), from: next });
       } catch (error) {
         const mayPass =
           !(error instanceof PeerError) && this.context.io.clock.steady() < next.arrivedAt + KEY_WAIT_MS_MAX;

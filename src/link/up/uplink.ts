@@ -102,7 +102,10 @@ export class Uplink {
     const saved = context.handover.kept(this.key, SavedUplink);
     if (!saved) return;
     if (saved.credentials) await session.restore(saved.credentials);
-    for (const publish of saved.publishes) this.publishes.queue(publish);
+    // Only then does a relay know again who is connected below it.
+    context.handover.whenClaimed(() => {
+      for (const publish of saved.publishes) this.publishes.queue(publish);
+    });
     this.outbox.restore(saved.unsettled);
     if (!session.credentials) return;
     if (saved.grains) this.grains?.restore(saved.grains);
