@@ -11,7 +11,7 @@ import { untilQuiet } from "../usage.ts";
 export const STOCK = "3008.4";
 /** The job cache and the events stay on, since Brine too stores and announces everything. */
 export const STOCK_TUNING = {
-  // One for each core. More would add memory and no speed.
+  // One for each core, since each worker counts toward its memory.
   worker_threads: Math.max(2, availableParallelism()),
   // So that no publish and no connection is dropped.
   pub_hwm: 100_000,

@@ -20,10 +20,8 @@ const procedures = {
     return swarmAt(slot).ids;
   },
   news(slot: number) {
-    const swarm = swarmAt(slot);
-    const { subscribed, ledger } = swarm;
-    const [pending, failed] = [swarm.countOutside("pending"), swarm.countOutside("failed")];
-    return { subscribed, pending, failed, signInFailure: ledger.signInFailure, tallies: ledger.takeTallies() };
+    const { standing, ledger } = swarmAt(slot);
+    return { ...standing, signInFailure: ledger.signInFailure, tallies: ledger.takeTallies() };
   },
   status(slot: number) {
     const { subscribed, unanswered, ledger } = swarmAt(slot);

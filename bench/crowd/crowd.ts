@@ -56,7 +56,7 @@ export class Crowd {
   async news(): Promise<ReturnType<Procedures["news"]>> {
     const all = await Promise.all(this.parts.map(({ child, slot }) => child.call("news", slot)));
     return {
-      subscribed: sumOf(all, (each) => each.subscribed),
+      ready: sumOf(all, (each) => each.ready),
       pending: sumOf(all, (each) => each.pending),
       failed: sumOf(all, (each) => each.failed),
       signInFailure: all.find((each) => each.signInFailure)?.signInFailure,

@@ -13,13 +13,13 @@ function swarmOptionsOf({ seconds, perProcess, publishPort, grains, ...same }: O
   return { ...same, grains: grains === "yes", ...(publishPort !== "auto" && { publishPort }) };
 }
 
-/** Ends with the time, or with a first Ctrl-C. A second one ends the process. */
+/** Ends with the time, or with Ctrl-C, which may arrive twice since `bun run` passes it on. */
 function ending(seconds: Options["seconds"]): { ended(): boolean } & Disposable {
   let endMs = seconds === "forever" ? Number.POSITIVE_INFINITY : performance.now() + 1000 * seconds;
   const end = (): void => {
     endMs = 0;
   };
-  for (const signal of SIGNALS) process.once(signal, end);
+  for (const signal of SIGNALS) process.on(signal, end);
   return {
     ended: () => performance.now() >= endMs,
     [Symbol.dispose]() {
@@ -37,7 +37,7 @@ async function watch(crowd: Crowd, options: Options, ended: () => boolean): Prom
     await Bun.sleep(LOOK_EVERY_MS);
     const { tallies, ...standing } = await crowd.news();
     const atMs = performance.now();
-    if (standing.subscribed === options.minions) secondsToAllIn ??= (atMs - startMs) / 1000;
+    if (standing.ready === options.minions) secondsToAllIn ??= (atMs - startMs) / 1000;
     const text = describeStanding(standing, options);
     if (text !== told.standing && atMs - told.atMs >= STANDING_EVERY_MS) {
       told = { standing: text, atMs };
@@ -46,11 +46,13 @@ async function watch(crowd: Crowd, options: Options, ended: () => boolean): Prom
     for (const job of book.add(tallies)) progress(describeJob(job));
   } while (!ended());
   const jobs = book.figures;
+  const status = await crowd.status();
   return {
     table: [HEADING, ...jobs.map(cellsOf)],
-    figures: { processes: crowd.pids.length, secondsToAllIn, ...(await crowd.status()), jobs },
+    figures: { processes: crowd.pids.length, secondsToAllIn, ...status, jobs },
     checks: {
       "Every minion got in": secondsToAllIn !== undefined,
+      "No request was given up": status.givenUp === 0,
       "Every minion that got a job had its return acknowledged": jobs.every((job) => job.acknowledged === job.received),
     },
     goals: {},

@@ -1,8 +1,8 @@
 /** What the operator is told while the swarm comes in, and after it has gone. */
 import type { Options } from "./options.ts";
 
-export interface Standing {
-  subscribed: number;
+interface Standing {
+  ready: number;
   pending: number;
   failed: number;
   signInFailure: string | undefined;
@@ -10,12 +10,12 @@ export interface Standing {
 
 const globOf = ({ prefix }: Options): string => `'${prefix}-[0-9]*'`;
 
-export function describeStanding({ subscribed, pending, failed, signInFailure }: Standing, options: Options): string {
+export function describeStanding({ ready, pending, failed, signInFailure }: Standing, options: Options): string {
   const glob = globOf(options);
-  if (subscribed === options.minions) {
-    return `all ${subscribed} minions are in; on the master, try: salt ${glob} test.ping, or state.apply`;
+  if (ready === options.minions) {
+    return `all ${ready} minions are in; on the master, try: salt ${glob} test.ping, or state.apply`;
   }
-  const parts = [`${subscribed} of ${options.minions} minions are in`];
+  const parts = [`${ready} of ${options.minions} minions are in`];
   if (pending > 0) parts.push(`${pending} keys wait to be accepted, with salt-key -a ${glob} or brine key -a ${glob}`);
   if (failed > 0) parts.push(`${failed} could not sign in`);
   if (signInFailure) parts.push(`last failure: ${signInFailure}`);

@@ -50,3 +50,12 @@ export function outcomeOf({ jid, fun, arg: [first] }: Job, id: string, running?:
       return { return: `A swarm minion has no function ${fun}`, retcode: 254, success: false };
   }
 }
+
+/** A job of several functions has a list of arguments for each, and every field of its outcome is a map by function. */
+export function outcomesOf(job: Job, id: string): Record<keyof Outcome, object> {
+  const outcomes = job.fun.split(",").map((fun, index) => {
+    return [fun, outcomeOf({ ...job, fun, arg: [job.arg[index] ?? []].flat() }, id)] as const;
+  });
+  const by = (field: keyof Outcome) => Object.fromEntries(outcomes.map(([fun, outcome]) => [fun, outcome[field]]));
+  return { return: by("return"), retcode: by("retcode"), success: by("success") };
+}

@@ -1,7 +1,7 @@
 import { formatStamp } from "../../src/wire/events.ts";
 import { pack, packMap } from "../../src/wire/msgpack.ts";
 import type { Admission } from "./credentials.ts";
-import { outcomeOf } from "./functions.ts";
+import { outcomeOf, outcomesOf } from "./functions.ts";
 import { grainsOf } from "./grains.ts";
 import { highstate, STATE_FUNCTIONS } from "./highstate.ts";
 import type { Identity } from "./identities.ts";
@@ -143,6 +143,7 @@ export class SwarmMinion {
 
   private resultOf(job: Job): Buffer {
     const _stamp = `${formatStamp(Date.now())}+00:00`;
+    if (job.fun.includes(",")) return pack({ ...outcomesOf(job, this.id), _stamp });
     if (!STATE_FUNCTIONS.has(job.fun)) return pack({ ...outcomeOf(job, this.id, this.running), _stamp });
     const values = { retcode: 0, success: true, out: "highstate", _stamp };
     return packMap(values, { return: highstate(this.context.resultBytes) });

@@ -105,9 +105,11 @@ export class Swarm {
     return new Swarm(ids, await Promise.all(ids.map(create)), ledger);
   }
 
-  /** After `launch`, how many minions have a key that waits to be accepted, or could not sign in. */
-  countOutside(admission: Exclude<Admission, "accepted">): number {
-    return [...this.outside.values()].filter((each) => each === admission).length;
+  /** After `launch`, how many minions are ready for jobs, have a key that waits to be accepted, or could not sign in. */
+  get standing(): { ready: number; pending: number; failed: number } {
+    const ready = this.minions.filter((minion) => minion.subscribed && !this.outside.has(minion)).length;
+    const count = (admission: Admission) => [...this.outside.values()].filter((each) => each === admission).length;
+    return { ready, pending: count("pending"), failed: count("failed") };
   }
 
   /** How many minions have a live subscription. */
@@ -159,8 +161,8 @@ export class Swarm {
       if (this.stopped) return;
       this.outside.set(minion, await minion.knock());
       if (this.outside.get(minion) !== "accepted") return;
-      this.outside.delete(minion);
       await minion.start();
+      this.outside.delete(minion);
     };
     await inTurn(this.minions, knock, perSecond);
     while (this.outside.size > 0 && !this.stopped) {

@@ -33,8 +33,17 @@ async function sizeMaster(software: Software, transport: Transport): Promise<voi
   await first.untilPrinted(`job ${jid} state.apply: 5 got it, 5 acknowledged`);
   expect(await caller.bus.answered(jid, 5, 60_000)).toBe(true);
   expect(caller.bus.job(jid).resultBytesMin).toBeWithin(5000, 5400);
-  const debian = await master.exec(["-G", "os:Debian", "test.ping", "--static", "--out=json", "--timeout=60"]);
-  expect(printedJson(debian)).toEqual({ "lab-0": true, "lab-3": true });
+  const debian = await master.exec([
+    "-G",
+    "os:Debian",
+    "--static",
+    "--timeout=60",
+    "--out=json",
+    "test.ping,test.echo",
+    ",x",
+  ]);
+  const both = { "test.ping": true, "test.echo": "x" };
+  expect(printedJson(debian)).toEqual({ "lab-0": both, "lab-3": both });
 
   first.child.kill("SIGINT");
   expect(succeeded(await first.outcome).stderr).toContain("salt-key -d 'lab-[0-9]*'");
