@@ -54,7 +54,10 @@ export class FrameDecoder {
     if (bytes[0] !== FRAME_FIRST_BYTE) {
       throw new PeerError("the peer does not speak Salt's TCP framing; check that both ends use the same transport");
     }
-    if (!this.scanner.advance(bytes, this.messageBytesMax)) return undefined;
+    if (!this.scanner.advance(bytes, this.messageBytesMax)) {
+      this.inbox.awaited = this.scanner.awaited;
+      return undefined;
+    }
     const packed = this.inbox.take(0, this.scanner.at);
     this.scanner.reset(0);
     return parseFrame(packed);

@@ -81,6 +81,11 @@ export class Scanner {
   private readonly outer: number[] = [];
   private readonly head = newHead();
 
+  /** The end of the value in which the bytes ended, if its head was among them. */
+  get awaited(): number {
+    return this.head.bodyAt + this.head.size;
+  }
+
   reset(at: number): void {
     this.at = at;
     this.values = 0;

@@ -92,6 +92,7 @@ export class ZmtpDecoder {
       const limit = flags & COMMAND ? COMMAND_BYTES_MAX : this.messageBytesMax;
       if (end > limit) throw new PeerError(`a message is larger than the limit of ${limit} bytes`);
       if (flags & COMMAND ? at > 0 : !this.ready) throw new PeerError("a ZMTP frame is out of order");
+      this.inbox.awaited = end;
       if (end > bytes.length) return undefined;
 
       if (flags & COMMAND) {

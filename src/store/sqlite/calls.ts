@@ -1,6 +1,4 @@
-/** What passes between the event loop and the store's thread. One packed buffer is far cheaper than cloned objects. */
-import { Packr } from "msgpackr";
-import { packWith } from "../../wire/msgpack.ts";
+/** What passes between the event loop and the store's thread. */
 import type { NewReturn, PruneReport, ReturnOutcome, StoreOptions, StoreReads, StoreWrites } from "../store.ts";
 import type { Handle, StoredBody } from "./parts.ts";
 
@@ -41,12 +39,4 @@ export interface Replies {
 export interface StoreThread {
   call(request: Uint8Array): Promise<Uint8Array>;
   stop(): void;
-}
-
-const packr = new Packr();
-
-export const encode = (value: unknown): Uint8Array => packWith(packr, value);
-
-export function decode<Value>(bytes: Uint8Array): Value {
-  return packr.unpack(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length));
 }

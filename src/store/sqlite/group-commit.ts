@@ -2,18 +2,8 @@ import type { Context } from "../../flow/context.ts";
 import { nextTurn } from "../../io/timing.ts";
 import { messageOf } from "../../observe/message.ts";
 import { StoreError, type StoreOptions } from "../store.ts";
-import {
-  type Attempt,
-  type Call,
-  decode,
-  type EngineReads,
-  type EngineWrites,
-  encode,
-  type Failure,
-  type Replies,
-  type Request,
-  type StoreThread,
-} from "./calls.ts";
+import type { Attempt, Call, EngineReads, EngineWrites, Failure, Replies, Request, StoreThread } from "./calls.ts";
+import { decode, encode } from "./encoding.ts";
 
 interface Waiting<Calls> {
   call: Call<Calls>;

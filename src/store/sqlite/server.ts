@@ -1,6 +1,7 @@
 import type { Database } from "bun:sqlite";
 import { messageOf } from "../../observe/message.ts";
-import { type Attempt, type Call, decode, encode, type Replies, type Request } from "./calls.ts";
+import type { Attempt, Call, Replies, Request } from "./calls.ts";
+import { decode, encode } from "./encoding.ts";
 import { Engine } from "./engine.ts";
 
 function attempt<Result>(work: () => Result): Attempt<Result> {

@@ -1,5 +1,6 @@
 import type { Database } from "bun:sqlite";
-import { encode, type StoreThread } from "../../../src/store/sqlite/calls.ts";
+import type { StoreThread } from "../../../src/store/sqlite/calls.ts";
+import { encode } from "../../../src/store/sqlite/encoding.ts";
 import { StoreServer } from "../../../src/store/sqlite/server.ts";
 import type { Conditions } from "./conditions.ts";
 import type { Life } from "./life.ts";
