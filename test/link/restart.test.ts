@@ -1,5 +1,6 @@
 import { expect, test } from "bun:test";
 import { randomBytes } from "node:crypto";
+import { obstacleTo, SavedLink } from "../../src/link/brine/saved.ts";
 import { linked } from "./linked.ts";
 
 const MESSAGES = { events: randomBytes(10), returns: randomBytes(200_000), backlog: randomBytes(1_500_000) };
@@ -33,4 +34,17 @@ test.each(cases)("at version %d, a restart of %j at any moment loses and doubles
       expect([end.connection.open, end.link.idle, end.quotas.links.bytes]).toEqual([true, true, 0]);
     }
   }
+});
+
+test("a link does not go on with other settings, in an earlier release, or on another clock", () => {
+  const { below } = linked();
+  const saved = SavedLink.parse(below.link.save()?.state);
+  const { offer } = saved;
+  const obstacle = (now: object) => obstacleTo(saved, offer, { ...offer, ...now }, below.clock);
+  expect(obstacle({ version: offer.version + 1, release: "later", credit: 1 })).toBeUndefined();
+  expect(obstacle({ item_bytes: 1000 })).toMatch(/settings/);
+  expect(obstacle({ store: "2".repeat(32) })).toMatch(/settings/);
+  expect(obstacle({ version: 2 })).toMatch(/version/);
+  saved.traffic.clockSkew += 2000;
+  expect(obstacle({})).toMatch(/clock/);
 });

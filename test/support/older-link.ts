@@ -5,7 +5,7 @@ const CHANGES = [
   // Bytecode would pass these changes by.
   { filter: /cli\/compiled\.ts$/, from: /isCompiled\(ROOT, verb\)/, to: "false" },
   { filter: /link\/brine\/messages\.ts$/, from: /LINK_VERSION = \d+/, to: `LINK_VERSION = ${version}` },
-  { filter: /link\/brine\/link\.ts$/, from: version < 2 ? /^ {4}(release|zstd),$/gm : /^ {4}zstd,$/m, to: "" },
+  { filter: /link\/brine\/greeting\.ts$/, from: version < 2 ? /^ {4}(release|zstd),$/gm : /^ {4}zstd,$/m, to: "" },
 ];
 
 Bun.plugin({

@@ -10,16 +10,14 @@ import { NIL, pack } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { Heartbeat } from "../heartbeat.ts";
 import { agreedCompression } from "./compression.ts";
-import { creditToGive, type Lender } from "./credit.ts";
+import type { Lender } from "./credit.ts";
 import { type Frame, Framer } from "./framer.ts";
 import {
   Ack,
   Ask,
   Beat,
   type Compression,
-  type Greeting,
   isTreeLane,
-  LINK_VERSION,
   type LinkLane,
   parse,
   Receipt,
@@ -29,7 +27,7 @@ import {
   type TreeLane,
 } from "./messages.ts";
 import { Receiver } from "./receiver.ts";
-import type { SavedLink } from "./saved.ts";
+import { clockSkew, type SavedLink } from "./saved.ts";
 import { type Outgoing, Sender } from "./sender.ts";
 import { BYTES_PER_TURN } from "./sizes.ts";
 
@@ -67,33 +65,6 @@ export interface LaneUser {
   peerRestarted?(): void;
   /** The last chance to send before a restart in place. */
   leaving?(): void;
-}
-
-export type OwnGreeting = Omit<Greeting, "relay">;
-
-/** What an offer and a welcome both say. */
-export function greeting(
-  context: Context,
-  store: string,
-  heartbeatSeconds: number,
-  zstd: Compression = "auto",
-): OwnGreeting {
-  return {
-    version: LINK_VERSION,
-    release,
-    store,
-    nonce: context.io.random.bytes(16).toString("hex"),
-    heartbeat_ms: Math.max(10, heartbeatSeconds * 1000),
-    item_bytes: context.budget.messageBytesMax,
-    credit: creditToGive(context),
-    zstd,
-  };
-}
-
-/** Whether a link that began with one greeting of ours can go on in a program that would give the other. */
-export function stillHolds(given: OwnGreeting, now: OwnGreeting): boolean {
-  const fixed = ["store", "heartbeat_ms", "item_bytes", "zstd"] as const;
-  return given.version <= now.version && fixed.every((field) => given[field] === now[field]);
 }
 
 export class Link implements Protocol {
@@ -250,6 +221,7 @@ export class Link implements Protocol {
       receiver: this.receiver.save(),
       peerClockLead: Number.isFinite(this.peerClockLead) ? this.peerClockLead : undefined,
       peerRelease: this.peerRelease,
+      clockSkew: clockSkew(this.context.io.clock),
     };
     const saved = this.events.save?.({ ...this.greetings, ciphers: this.framer.save(), traffic });
     if (saved) this.heartbeat.stop();

@@ -1,6 +1,12 @@
 /** A link as one program hands it to the next. The peer takes no part, so it may be of any version. */
 import { z } from "zod";
+import type { Clock } from "../../io/io.ts";
+import type { OwnGreeting } from "./greeting.ts";
 import { LINK_LANES, Offer, Welcome } from "./messages.ts";
+
+const CLOCK_STEP_MS_MAX = 100;
+/** What the peer was told, and relies on. */
+const PROMISED = ["store", "heartbeat_ms", "item_bytes", "zstd"] as const;
 
 const count = z.number().nonnegative();
 const bytes = z.instanceof(Buffer);
@@ -43,6 +49,19 @@ export const SavedLink = z.object({
     receiver: SavedReceiver,
     peerClockLead: z.number().optional(),
     peerRelease: z.string().optional(),
+    clockSkew: z.number(),
   }),
 });
 export type SavedLink = z.infer<typeof SavedLink>;
+
+/** How far the wall clock has been stepped since the program began. */
+export const clockSkew = (clock: Clock): number => clock.now() - clock.steady();
+
+/** Why the link cannot go on in this program, which would greet with `now` where the last one gave `given`. */
+export function obstacleTo({ traffic }: SavedLink, given: OwnGreeting, now: OwnGreeting, clock: Clock) {
+  if (given.version > now.version) return "this release does not speak the version of its link";
+  if (PROMISED.some((field) => given[field] !== now[field])) return "the settings of its link have changed";
+  // A steady clock starts from the wall clock, and each end gives deadlines on the other's.
+  const stepped = Math.abs(traffic.clockSkew - clockSkew(clock)) > CLOCK_STEP_MS_MAX;
+  return stepped ? "the clock was set while the last program ran" : undefined;
+}

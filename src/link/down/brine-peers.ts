@@ -8,10 +8,11 @@ import { pack } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { Lender } from "../brine/credit.ts";
 import { newCiphers } from "../brine/frame-cipher.ts";
+import { greeting, type OwnGreeting } from "../brine/greeting.ts";
 import { type CommitItems, ITEMS_PER_COMMIT, LaneReceiver } from "../brine/lane-receiver.ts";
-import { greeting, Link, type LinkSetup, type OwnGreeting, stillHolds } from "../brine/link.ts";
+import { Link, type LinkSetup } from "../brine/link.ts";
 import { Offer, parse, type UpwardItem, type Welcome } from "../brine/messages.ts";
-import { SavedLink } from "../brine/saved.ts";
+import { obstacleTo, SavedLink } from "../brine/saved.ts";
 import { readUpwardItems } from "../brine/upward-items.ts";
 import type { KeyAuthority } from "./key-authority.ts";
 import type { Opened } from "./sessions.ts";
@@ -108,10 +109,16 @@ export class BrinePeers {
 
   private takeOver(connection: Connection, { id, pem, link, carried }: z.infer<typeof SavedPeer>): void {
     const { keys } = this.parts;
-    if (!stillHolds(link.welcome, this.greeting())) connection.close("the settings of its link have changed");
-    else if (!keys.has(id)) connection.close(KEY_REMOVED);
-    else if (link.offer.relay && !this.handlers.mayRelay(id)) connection.close(NOT_APPROVED);
-    else this.serve(connection, { id, pem }, link, carried);
+    const obstacle =
+      obstacleTo(link, link.welcome, this.greeting(), this.context.io.clock) ??
+      (keys.has(id) ? undefined : KEY_REMOVED) ??
+      (link.offer.relay && !this.handlers.mayRelay(id) ? NOT_APPROVED : undefined);
+    if (obstacle) {
+      this.context.warnings.add("closed Brine links at a restart in place", { id, cause: obstacle });
+      connection.close(obstacle);
+      return;
+    }
+    this.serve(connection, { id, pem }, link, carried);
     // This program has yet to read the key, which may have been replaced during the restart.
     keys.acceptedKey(id).then(
       () => keys.holds(id, pem) || connection.close(KEY_REMOVED),

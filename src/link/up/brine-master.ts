@@ -1,7 +1,8 @@
 /** Puts a link to a Brine master to work, whether it is new or was kept through a restart in place. */
 import type { Context } from "../../flow/context.ts";
 import { messageOf } from "../../observe/message.ts";
-import type { Link, OwnGreeting } from "../brine/link.ts";
+import type { OwnGreeting } from "../brine/greeting.ts";
+import type { Link } from "../brine/link.ts";
 import { BrineUpstream, type Handshake, jobsCursor } from "./brine-upstream.ts";
 import type { GrainsSender } from "./grains-sender.ts";
 import type { JobReceiver, Upstream } from "./job-receiver.ts";

@@ -8,10 +8,11 @@ import { LANES, type Lane, type OutboxItem } from "../../store/store.ts";
 import type { Cipher } from "../../wire/cipher.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { newCiphers } from "../brine/frame-cipher.ts";
+import type { OwnGreeting } from "../brine/greeting.ts";
 import { LaneReceiver } from "../brine/lane-receiver.ts";
-import { Link, type LinkSetup, type Outgoing, type OwnGreeting, stillHolds } from "../brine/link.ts";
+import { Link, type LinkSetup, type Outgoing } from "../brine/link.ts";
 import { type JobItem, JobItems, type Offer, parse, type UpwardItem, type Welcome } from "../brine/messages.ts";
-import { SavedLink } from "../brine/saved.ts";
+import { obstacleTo, SavedLink } from "../brine/saved.ts";
 import { packUpwardItems } from "../brine/upward-items.ts";
 import type { JobReceiver, Upstream } from "./job-receiver.ts";
 import { type Outbox, type Sent, summarize } from "./outbox.ts";
@@ -138,7 +139,11 @@ export class BrineUpstream implements Upstream {
   static revive(context: Context, outbox: Outbox, ours: OwnGreeting, receive: JobReceiver): BrineUpstream | undefined {
     let upstream: BrineUpstream | undefined;
     context.handover.claim(kindFor(outbox), SavedUpstream, (connection, { link, lanes }) => {
-      if (!stillHolds(link.offer, ours)) return connection.close("the settings of its link have changed");
+      const cause = obstacleTo(link, link.offer, ours, context.io.clock);
+      if (cause) {
+        context.warnings.add("closed Brine links at a restart in place", { master: outbox.name, cause });
+        return connection.close(cause);
+      }
       upstream = new BrineUpstream(context, outbox, connection, link, receive, lanes);
       upstream.wake();
     });

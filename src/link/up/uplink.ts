@@ -8,7 +8,7 @@ import type { Store } from "../../store/store.ts";
 import { Fields, kindOf } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { fingerprint } from "../../wire/public-key.ts";
-import { greeting } from "../brine/link.ts";
+import { greeting } from "../brine/greeting.ts";
 import { type Compression, parse, Refusal, Welcome } from "../brine/messages.ts";
 import { type BrineParts, joinBrineMaster, resumeBrineMaster } from "./brine-master.ts";
 import { Delivered, GrainsSender } from "./grains-sender.ts";
