@@ -74,7 +74,7 @@ export const large: Scenario<Options> = {
       const atRest = await pings(Bun.sleep(REST_MS));
       using events = await top.events();
       const watches = await Promise.all([relay, top].map(watchLag));
-      const exec = printToFile(top, "exec", [SENDER, LARGE_FUNCTION]);
+      const exec = printToFile(top, "exec", ["-t", "120", SENDER, LARGE_FUNCTION]);
       const meanwhile = await pings(exec);
       const { ms, path } = await exec;
       const lagMs = await Promise.all(watches.map(async (lag) => (await lag()).maxMs));
