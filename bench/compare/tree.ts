@@ -54,7 +54,7 @@ export class Tree {
     return this.swarms.flatMap((swarm) => swarm.ids);
   }
 
-  /** Adds minions until there are this many, and waits until all answer. */
+  /** Adds minions until there are this many, and waits until all have answered and the hosts are at rest. */
   async growTo(count: number): Promise<void> {
     const minions = count - this.ids.length;
     if (minions === 0) return;
@@ -62,12 +62,17 @@ export class Tree {
     const starting = startSwarm(this.relay, { minions, prefix, ...PATIENT });
     const keys = () => `${this.software}: ${this.relay.keysIn("minions").length} of ${count} keys accepted`;
     this.swarms.push(this.stack.use(await withProgress(keys, starting)));
-    await withProgress(() => `${this.software}: waiting for the hosts to go quiet`, untilQuiet(this.relay, this.top));
+    await this.untilQuiet();
     const returns = () => `${this.software}: a first ping of all; ${this.caller.bus.returns} returns so far`;
     await withProgress(returns, this.caller.warmUp(EVERY_MINION, count));
+    await this.untilQuiet();
   }
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.stack.disposeAsync();
+  }
+
+  private untilQuiet(): Promise<void> {
+    return withProgress(() => `${this.software}: waiting for the hosts to go quiet`, untilQuiet(this.relay, this.top));
   }
 }
