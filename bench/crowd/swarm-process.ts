@@ -5,6 +5,24 @@ import type { Call, Procedures, Reply } from "./child.ts";
 
 type Result<Name extends keyof Procedures> = Awaited<ReturnType<Procedures[Name]>>;
 
+const NICENESS_MAX = 19;
+/** Linux lets users other than root change one session in this time. */
+const SESSION_CHANGE_MS = 100;
+
+/** Where Linux shares the processor out by session first, a process's own niceness counts only within its session. */
+function lowerSession(pid: number, niceness: number): void {
+  const path = `/proc/${pid}/autogroup`;
+  while (existsSync(path)) {
+    try {
+      writeFileSync(path, String(Math.min(niceness, NICENESS_MAX)));
+      return;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== "EAGAIN") throw error;
+      Bun.sleepSync(SESSION_CHANGE_MS);
+    }
+  }
+}
+
 /** The parent's end of one child. */
 export class SwarmProcess {
   /** How many it holds, or is signing in. */
@@ -21,9 +39,7 @@ export class SwarmProcess {
       ipc: (reply) => this.settle(reply),
       detached: true,
     });
-    // Where Linux shares the processor out by session first, a process's own niceness counts only within its session.
-    const session = `/proc/${this.pid}/autogroup`;
-    if (niceness > 0 && existsSync(session)) writeFileSync(session, String(niceness));
+    if (niceness > 0) lowerSession(this.pid, niceness);
     void this.child.exited.then((code) => {
       this.ending = new Error(`Swarm process ${this.pid} ended with ${this.child.signalCode ?? code}`);
       for (const call of this.calls.values()) call.reject(this.ending);

@@ -89,6 +89,7 @@ export class GrowingTree {
     }
     this.relays.push(relay);
     await relay.start();
+    progress(`${id} has started`);
   }
 
   private signIn(crowd: Crowd, { retPort: port, transport }: RelayHost, prefix: string, minions: number) {

@@ -6,8 +6,8 @@ import { availableMemory, ephemeralPorts, filesMax } from "../crowd/limits.ts";
 import { format, MIB } from "../figures.ts";
 import type { GrowingTree } from "./growing-tree.ts";
 
-/** A little over what was measured. A minion's share covers its swarm, its relay, the top and the kernel's sockets. */
-const BYTES = { base: 600 * MIB, relay: 130 * MIB, minion: 80 * 1024 };
+/** Generous: a relay with 1,000 minions had a PSS of 65 MiB, and a minion takes 20 KB of a swarm and 20 of the kernel. */
+const BYTES = { base: 600 * MIB, relay: 100 * MIB, minion: 64 * 1024 };
 const RESERVE_BYTES = 512 * MIB;
 /** A subscription and a request connection. Only the few that are signing in have a third. */
 const FILES_PER_MINION = 2;
