@@ -6,6 +6,7 @@ const F_DUPFD_CLOEXEC = 1030;
 const SOL_SOCKET = 1;
 const SO_SNDBUF = 7;
 const SO_KEEPALIVE = 9;
+const SO_LINGER = 13;
 const SO_PEERCRED = 17;
 const IPPROTO_TCP = 6;
 const TCP_KEEPIDLE = 4;
@@ -49,6 +50,11 @@ export function closeDescriptor(fd: number): void {
 /** Bun always listens with a backlog of 512, which a reconnecting fleet overflows. */
 export function setBacklog(fd: number, backlog: number): void {
   libc?.listen(fd, backlog);
+}
+
+/** Lets a close deliver what is unsent, as it does by default. */
+export function clearLinger(fd: number): void {
+  libc?.setsockopt(fd, SOL_SOCKET, SO_LINGER, ptr(Int32Array.of(0, 0)), 8);
 }
 
 export function setSendBuffer(fd: number, bytes: number): void {

@@ -1,7 +1,16 @@
 import { chmodSync, existsSync, rmSync } from "node:fs";
 import type { Socket, SocketHandler } from "bun";
 import type { Address, Descriptors, Listener, Network, Pipe, PipeEvents } from "./io.ts";
-import { closeDescriptor, duplicate, peerOf, setBacklog, setKeepalive, setSendBuffer, setSendTimeout } from "./libc.ts";
+import {
+  clearLinger,
+  closeDescriptor,
+  duplicate,
+  peerOf,
+  setBacklog,
+  setKeepalive,
+  setSendBuffer,
+  setSendTimeout,
+} from "./libc.ts";
 
 const BACKLOG = 65_535;
 /** Left alone, the kernel holds 4 MB for each stalled peer. */
@@ -31,11 +40,15 @@ class SocketPipe implements Pipe {
   close(): void {
     this.socket.close();
   }
-  /** Bun closes its descriptor without a shutdown, so a copy keeps the connection, and what is unread in it. */
+  /**
+   * A copy of the descriptor keeps the connection, and what is unread in it. Bun's `close` would shut the connection
+   * down if bytes wait in both directions. `terminate` only asks for a reset at the last close, which is taken back.
+   */
   release(): number | undefined {
     const copy = duplicate(fdOf(this.socket));
     this.socket.data = undefined;
-    this.socket.close();
+    this.socket.terminate();
+    if (copy !== undefined) clearLinger(copy);
     return copy;
   }
   peerPid(): number | undefined {
