@@ -9,6 +9,8 @@ import { statusOf } from "../status.ts";
 import { STATE_RESULT_BYTES } from "../swarm/highstate.ts";
 
 const PING_GAP_MS = 200;
+/** The jobs under way at any time keep the link busy for this long. */
+const BUSY_SECONDS = 1.5;
 const WAIT_MS_MAX = 600_000;
 /** Also once the pings' own bytes, and the first and last round trips, are counted. */
 const FILLED_MIN = 0.85;
@@ -30,6 +32,12 @@ interface Options extends Path {
   compression: "auto" | "always" | "never";
 }
 
+interface Batch {
+  minions: number;
+  jobs: number;
+  atOnce: number;
+}
+
 interface Sample {
   wireBytes: number;
   /** Of the results alone, as the minions gave them. */
@@ -39,20 +47,32 @@ interface Sample {
   pingMs: number[];
 }
 
-/** From the first publish to the last return on the top's bus. It throws unless every return arrives. */
-async function transfer(caller: Caller, { up }: SlowLink, load: Load, minions: number, jobs: number): Promise<Sample> {
+/** Starts `jobs`, `atOnce` at a time, so that the relay always has more and the hosts are not swamped. */
+async function runJobs(caller: Caller, load: Load, { minions, jobs, atOnce }: Batch): Promise<string[]> {
   const { fun, bytes, title } = LOADS[load];
-  const before = { ms: performance.now(), bytes: up.bytes, returns: caller.bus.returns };
-  up.queueMsMax = 0;
   const jids: string[] = [];
-  while (jids.length < jobs) jids.push(await caller.publish(`${load}-*`, fun, fun === "swarm.noise" ? [bytes] : []));
-  const arrivals = Promise.all(jids.map((jid) => caller.bus.answered(jid, minions, WAIT_MS_MAX)));
+  let started = 0;
+  const runInTurn = async (): Promise<void> => {
+    while (started++ < jobs) {
+      const jid = await caller.publish(`${load}-*`, fun, fun === "swarm.noise" ? [bytes] : []);
+      jids.push(jid);
+      if (!(await caller.bus.answered(jid, minions, WAIT_MS_MAX))) throw new Error(`Not all ${title} reached the top`);
+    }
+  };
+  await Promise.all(Array.from({ length: atOnce }, runInTurn));
+  return jids;
+}
+
+/** From the first publish to the last return on the top's bus. It throws unless every return arrives. */
+async function transfer(caller: Caller, { up }: SlowLink, load: Load, batch: Batch): Promise<Sample> {
+  const { minions } = batch;
+  const before = { ms: performance.now(), bytes: up.bytes };
+  up.queueMsMax = 0;
   const pings: Promise<number>[] = [];
   // At a steady pace whether or not the last was answered, so that a stall counts for as long as it lasts.
   const pinging = setInterval(() => pings.push(caller.ping(["lone-0"], 1, WAIT_MS_MAX)), PING_GAP_MS);
-  const status = () => `${title}: ${caller.bus.returns - before.returns} of about ${jobs * minions}`;
-  const arrived = await withProgress(status, arrivals).finally(() => clearInterval(pinging));
-  if (arrived.includes(false)) throw new Error(`Not all of the ${title} reached the top`);
+  const status = () => `${LOADS[load].title}: ${((up.bytes - before.bytes) / 1e6).toFixed(1)} MB carried`;
+  const jids = await withProgress(status, runJobs(caller, load, batch)).finally(() => clearInterval(pinging));
   const seen = jids.map((jid) => caller.bus.job(jid));
   return {
     wireBytes: up.bytes - before.bytes,
@@ -106,12 +126,13 @@ export const slowLink: Scenario<Options> = {
     for (const load of Object.keys(LOADS) as Load[]) {
       const { title, bytes } = LOADS[load];
       await join(load, minions, bytes);
-      const trial = await transfer(caller, link, load, minions, 1);
+      const trial = await transfer(caller, link, load, { minions, jobs: 1, atOnce: 1 });
       const jobs = Math.ceil((1000 * seconds * link.up.bytesPerMs) / trial.wireBytes);
+      const atOnce = 1 + Math.ceil((BUSY_SECONDS * jobs) / seconds);
       const samples: Sample[] = [];
       while (samples.length < repeats) {
         progress(`${title}: sample ${samples.length + 1} of ${repeats}, ${jobs * minions} returns`);
-        samples.push(await transfer(caller, link, load, minions, jobs));
+        samples.push(await transfer(caller, link, load, { minions, jobs, atOnce }));
       }
       loads[title] = figuresOf(samples, link.up.bytesPerMs);
     }
