@@ -76,6 +76,7 @@ export async function runTrial(way: Way, { minions, stock, repeats, transport }:
   const top = stack.adopt(await startTop("brine", transport), (host) => host.stop());
   const relay = stack.adopt(await startRelay(top), (host) => host.stop());
   const swarm = stack.use(await startSwarm(relay, { minions }));
+  progress(`starting ${stock} stock minions`);
   const newMinion = (_: unknown, index: number): MinionHost =>
     stack.adopt(new MinionHost({ id: `stock-${index}`, software: "3008.4", master: relay }), (host) => host.stop());
   const stockIds = (await Promise.all(Array.from({ length: stock }, newMinion).map((host) => host.start()))).map(
@@ -84,6 +85,7 @@ export async function runTrial(way: Way, { minions, stock, repeats, transport }:
   const ids = [...swarm.ids, ...stockIds];
   const caller = stack.use(await Caller.connect(top));
   await caller.warmUp("*", ids.length);
+  progress(`${way}: all ${ids.length} minions answer`);
 
   const relayBus = stack.adopt(await new BusWatch(relay.eventSocket).connect(), (bus) => bus.close());
   let stockSignIns = 0;

@@ -115,6 +115,7 @@ describeDaemons("brine restart, when another version is installed", () => {
   });
 
   test("SIGTERM during the handover makes it a clean stop", async () => {
+    await master.stop();
     const signal = 'process.kill(process.pid, "SIGTERM"); this.restarting = true;';
     install({ "src/flow/life.ts": (text) => text.replace("this.restarting = true;", signal) });
     await start();
