@@ -11,9 +11,8 @@ import { Caller } from "./caller.ts";
 import { type Spread, spreadOf, sumOf } from "./figures.ts";
 import { startRelay, startSwarm, startTop } from "./hosts.ts";
 import { progress } from "./scenario.ts";
+import { type Published, SteadyJobs } from "./steady-jobs.ts";
 
-/** Each job runs for longer than the gap, so that some returns are always due. */
-const JOB = { gapMs: 500, seconds: 1 };
 /** A stock minion has given a return up by then. */
 const STRAGGLERS_MS = 45_000;
 
@@ -48,23 +47,9 @@ async function restart(host: MasterHost, way: Way): Promise<{ pause_ms: number; 
   return { pause_ms: performance.now() - startMs, kept: 0, closed: 0 };
 }
 
-/** Publishes at a steady pace, whether or not the last publish was answered, until it is stopped. */
-function steadyJobs(caller: Caller): { stop(): Promise<(string | undefined)[]> } & Disposable {
-  const jids: Promise<string | undefined>[] = [];
-  const publish = () => jids.push(caller.publish("*", "test.sleep", [JOB.seconds]).catch(() => undefined));
-  const timer = setInterval(publish, JOB.gapMs);
-  return {
-    stop() {
-      clearInterval(timer);
-      return Promise.all(jids);
-    },
-    [Symbol.dispose]: () => clearInterval(timer),
-  };
-}
-
-async function countMissing(top: MasterHost, jids: string[], ids: string[]): Promise<string[]> {
+async function missingFrom(top: MasterHost, jobs: Published[]): Promise<string[]> {
   const missing: string[] = [];
-  for (const jid of jids) {
+  for (const { jid, ids } of jobs) {
     const stored = (await storedReturns(top, jid)) ?? {};
     missing.push(...ids.filter((id) => stored[id]?.return !== true));
   }
@@ -93,7 +78,7 @@ export async function runTrial(way: Way, { minions, stock, repeats, transport }:
     if (tag === "salt/auth" && stockIds.includes(new Fields(data, "an event").text("id") ?? "")) stockSignIns++;
   };
   const before = { ...swarm.ledger.counts };
-  const jobs = stack.use(steadyJobs(caller));
+  const jobs = stack.use(new SteadyJobs(caller, swarm.ids, stockIds));
   const restarts: { host: MasterHost; pause_ms: number; kept: number; closed: number; seconds: number }[] = [];
   let deliveryUnknown = 0;
   for (let round = 1; round <= repeats; round++) {
@@ -101,7 +86,9 @@ export async function runTrial(way: Way, { minions, stock, repeats, transport }:
       const returns = caller.bus.returns;
       await until("jobs to flow", () => caller.bus.returns >= returns + 3 * ids.length);
       const startMs = performance.now();
-      const [logLength, outcome] = [way === "in-place" ? logged(host).length : 0, await restart(host, way)];
+      // A new process has a new log.
+      const logLength = way === "in-place" ? logged(host).length : 0;
+      const outcome = await restart(host, way);
       await caller.warmUp("*", ids.length);
       restarts.push({ host, ...outcome, seconds: (performance.now() - startMs) / 1000 });
       deliveryUnknown += logged(host)
@@ -111,11 +98,10 @@ export async function runTrial(way: Way, { minions, stock, repeats, transport }:
     }
   }
 
-  const outcomes = await jobs.stop();
-  const jids = outcomes.filter((jid) => jid !== undefined);
-  progress(`waiting for the last returns of ${jids.length} jobs`);
-  await Promise.all(jids.map((jid) => caller.bus.answered(jid, ids.length, STRAGGLERS_MS)));
-  const missing = await countMissing(top, jids, ids);
+  const { published, refused } = await jobs.stop();
+  progress(`waiting for the last returns of ${published.length} jobs`);
+  await Promise.all(published.map((job) => caller.bus.answered(job.jid, job.ids.length, STRAGGLERS_MS)));
+  const missing = await missingFrom(top, published);
   const stockMissing = missing.filter((id) => stockIds.includes(id)).length;
   const byHost = (figure: "pause_ms" | "kept" | "seconds") => {
     const of = (host: MasterHost) =>
@@ -130,8 +116,8 @@ export async function runTrial(way: Way, { minions, stock, repeats, transport }:
     closed: sumOf(restarts, ({ closed }) => closed),
     signIns: { swarm: counts.signIns - before.signIns, stock: stockSignIns },
     resends: counts.resends - before.resends,
-    jobs: { published: jids.length, refused: outcomes.length - jids.length, deliveredTwice, deliveryUnknown },
+    jobs: { published: published.length, refused, deliveredTwice, deliveryUnknown },
     missing: { swarm: missing.length - stockMissing, stock: stockMissing },
-    returnsDue: jids.length * ids.length,
+    returnsDue: sumOf(published, (job) => job.ids.length),
   };
 }
