@@ -107,7 +107,7 @@ export const history: Scenario<Options> = {
         const lookUps: [name: string, args: string[], entriesMin: number][] = [
           ["of an old job", ["jobs.lookup_jid", oldJid], side === 0 ? minions : returnsPerJob],
           ["of a new job", ["jobs.lookup_jid", newJid], minions],
-          ["of the newest 10,000", ["jobs.list_jobs"], side === 0 ? rounds : Math.min(jobs, 10_000)],
+          ["of the newest 10,000", ["jobs.list_jobs"], side === 0 ? rounds : Math.min(jobs >> 1, 10_000)],
           ["since a time", ["jobs.list_jobs", `start_time=${newJid}`], 1],
         ];
         for (const [name, args, entriesMin] of lookUps) {

@@ -16,6 +16,8 @@ import { cpuMs } from "../usage.ts";
 const SAMPLES = 360;
 const REPORTS = 60;
 const AUDIT_GAP_MS = 1000;
+/** A late activity catches up, or the stores would shrink and grow with whatever else the machine does. */
+const CATCH_UP_MS_MAX = 10_000;
 const SETTLE_MS_MAX = 60_000;
 /** Stores fill, and the runtime compiles and sizes its heap. */
 const WARM_UP_SHARE = 1 / 3;
@@ -32,7 +34,11 @@ async function keepUp(activities: Activity[], ms: number): Promise<number[]> {
   const over = AbortSignal.any([failed.signal, AbortSignal.timeout(ms)]);
   async function repeat({ gapMs, run }: Activity): Promise<number> {
     let turn = 0;
-    while (!over.aborted) await Promise.all([run(turn++), sleep(clock, gapMs, over)]);
+    for (let dueAt = clock.steady(); !over.aborted; turn++) {
+      await run(turn);
+      dueAt = Math.max(dueAt + gapMs, clock.steady() - CATCH_UP_MS_MAX);
+      await sleep(clock, Math.max(0, dueAt - clock.steady()), over);
+    }
     return turn;
   }
   return Promise.all(activities.map(repeat)).finally(() => failed.abort());

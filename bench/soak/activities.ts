@@ -17,7 +17,7 @@ const CUT_MS = { frozen: 500, closed: 1000 };
 
 export interface Activity {
   name: string;
-  /** From one start to the next, unless it takes longer. */
+  /** From one start to the next, on average. */
   gapMs: number;
   run(turn: number): Promise<unknown>;
 }

@@ -4,7 +4,7 @@ import { describeDaemons } from "../support/suite.ts";
 
 describeDaemons("the history scenario", () => {
   test("fills two stores, sees them pruned, and finds old and new jobs", async () => {
-    const { checks } = await history.run({ returns: 2000, jobs: 200, minions: 10, seconds: 3, repeats: 1 });
+    const { checks } = await history.run({ returns: 6000, jobs: 600, minions: 10, seconds: 3, repeats: 1 });
     expect(Object.keys(checks).filter((claim) => !checks[claim])).toEqual([]);
   });
 });
