@@ -38,7 +38,10 @@ async function raiseStorm(relay: MasterHost, caller: Caller, crowd: Crowd) {
   await rotateKey(relay);
   const before = { signIns: (await crowd.status()).signIns, cpuMs: cpuMs(relay), returns: caller.bus.returns };
   const lag = await watchLag(relay);
-  const storm = caller.ping("swarm-*", crowd.ids.length, STORM_MS_MAX);
+  const startMs = performance.now();
+  // The lone minion needs the new key too. On ZeroMQ all hear this ping, and the storm begins with it.
+  await caller.ping(LONE, 1, STORM_MS_MAX);
+  const storm = caller.ping("swarm-*", crowd.ids.length, STORM_MS_MAX).then(() => performance.now() - startMs);
   const pinging = pingLone(caller, () => Bun.peek.status(storm) === "pending");
   const status = () => `${caller.bus.returns - before.returns} returns`;
   const [stormMs, pingMs] = await withProgress(status, Promise.all([storm, pinging]));

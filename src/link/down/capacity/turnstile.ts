@@ -6,6 +6,7 @@ import type { Connection } from "../../../flow/connection.ts";
 import type { Context } from "../../../flow/context.ts";
 import type { Cancel, Listener } from "../../../io/io.ts";
 import { every } from "../../../io/timing.ts";
+import { messageOf } from "../../../observe/message.ts";
 import { RequestConnection } from "../request-connection.ts";
 import type { Seats } from "./seats.ts";
 
@@ -48,9 +49,13 @@ export class Turnstile {
   private poll(): void {
     if (this.crowded) this.closeIdle();
     if (this.crowded) return;
-    this.stopPolling?.();
-    this.stopPolling = undefined;
-    this.listener.resume?.();
+    try {
+      this.listener.resume?.();
+      this.stopPolling?.();
+      this.stopPolling = undefined;
+    } catch (error) {
+      this.context.warnings.add("cannot take requests again, and will keep trying", { cause: messageOf(error) });
+    }
   }
 
   /** The oldest go first. The connection that a minion keeps is spared, since presence rests on it. */
