@@ -19,6 +19,8 @@ import { matrix } from "./fleet.ts";
 const FULL = process.env.BRINE_MATRIX === "full";
 /** A valve that is shut must not look like a dead link. */
 const PATIENT = { brine: { heartbeat_seconds: 600 } };
+/** A master that has just started may be slow to answer. A later try would show as a connection. */
+const SLOW_START = "cannot join a master";
 
 const cases = matrix<[Release, Transport]>({
   full: RELEASES.flatMap((release) => TRANSPORTS.map((transport): [Release, Transport] => [release, transport])),
@@ -39,6 +41,7 @@ for (const [release, transport] of cases) {
     const direct = brineMinion("direct", top, { ...PATIENT, master_port: requests.port, publish_port: publishes.port });
     const salt = (...args: string[]) => top.exec(["--out=json", ...args]);
     const connections = () => [requests, publishes].map(({ opened, closed }) => ({ opened, closed }));
+    const complaints = () => [relay, direct].flatMap(complaintsOf).filter(({ msg }) => !msg.startsWith(SLOW_START));
     let bus: EventReader;
     let before: ReturnType<typeof connections>;
 
@@ -68,7 +71,7 @@ for (const [release, transport] of cases) {
         .tagged(/^salt\/job\/\d+\/ret\/|^syndic\/relay\/\d+$/)
         .map(({ tag, data }) => JSON.stringify([tag, data.minions, data.return]));
       expect(said).toEqual([...new Set(said)]);
-      expect([relay, direct].flatMap(complaintsOf)).toEqual([]);
+      expect(complaints()).toEqual([]);
     });
 
     afterAll(() => {
