@@ -1,7 +1,10 @@
-import { expect, test } from "bun:test";
+import { expect, setDefaultTimeout, test } from "bun:test";
 import { randomBytes } from "node:crypto";
 import { CHUNK_BYTES } from "../../src/link/brine/sizes.ts";
 import { LARGE, linked } from "./linked.ts";
+
+// These encrypt many megabytes, which takes a loaded machine long.
+setDefaultTimeout(120_000);
 
 const TEXT = Buffer.from("File /etc/motd is in the correct state\n".repeat(5000));
 const ALWAYS = { offer: { zstd: "always" } } as const;

@@ -1,6 +1,9 @@
-import { expect, test } from "bun:test";
+import { expect, setDefaultTimeout, test } from "bun:test";
 import { rig } from "../flow/rig.ts";
 import { BEAT_MS, LARGE, linked, MEMORY } from "./linked.ts";
+
+// These encrypt many megabytes, which takes a loaded machine long.
+setDefaultTimeout(120_000);
 
 test("credit is spent by one lane alone, and comes back with the acknowledgement", async () => {
   const { below, above, carry } = linked();

@@ -1,7 +1,10 @@
-import { expect, test } from "bun:test";
+import { expect, setDefaultTimeout, test } from "bun:test";
 import { randomBytes } from "node:crypto";
 import { obstacleTo, SavedLink } from "../../src/link/brine/saved.ts";
 import { linked } from "./linked.ts";
+
+// These encrypt many megabytes, which takes a loaded machine long.
+setDefaultTimeout(120_000);
 
 const MESSAGES = { events: randomBytes(10), returns: randomBytes(200_000), backlog: randomBytes(1_500_000) };
 

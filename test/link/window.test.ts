@@ -1,10 +1,13 @@
 /** The link against a model of a slow path, on a clock of the test's. */
-import { expect, test } from "bun:test";
+import { expect, setDefaultTimeout, test } from "bun:test";
 import { randomBytes } from "node:crypto";
 import { Lender } from "../../src/link/brine/credit.ts";
 import { pack } from "../../src/wire/msgpack.ts";
 import { rig } from "../flow/rig.ts";
 import { BEAT_MS, linked, MEMORY } from "./linked.ts";
+
+// These encrypt many megabytes, which takes a loaded machine long.
+setDefaultTimeout(120_000);
 
 const STEP_MS = 5;
 const NOISE = randomBytes(128 * 1024);
