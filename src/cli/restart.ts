@@ -8,6 +8,7 @@ import { Connection } from "../flow/connection.ts";
 import { clock } from "../io/clock.ts";
 import { network } from "../io/network.ts";
 import { within } from "../io/timing.ts";
+import { messageOf } from "../observe/message.ts";
 import { takeWithLength, withLength } from "../wire/frames.ts";
 import { pack, unpack } from "../wire/msgpack.ts";
 import { checked } from "../wire/procedure.ts";
@@ -58,7 +59,7 @@ async function findDaemon(dir: string, named: string | undefined): Promise<Found
     } catch (error) {
       // Beside a master, that file may belong to a stock minion.
       if (found.length > 0) continue;
-      throw error;
+      throw new Error(`nothing was restarted, because of the config:\n${messageOf(error)}`);
     }
     const path = restartSocket(store, role);
     try {
@@ -78,6 +79,7 @@ async function findDaemon(dir: string, named: string | undefined): Promise<Found
 /** A missing file stands for Salt's default paths, where another folder's daemon may be. */
 function rolesConfiguredIn(dir: string): string[] {
   const has = (file: string): boolean => existsSync(join(dir, file)) || existsSync(join(dir, `${file}.d`));
+  if (!has("master") && !has("minion")) throw new Error(`${dir} has no master or minion file`);
   return ROLES.filter((role) => has(role === "minion" ? "minion" : "master"));
 }
 

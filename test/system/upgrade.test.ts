@@ -60,6 +60,7 @@ describeDaemons("brine restart, when another version is installed", () => {
 
   test.each([
     ["a worker that cannot load", "src/store/sqlite/worker.ts", /^/, 'throw new Error("no worker");', "no worker"],
+    ["a syntax error", "src/roles/master.ts", /^/, "let = = ;", "roles/master.ts:1: "],
     ["a program that does nothing", "src/main.ts", /.*/s, "", "it ended with 0 before it was ready"],
     ["an older store format", "src/store/sqlite/schema.ts", /STORE_FORMAT = .*/, "STORE_FORMAT = 1;", "a newer Brine"],
     ["an older handover", "src/flow/estate.ts", /ESTATE_VERSION = .*/, "ESTATE_VERSION = 0;", "reads up to 0"],
