@@ -1,5 +1,5 @@
 /** The runtime takes these options only from the environment, so a daemon starts itself again with them, at once. */
-import { checkReplaceable, executablePath, replaceProgram } from "../io/program.ts";
+import { bequestFile, checkReplaceable, executablePath, replaceProgram } from "../io/program.ts";
 
 const OPTIONS = {
   // Left alone, the heap grows to three times what is live before it is collected.
@@ -12,7 +12,6 @@ const MARK = "BRINE_RUNTIME";
 
 export function tuneRuntime(): void {
   const { env } = process;
-  // A restart in place inherits the options of the release before.
   const tuned = String(Bun.hash(JSON.stringify(OPTIONS)));
   if (env[MARK] === "own") return;
   if (env[MARK] !== tuned && canStartAgain()) replaceProgram(executablePath(), { ...OPTIONS, [MARK]: tuned });
@@ -21,6 +20,8 @@ export function tuneRuntime(): void {
 }
 
 function canStartAgain(): boolean {
+  // Bun has set close-on-exec on what was handed over, so a restart in place keeps the options of the release before.
+  if (bequestFile() !== undefined) return false;
   try {
     checkReplaceable();
     return true;

@@ -90,11 +90,17 @@ function cList(texts: string[]): Buffer {
   return list;
 }
 
+/** The descriptor of a bequest that is for this process, and has not been taken. */
+export function bequestFile(): number | undefined {
+  const [pid, file] = process.env[BEQUEST]?.split(":").map(Number) ?? [];
+  return pid === process.pid ? file : undefined;
+}
+
 /** What the program before this one left in the process, if there was one. */
 export function takeBequest(): Buffer | undefined {
-  const [pid, file] = process.env[BEQUEST]?.split(":").map(Number) ?? [];
+  const file = bequestFile();
   delete process.env[BEQUEST];
-  if (pid !== process.pid || file === undefined) return undefined;
+  if (file === undefined) return undefined;
   const bytes = Buffer.allocUnsafeSlow(fstatSync(file).size);
   for (let at = 0; at < bytes.length; ) at += readSync(file, bytes, at, bytes.length - at, at);
   closeSync(file);
