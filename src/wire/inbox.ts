@@ -31,7 +31,7 @@ export class Inbox {
       // Growing by half keeps the copying linear for a message of any size.
       this.spare = length >> 1;
       // Copying most of a 50 MB message once more would stall the loop for 40 ms.
-      if (length > LEAP_FROM_BYTES && this.awaited > length) {
+      if (length > LEAP_FROM_BYTES && this.awaited > length + this.spare) {
         this.spare = Math.min(LEAP * length, this.awaited + TRAILER_BYTES) - length;
       }
       const grown = Buffer.allocUnsafeSlow(length + this.spare);

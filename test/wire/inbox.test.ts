@@ -41,3 +41,14 @@ test("a trickled message is moved only a few times, and its memory is given back
   inbox.take(0, 1_000_000);
   expect(inbox.held).toBe(0);
 });
+
+test("a large message whose end is announced value by value is also moved only a few times", () => {
+  const inbox = new Inbox();
+  const allocations = new Set<ArrayBufferLike>();
+  for (let count = 1; count <= 400; count++) {
+    inbox.awaited = count * 10_000 + 100;
+    inbox.push(Buffer.alloc(10_000));
+    allocations.add(inbox.bytes.buffer);
+  }
+  expect(allocations.size).toBeLessThan(30);
+});
