@@ -6,6 +6,8 @@ import { type Packable, Writer } from "./writer.ts";
 
 /** Salt's messages have a few dozen fields, and users' events rarely more. Larger maps are walked with `entriesOf`. */
 const FIELDS_MAX = 65_536;
+/** A search for each key is quickest for a few, but took tens of seconds for 60,000. */
+const SEARCHED_KEYS_MAX = 16;
 
 const head = newHead();
 
@@ -184,10 +186,21 @@ export class Fields {
 
   /** Of every field with one of the keys, in order. */
   private placesOf(keys: readonly string[], moreKeys: readonly string[] = []): number[] {
+    if (keys.length + moreKeys.length > SEARCHED_KEYS_MAX) return this.placesAmong([...keys, ...moreKeys]);
     const found: number[] = [];
     for (const key of keys) this.findAll(key, found);
     for (const key of moreKeys) this.findAll(key, found);
     return found.sort((a, b) => a - b);
+  }
+
+  private placesAmong(keys: readonly string[]): number[] {
+    const wanted = new Set(keys.map(spelling));
+    const found: number[] = [];
+    for (let place = 0; place < this.places.length - 1; place += 3) {
+      const [size, end] = [this.at(place + 1), this.at(place + 2)];
+      if (size >= 0 && wanted.has(this.packed.toString("latin1", end - size, end))) found.push(place);
+    }
+    return found;
   }
 
   private at(place: number): number {

@@ -20,8 +20,8 @@ function eventsIn(bytes: Buffer): [tag: string, data: Record<string, unknown>][]
   return events;
 }
 
-function openBus(eventBytesMax = 1e6) {
-  const { accept, clock, context, quotas } = rig();
+function openBus(eventBytesMax = 1e6, memory?: number) {
+  const { accept, clock, context, quotas } = rig(memory);
   const bus = new Bus(context, eventBytesMax);
   function read(room?: number) {
     const { pipe, connection } = accept(undefined, room);
@@ -76,6 +76,16 @@ test("an event that is too large loses its largest fields, and no more than it m
     ["large", { small, large: "VALUE_TRIMMED", larger: "VALUE_TRIMMED", id: "web", _stamp }],
   ]);
 });
+
+test("an event may lose tens of thousands of fields", () => {
+  const { accept, bus, clock } = openBus(1000, 1e8);
+  const { pipe, connection } = accept();
+  bus.addReader(connection, ({ frame, dataAt }) => frame.subarray(dataAt));
+  const filled = (value: string) => Object.fromEntries(Array.from({ length: 60_000 }, (_, at) => [`key${at}`, value]));
+  bus.fire("wide", pack(filled("x".repeat(20))));
+  clock.turns();
+  expect(unpack(pipe.written)).toEqual({ ...filled("VALUE_TRIMMED"), _stamp });
+}, 15_000);
 
 test.each([
   ["fire", "announce", "events"],

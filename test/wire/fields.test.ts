@@ -126,3 +126,11 @@ describe("walking", () => {
     expectRefusal(() => [...entriesOf(hex("df ffffffff 01 02"), "the batch")], "cut short");
   });
 });
+
+test("many keys drop the same fields as a few do", () => {
+  const kept: [string, Buffer] = ["kept", hex("02")];
+  const fields = read(smallMap(["wéb", hex("01")], kept, ["", hex("03")], ["wéb", hex("04")]));
+  const absent = Array.from({ length: 100 }, (_, index) => `absent${index}`);
+  for (const more of [[], absent])
+    expect(fields.rewrite(["wéb", "", "wéb", ...more])).toEqual(read(smallMap(kept)).rewrite([]));
+});
