@@ -70,6 +70,12 @@ export class Quota {
     }
   }
 
+  /** Like `during`, once there is room. The room is taken in the very wake, or those woken next would have it. */
+  async inTurn<Result>(bytes: number, work: () => Result): Promise<Awaited<Result>> {
+    if (bytes === 0 || !this.full) return await this.during(bytes, work);
+    return await new Promise((resolve) => this.whenRoom(() => resolve(this.during(bytes, work))));
+  }
+
   whenRoom(wake: () => void): void {
     this.waiting.push(wake);
   }

@@ -5,7 +5,7 @@ import type { BrinePeer, PeerHandlers } from "../link/down/brine-peers.ts";
 import { decodeForecast } from "../link/forecast.ts";
 import { decodeForwarded, type ForwardedEvent } from "../link/upward.ts";
 import type { Numbered } from "../store/store.ts";
-import { expand, expandedSize, isCompact } from "../wire/compact.ts";
+import { expand, expansionOf } from "../wire/compact.ts";
 import { Fields } from "../wire/fields.ts";
 import { checkId, checkJid } from "../wire/names.ts";
 import { PeerError } from "../wire/peer-error.ts";
@@ -30,16 +30,12 @@ export function linkIntake(context: Context, { results, events, fromBelow }: Int
       add: (all: Entry[]) => unknown,
     ) {
       const refused: number[] = [];
-      for (let next = 0; next < items.length; ) {
-        while (quota.full) await new Promise<void>((wake) => quota.whenRoom(wake));
+      function readAll(batch: UpwardItem[]): Entry[] {
         const entries: Entry[] = [];
-        let expandedBytes = 0;
-        while (next < items.length && expandedBytes < EXPANDED_BYTES_PER_COMMIT) {
-          const item = items[next++] as UpwardItem;
+        for (const item of batch) {
           const [seq, , , body] = item;
           try {
             if (!body) throw new PeerError("it is larger than brine.memory allows");
-            if (isCompact(body)) expandedBytes += expandedSize(body);
             const entry = read(peer, item, body);
             entry.position = { cursor, seq };
             entries.push(entry);
@@ -49,7 +45,16 @@ export function linkIntake(context: Context, { results, events, fromBelow }: Int
             refused.push(seq);
           }
         }
-        await quota.during(expandedBytes, () => add(entries));
+        return entries;
+      }
+      for (let next = 0; next < items.length; ) {
+        const first = next;
+        let expandedBytes = 0;
+        while (next < items.length && expandedBytes < EXPANDED_BYTES_PER_COMMIT) {
+          const [, , , body] = items[next++] as UpwardItem;
+          if (body) expandedBytes += expansionOf(body);
+        }
+        await quota.inTurn(expandedBytes, () => add(readAll(items.slice(first, next))));
       }
       return refused;
     }

@@ -23,13 +23,24 @@ export function compact(body: Buffer): Buffer {
   return compressed.length < 0.75 * body.length ? compressed : body;
 }
 
-/** Of a body in either form. It is read from the head of a single-segment frame, the only kind that `compact` makes. */
-export function expandedSize(body: Uint8Array): number {
-  if (!isCompact(body)) return body.length;
+/** It is read from the head of a single-segment frame, the only kind that `compact` makes. */
+function declaredSize(body: Uint8Array): number {
   const view = viewOf(body);
   const descriptor = view.getUint8(4);
-  const size = descriptor === 0x60 ? 256 + view.getUint16(5, true) : descriptor === 0xa0 && view.getUint32(5, true);
+  if (descriptor === 0x60) return 256 + view.getUint16(5, true);
+  return descriptor === 0xa0 ? view.getUint32(5, true) : 0;
+}
+
+/** The most that `expand` will allocate. It never throws. */
+export const expansionOf = (body: Uint8Array): number =>
+  isCompact(body) ? Math.min(declaredSize(body), BYTES.max) : 0;
+
+/** Of a body in either form. */
+export function expandedSize(body: Uint8Array): number {
+  if (!isCompact(body)) return body.length;
+  const size = declaredSize(body);
   if (!size || size > BYTES.max) throw new PeerError(`a compressed return is not one of up to ${BYTES.max} bytes`);
+  if (body.length >= size) throw new PeerError("a compressed return is no smaller than what it holds");
   return size;
 }
 

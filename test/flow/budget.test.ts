@@ -39,3 +39,17 @@ test("those waiting are woken once, when there is room, and may wait again", () 
   quota.give(1);
   expect(woken).toEqual(["first", "second", "again"]);
 });
+
+test("work gets its turn among readers that take all room at once, and work of no size does not wait", async () => {
+  const quota = new Quota("requests", 100);
+  const read = (): void => {
+    quota.take(200);
+    quota.whenRoom(read);
+  };
+  read();
+  const waiting = quota.inTurn(50, () => quota.bytes);
+  expect(await quota.inTurn(0, () => "at once")).toBe("at once");
+  quota.give(200);
+  quota.give(200);
+  expect([await waiting, quota.bytes]).toEqual([50, 200]);
+});

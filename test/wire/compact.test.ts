@@ -27,3 +27,8 @@ test("a frame that is too large, cut short or followed by more never gives more 
   expect(() => expand(whole.subarray(0, -3))).toThrow(PeerError);
   expect(() => expand(Buffer.concat([whole, Bun.zstdCompressSync(text(5_000_000))]))).toThrow(PeerError);
 });
+
+test("a frame that is padded to the size that it declares is refused", () => {
+  const padded = Buffer.concat([compact(text(46_000))], 46_000);
+  for (const read of [expandedSize, expand]) expect(() => read(padded)).toThrow("no smaller than what it holds");
+});
