@@ -111,6 +111,8 @@ export interface OutboxItem<Body = Buffer> {
   /** On the first item in a page of a job that the upstream did not send. */
   load: Buffer | null;
   refusals: number;
+  /** On the last of a page that was ended early, before a large item. */
+  more?: true;
 }
 
 export interface StoredReturn<Body = Buffer> {
@@ -127,6 +129,12 @@ export interface PageLimits {
 /** Whether a page of publishes may have ended before the log did. */
 export const isFullPage = (page: Publish[], { items, bytes }: PageLimits): boolean =>
   page.length >= items || page.reduce((sum, { load, plan }) => sum + load.length + (plan?.length ?? 0), 0) >= bytes;
+
+/** Whether the page may have ended before its lane did. The store counts a little for each item, so this errs to yes. */
+export function mayBeFull(page: OutboxItem[], limits: PageLimits): boolean {
+  const bytes = page.reduce((sum, { body, load }) => sum + body.length + (load?.length ?? 0) + 100, 0);
+  return page.length >= limits.items || bytes >= limits.bytes / 2 || page.at(-1)?.more === true;
+}
 
 export interface Progress<Body = Buffer> {
   returns: StoredReturn<Body>[];

@@ -4,7 +4,7 @@ import { z } from "zod";
 import type { Connection } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Pump } from "../../flow/pump.ts";
-import { LANES, type Lane, type OutboxItem } from "../../store/store.ts";
+import { LANES, type Lane, mayBeFull, type OutboxItem } from "../../store/store.ts";
 import type { Cipher } from "../../wire/cipher.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import { newCiphers } from "../brine/frame-cipher.ts";
@@ -29,12 +29,6 @@ const SavedUpstream = z.object({ link: SavedLink, lanes: z.record(z.enum(LANES),
 type Positions = z.infer<typeof SavedUpstream>["lanes"];
 
 const kindFor = ({ name }: Outbox): string => `link to ${name}, 1`;
-
-/** The store counts a little for each item beside its size, so this errs towards yes. */
-function mayBeFull(page: OutboxItem[]): boolean {
-  const bytes = page.reduce((sum, { body, load }) => sum + body.length + (load?.length ?? 0) + 100, 0);
-  return page.length >= PAGE.items || bytes >= PAGE.bytes / 2;
-}
 
 export interface Handshake {
   connection: Connection;
@@ -173,7 +167,7 @@ export class BrineUpstream implements Upstream {
       const page = summarize(items);
       // If the credit has shrunk meanwhile, the page does not go, and the next step finds that out.
       more = true;
-      const full = mayBeFull(items);
+      const full = mayBeFull(items, PAGE);
       const sent = (): void => {
         sender.sent = page.through;
         sender.inFlight.push(page);

@@ -1,5 +1,5 @@
 /** Empties an outbox into a stock master, one request at a time: that is the pace it can take. */
-import type { Lane, OutboxItem } from "../../store/store.ts";
+import { type Lane, mayBeFull, type OutboxItem } from "../../store/store.ts";
 import type { Fields } from "../../wire/fields.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import type { Errand } from "./errand.ts";
@@ -55,7 +55,7 @@ export class StockSender {
     for (const lane of this.backlogFirst ? (["backlog", "returns"] as const) : (["returns", "backlog"] as const)) {
       const returns = await outbox.read(lane, PAGE);
       if (returns.length > 0) await this.sendReturns(lane, returns);
-      if (!isFull(returns)) this.emptied[lane] = mark;
+      if (!mayBeFull(returns, PAGE)) this.emptied[lane] = mark;
       spokesman?.delivered(Math.min(this.emptied.returns, this.emptied.backlog));
       if (returns.length > 0) return true;
     }
@@ -132,10 +132,4 @@ export class StockSender {
     }
     return !load || this.send(load, { lane, ...summarize(items) });
   }
-}
-
-/** Whether the page may have ended before its lane did. The store counts a little for each row, so this errs to yes. */
-function isFull(page: OutboxItem[]): boolean {
-  const bytes = page.reduce((sum, { body, load }) => sum + body.length + (load?.length ?? 0), 0);
-  return page.length >= PAGE.items || bytes >= PAGE.bytes / 2;
 }

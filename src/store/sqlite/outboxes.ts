@@ -1,4 +1,5 @@
 /** What each upstream is owed, and how full that makes it. */
+import { LARGE_BYTES } from "../../wire/parts.ts";
 import { LANES, type Lane, type OutboxItem, type PageLimits, type StoreOptions, type Usage } from "../store.ts";
 import { type Ledger, pageEnd } from "./ledger.ts";
 import type { StoredBody } from "./parts.ts";
@@ -17,6 +18,8 @@ const ADMITTED_BELOW = {
 
 const ROW_BYTES = 100;
 const STANDSTILL_MS = 1000;
+/** A large return can itself stall the link for a second or two, and the wait behind it is long. */
+const STANDSTILL_BEHIND_LARGE_MS = 5000;
 /** The rest goes by `backlog`, so that a small job's returns wait behind neither a large job nor a large return. */
 const PROMPT_BYTES_PER_JOB = 128 * 1024;
 const TALLIED_JOBS_MAX = 1000;
@@ -31,6 +34,8 @@ interface Totals {
   backlogFrom: number;
   /** Whether the `returns` lane has stood still since then. */
   stoodStill: boolean;
+  /** Whether a large return has gone into `backlog` since then. */
+  tookLarge: boolean;
 }
 
 const noTotals = (): Totals => ({
@@ -39,6 +44,7 @@ const noTotals = (): Totals => ({
   movedAt: 0,
   backlogFrom: 0,
   stoodStill: false,
+  tookLarge: false,
 });
 
 /** Worked out from the tables, and kept in memory because every return consults it. */
@@ -113,14 +119,17 @@ export class Outboxes {
   ): void {
     const totals = this.totalsOf(upstream);
     if (totals.items.returns === 0) totals.movedAt = this.ledger.now;
-    const moving = this.ledger.now - totals.movedAt < STANDSTILL_MS;
+    const large = bytes > LARGE_BYTES;
+    const behindLarge = large || (totals.items.backlog > 0 && totals.tookLarge);
+    const moving = this.ledger.now - totals.movedAt < (behindLarge ? STANDSTILL_BEHIND_LARGE_MS : STANDSTILL_MS);
     // A job that was sent after the backlog began has a caller waiting, however slow the link is.
     const overtakes = totals.items.backlog > 0 && job > totals.backlogFrom && askers.includes(upstream);
     const bulky = this.tally(upstream, job, bytes) > PROMPT_BYTES_PER_JOB;
     // The backlog of an outage may take far longer than any job's bulk.
-    const prompt = bulky ? overtakes && totals.stoodStill : moving || overtakes;
+    const prompt = bulky ? overtakes && totals.stoodStill && !large : moving || overtakes;
     this.insert(upstream, prompt ? "returns" : "backlog", bytes, job, ret, null);
     if (!prompt && !moving) totals.stoodStill = true;
+    if (large) totals.tookLarge = true;
   }
 
   addMessage(upstream: number, lane: "control" | "events", job: number | null, body: Uint8Array): void {
@@ -133,12 +142,13 @@ export class Outboxes {
     const upstream = this.idOf(name);
     if (this.totalsOf(upstream).items[lane] === 0) return [];
     const where = [upstream, LANE_NUMBERS[lane], after];
+    const end = this.endOfPage(upstream, lane, after, limits);
     const rows = ledger.rows<{ seq: number; job: number | null; minion: string; body: StoredBody; refusals: number }>(
       `SELECT o.seq, o.job, r.minion, coalesce(o.body, r.body) AS body, o.refusals
        FROM outbox o LEFT JOIN returns r ON r.seq = o.ret
        WHERE o.upstream = ? AND o.lane = ? AND o.seq > ? AND o.seq <= ? ORDER BY o.seq`,
       ...where,
-      this.lastOfPage(upstream, lane, after, limits),
+      end.seq,
     );
 
     const jids = new Map<number | null, string | null>([[null, null]]);
@@ -151,6 +161,7 @@ export class Outboxes {
       loadBytes += route?.load?.length ?? 0;
       if (loadBytes >= limits.bytes) break;
     }
+    if (end.beforeLarge) (page.at(-1) as OutboxItem<StoredBody>).more = true;
     return page;
   }
 
@@ -235,12 +246,20 @@ export class Outboxes {
   }
 
   /** An outbox that keeps up fits one page, and then no size need be read. */
-  private lastOfPage(upstream: number, lane: Lane, after: number, limits: PageLimits): number {
+  private endOfPage(
+    upstream: number,
+    lane: Lane,
+    after: number,
+    limits: PageLimits,
+  ): { seq: number; beforeLarge?: true } {
     const { bytes, items } = this.totalsOf(upstream);
-    if (bytes <= limits.bytes && items[lane] <= limits.items) return this.ledger.lastSeq;
+    if (bytes <= limits.bytes && items[lane] <= limits.items) return { seq: this.ledger.lastSeq };
     const sql = "SELECT seq, bytes FROM outbox WHERE upstream = ? AND lane = ? AND seq > ? ORDER BY seq LIMIT ?";
     const sizes = this.ledger.sizes<{ seq: number; bytes: number }>(sql, limits, upstream, LANE_NUMBERS[lane], after);
-    return pageEnd(sizes, limits)?.seq ?? after;
+    const last = pageEnd(sizes, limits);
+    // A page arrives whole, so what shared one with a large item would wait for it.
+    const previous = last && last.bytes > LARGE_BYTES ? sizes[sizes.indexOf(last) - 1] : undefined;
+    return previous ? { seq: previous.seq, beforeLarge: true } : { seq: last?.seq ?? after };
   }
 
   /** An item from format 1 has no age. */
@@ -309,6 +328,7 @@ export class Outboxes {
     if (queue === "backlog" && totals.items.backlog === 0) {
       totals.backlogFrom = this.ledger.lastSeq;
       totals.stoodStill = false;
+      totals.tookLarge = false;
     }
     totals.items[queue] += items;
     if (queue !== "aside") totals.bytes += bytes;

@@ -1,10 +1,23 @@
 import { expect, test } from "bun:test";
+import { mayBeFull } from "../../../src/store/store.ts";
+import { LARGE_BYTES } from "../../../src/wire/parts.ts";
 import { ALL, answer, answers, asked, at, bytes, deliver, job, minions, outboxOf, owed } from "../samples.ts";
 import type { NewSite } from "../site.ts";
 
 const EMPTY = { control: 0, returns: 0, backlog: 0, events: 0, aside: 0 };
+const large = (jid: string) => answer(jid, "large", { body: Buffer.alloc(LARGE_BYTES + 1) });
 
 export function outboxCases(newSite: NewSite): void {
+  async function withNewJobAfterOutage() {
+    const site = newSite();
+    const store = await site.open();
+    await store.addReturns([answer("old", "before")]);
+    site.nowMs += 5000;
+    await store.addReturns([answer("old", "during")]);
+    await store.addPublish(asked("new"));
+    return store;
+  }
+
   test("an item stays until it is settled, and settling touches one lane up to one number", async () => {
     const store = await newSite().open();
     await store.addEvents([{ body: bytes("event") }]);
@@ -86,14 +99,33 @@ export function outboxCases(newSite: NewSite): void {
   });
 
   test("the whole of a new job passes the backlog of an outage", async () => {
-    const site = newSite();
-    const store = await site.open();
-    await store.addReturns([answer("old", "before")]);
-    site.nowMs += 5000;
-    await store.addReturns([answer("old", "during")]);
-    await store.addPublish(asked("new"));
+    const store = await withNewJobAfterOutage();
     await store.addReturns(answers("new", 5, 50_000));
     expect(await owed(store, "backlog")).toEqual(["during did old"]);
+  });
+
+  test("a large return never passes the backlog, and shares its page with nothing before it", async () => {
+    const store = await withNewJobAfterOutage();
+    await store.addReturns([large("new")]);
+    expect(await owed(store)).toEqual(["before did old"]);
+    const limits = { items: 100, bytes: 100_000 };
+    const page = await store.readOutbox("top", "backlog", 0, limits);
+    expect([minions(page), mayBeFull(page, limits)]).toEqual([["during"], true]);
+    expect(minions(await store.readOutbox("top", "backlog", page[0]?.seq ?? 0, limits))).toEqual(["large"]);
+  });
+
+  test("a short stall puts no small return behind a large one, but an outage does", async () => {
+    const site = newSite();
+    const store = await site.open();
+    await store.addReturns([answer("small", "before")]);
+    await store.addReturns([large("big")]);
+    site.nowMs += 2000;
+    await store.addReturns([answer("small", "stall")]);
+    site.nowMs += 5000;
+    await store.addReturns([answer("small", "outage")]);
+    await store.addPublish(asked("new"));
+    await store.addReturns([answer("new", "web")]);
+    expect(await owed(store)).toEqual(["before did small", "stall did small", "web did new"]);
   });
 
   test("a lane that is slow but moving needs no backlog", async () => {
