@@ -5,13 +5,16 @@ import { brineMaster } from "../support/brine-hosts.ts";
 import { untilStatus, untilStored } from "../support/control.ts";
 import { describeDaemons } from "../support/suite.ts";
 
-describeDaemons("a return that takes most of the queue of requests", () => {
-  test("does not fill it, which would stop the reading of everyone else's, and gives its room back", async () => {
+describeDaemons("returns that each take most of the queue of requests", () => {
+  test("do not fill it, which would stop the reading of everyone else's, and give their room back", async () => {
     const master = await brineMaster({ brine: { memory: "64MiB" } }).start();
-    using swarm = await Swarm.start({ port: master.retPort, minions: 1, replySeconds: [120, 120] });
-    const [jid, text] = ["1".repeat(20), largeText("any", 6_000_000)];
-    expect(await swarm.minions[0]?.send([{ cmd: "_return", jid, fun: "file.read", return: text }])).toBe(true);
-    expect((await untilStored(master, jid, swarm.ids))["swarm-0"] === text).toBe(true);
+    using swarm = await Swarm.start({ port: master.retPort, minions: 2, replySeconds: [120, 120] });
+    const [jid, text] = ["1".repeat(20), largeText("any", 4_500_000)];
+    const sending = swarm.minions.map((minion) =>
+      minion.send([{ cmd: "_return", jid, fun: "file.read", return: text }]),
+    );
+    expect(await Promise.all(sending)).toEqual([true, true]);
+    expect(Object.values(await untilStored(master, jid, swarm.ids)).map((each) => each === text)).toEqual([true, true]);
 
     const { queues } = await untilStatus(master, "empty queues", ({ queues: { requests, connections } }) => {
       return requests?.bytes === 0 && Number(connections?.bytes) < 100_000;

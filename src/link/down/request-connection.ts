@@ -20,6 +20,8 @@ export interface Line {
   readonly connection: Connection;
   /** The request's bytes are not needed again. If a restart cuts it short, its sender must try again. */
   letGo(body: Buffer): void;
+  /** Call while the connection is open. */
+  untilClosed(): Promise<void>;
 }
 
 export interface Requests {
@@ -38,6 +40,7 @@ export class RequestConnection implements Protocol, Pinged, Line {
   /** Requests without a reply yet. After a restart in place, the next program serves them again. */
   private readonly owed: Message[] = [];
   private heard = true;
+  private closing: PromiseWithResolvers<void> | undefined;
 
   constructor(
     private readonly context: Context,
@@ -99,10 +102,18 @@ export class RequestConnection implements Protocol, Pinged, Line {
 
   closed(reason: string): void {
     this.peer?.sender.ended(reason);
+    this.closing?.resolve();
+  }
+
+  untilClosed(): Promise<void> {
+    this.closing ??= Promise.withResolvers();
+    return this.closing.promise;
   }
 
   save(): Saved {
-    const { peer, owed } = this;
+    const { peer } = this;
+    // The state is packed later. By then a request may have ended here, with a reply that can no longer be sent.
+    const owed = this.owed.map(({ route, body }) => ({ route, body }));
     return { kind: KIND, state: { peer: peer && { codec: peer.codec.save(), sender: peer.sender.save() }, owed } };
   }
 

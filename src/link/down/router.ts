@@ -3,6 +3,7 @@ import { ENTRY_BYTES } from "../../flow/budget.ts";
 import type { Connection } from "../../flow/connection.ts";
 import type { Context } from "../../flow/context.ts";
 import { runSliced } from "../../flow/sliced.ts";
+import { Turns } from "../../flow/turns.ts";
 import type { Cipher } from "../../wire/cipher.ts";
 import { Fields } from "../../wire/fields.ts";
 import { pack, packBytes } from "../../wire/msgpack.ts";
@@ -57,12 +58,16 @@ function sealing(cipher: Cipher, nonce: string | undefined, reply: Reply): Reply
 
 export class Router implements Requests {
   readonly inFlight = { count: 0 };
+  /** Two large requests at once could fill the queue of requests. */
+  private readonly largeTurns: Turns;
 
   constructor(
     private readonly context: Context,
     private readonly parts: { sessions: Sessions; signIns: SignIns; peers: BrinePeers },
     private readonly commands: Commands,
-  ) {}
+  ) {
+    this.largeTurns = new Turns(context.budget.quotas.requests.bytesMax / 2);
+  }
 
   serve(body: Buffer, line: Line, sender: Sender, reply: Reply): Promise<void> | undefined {
     const { connection } = line;
@@ -71,26 +76,37 @@ export class Router implements Requests {
     const sealed = envelope.needBytes("load");
     const { sessions } = this.parts;
     const request = { envelope, line, connection, sender, reply };
-    const found = this.versionOf(envelope, connection) ? sessions.find(envelope.needText("id")) : undefined;
-    if (isLarge(envelope)) return this.serveLarge(request, found, sealed);
+    if (isLarge(envelope)) return this.serveLarge(request, sealed);
+    const found = this.sessionOf(request);
     if (!(found instanceof Promise)) return this.serveSealed(request, found && sessions.open(found, sealed));
     return this.context.budget.quotas.requests
       .during(heldBytes(envelope), () => found)
       .then((session) => this.serveSealed(request, session && sessions.open(session, sealed)));
   }
 
-  private async serveLarge(request: Request, found: ReturnType<Sessions["find"]>, sealed: Buffer): Promise<void> {
+  private sessionOf({ envelope, connection }: Request): ReturnType<Sessions["find"]> | undefined {
+    return this.versionOf(envelope, connection) ? this.parts.sessions.find(envelope.needText("id")) : undefined;
+  }
+
+  private async serveLarge(request: Request, sealed: Buffer): Promise<void> {
     const { io, budget } = this.context;
-    const opened = await budget.quotas.requests.during(heldBytes(request.envelope), async () => {
-      const session = await found;
-      return session && runSliced(io.clock, this.parts.sessions.openInSlices(session, sealed));
-    });
-    // No sooner, or the inbox would not yet have given these bytes back.
-    request.connection.hold(sealed.length);
+    const { envelope, line, connection } = request;
+    const turn = this.largeTurns.request(heldBytes(envelope));
+    // The inbox gives these bytes back only when the read is over.
+    await Promise.resolve();
+    connection.hold(sealed.length);
     try {
+      // Nothing counts the bytes of a closed connection, so they may not wait.
+      if (turn.waiting && connection.open) await Promise.race([turn.granted, line.untilClosed()]);
+      if (turn.waiting) return;
+      const opened = await budget.quotas.requests.during(heldBytes(envelope), async () => {
+        const session = await this.sessionOf(request);
+        return session && runSliced(io.clock, this.parts.sessions.openInSlices(session, sealed));
+      });
       await this.serveSealed(request, opened);
     } finally {
-      request.connection.hold(-sealed.length);
+      connection.hold(-sealed.length);
+      turn.end();
     }
   }
 
