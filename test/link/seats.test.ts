@@ -74,6 +74,15 @@ test("two Brine peers take one seat", async () => {
   expect(await signIn("d")).toBe(false);
 });
 
+test("a Brine peer that skips the sign-in needs a seat too, unless it has one", async () => {
+  const { seen, seats, signIn } = rig(98);
+  seen.set("linked", { state: "up", since: 0 });
+  seen.set("silent", { state: "unknown", since: undefined });
+  await signIn("signed");
+  const admitted = ["last", "late", "silent", "signed", "linked", "relay"].filter((id) => seats.admitsPeer(id, id));
+  expect(admitted).toEqual(["last", "signed", "linked", "relay"]);
+});
+
 test("spare seats go to salt-call, relays and minions that have just left, until they run out", async () => {
   const { clock, seen, signIn, subscribe } = rig(100);
   seen.set("gone", { state: "down", since: clock.now() - 30_000 });

@@ -14,11 +14,13 @@ import { Link, type LinkSetup } from "../brine/link.ts";
 import { Offer, parse, type UpwardItem, type Welcome } from "../brine/messages.ts";
 import { obstacleTo, SavedLink } from "../brine/saved.ts";
 import { readUpwardItems } from "../brine/upward-items.ts";
+import { addressOf } from "./attendance.ts";
+import type { Seats } from "./capacity/seats.ts";
 import type { KeyAuthority } from "./key-authority.ts";
 import type { Opened } from "./sessions.ts";
 
 const NOT_APPROVED = "its key is not approved as a relay";
-
+const NO_ROOM = "the master is at its limit on open files";
 const KEY_REMOVED = "its key was removed";
 const KIND = "link from below, 1";
 
@@ -71,7 +73,7 @@ export class BrinePeers {
 
   constructor(
     private readonly context: Context,
-    private readonly parts: { store: Store; keys: KeyAuthority; brine: BrineSettings },
+    private readonly parts: { store: Store; keys: KeyAuthority; seats: Seats; brine: BrineSettings },
     private readonly handlers: PeerHandlers,
   ) {
     this.lender = new Lender(context);
@@ -86,10 +88,10 @@ export class BrinePeers {
   /** Answers an offer. The peer counts as here only after its first frame, which a replayed offer cannot make. */
   async welcome({ session, cipher, load }: Opened, connection: Connection, reply: (packed: Buffer) => void) {
     const offer = parse(Offer, load.needRaw("brine"), "a Brine peer's offer");
-    if (offer.relay && !this.handlers.mayRelay(session.id)) {
-      // Version 1 would take the refusal for a malformed welcome.
-      return offer.version < 2 ? connection.close(NOT_APPROVED) : reply(pack({ refusal: NOT_APPROVED }));
-    }
+    // Version 1 would take a refusal for a malformed welcome.
+    const refuse = (refusal: string) => (offer.version < 2 ? connection.close(refusal) : reply(pack({ refusal })));
+    if (offer.relay && !this.handlers.mayRelay(session.id)) return refuse(NOT_APPROVED);
+    if (!this.parts.seats.admitsPeer(session.id, addressOf(connection))) return refuse(NO_ROOM);
     const last_publish = await this.parts.store.lastPublish();
     const welcome: Welcome = { ...this.greeting(), last_publish };
     reply(pack(welcome));

@@ -71,7 +71,7 @@ export class Downlink {
       publishPort,
       judged: hooks.judged,
     });
-    this.peers = new BrinePeers(context, { store, keys, brine }, hooks);
+    this.peers = new BrinePeers(context, { store, keys, seats, brine }, hooks);
     this.subscribers = new Subscribers(context, { ...this.watching, identify: (sealed) => this.identify(sealed) });
     this.rotation = new Rotation(context, secrets, this.signIns, (sessionsToo) => {
       if (sessionsToo) this.sessions.forgetAll();

@@ -202,7 +202,8 @@ export class Uplink {
     this.lastMasterWasBrine = kindOf(answer.reply) === "map";
     if (this.lastMasterWasBrine) {
       if (new Fields(answer.reply, "a master's welcome").has("refusal")) {
-        throw new Error(`the master refuses this relay: ${parse(Refusal, answer.reply, "a refusal").refusal}`);
+        const { refusal } = parse(Refusal, answer.reply, "a refusal");
+        throw new Error(`the master refuses this ${relay ? "relay" : "minion"}: ${refusal}`);
       }
       const welcome = parse(Welcome, answer.reply, "a master's welcome");
       const handshake = { connection: client.connection, session: answer.session, offer, welcome };

@@ -1,6 +1,7 @@
 /**
  * Which minions a master takes on, so that it never runs out of files. A newcomer is turned away at its sign-in,
- * before it costs a disk or RSA anything. A minion that needs no sign-in is turned away as it subscribes.
+ * before it costs a disk or RSA anything. A minion that needs no sign-in is turned away as it subscribes, or
+ * as it offers a Brine link.
  */
 import type { Connection } from "../../../flow/connection.ts";
 import type { Context } from "../../../flow/context.ts";
@@ -100,19 +101,33 @@ export class Seats {
     return true;
   }
 
+  /** For a Brine peer's offer, which needs no sign-in before it. */
+  admitsPeer(id: string, address: string): boolean {
+    const seat = this.seatFor(id);
+    if (seat === "new") this.promised.add(id);
+    if (!seat) this.warn(FULL, { id, peer: address });
+    return seat !== undefined;
+  }
+
   /** In stock minions, of which a Brine peer is half. */
   private get taken(): number {
     return this.parts.subscriptions() + Math.ceil(this.parts.links() / 2);
   }
 
-  private standingOf(id: string, address: string): Standing {
-    const { presence, keys, relays } = this.parts;
+  private seatFor(id: string): "seated" | "new" | undefined {
+    const { presence, relays } = this.parts;
     if (this.isUp(id) || this.promised.has(id)) return "seated";
     if (this.hasRoom(0)) return "new";
-    const { state, since = Number.NEGATIVE_INFINITY } = presence.ofMinion(id);
+    const { since = Number.NEGATIVE_INFINITY } = presence.ofMinion(id);
     const justLeft = this.context.io.clock.now() - since < GRACE_MS;
-    if ((justLeft || relays.has(id)) && this.hasRoom(this.shares.spareSeats)) return "new";
-    const doubted = state === "unknown" && !presence.warming && keys.has(id);
+    return (justLeft || relays.has(id)) && this.hasRoom(this.shares.spareSeats) ? "new" : undefined;
+  }
+
+  private standingOf(id: string, address: string): Standing {
+    const { presence, keys } = this.parts;
+    const seat = this.seatFor(id);
+    if (seat) return seat;
+    const doubted = presence.ofMinion(id).state === "unknown" && !presence.warming && keys.has(id);
     return doubted || this.subscribedFrom.take(address) ? "perhaps seated" : "no room";
   }
 
