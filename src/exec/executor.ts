@@ -15,6 +15,7 @@ import { RunningJob, SavedJob } from "./running-job.ts";
 
 const PAGE = { items: 100, bytes: 1024 * 1024 };
 const RETRY_MS = 500;
+const ENDING = { pollMs: 10, msMax: 5000 };
 /** A return carries these from its job. */
 const ECHOED = { fun: "fun", fun_args: "arg", user: "user", master_id: "master_id", metadata: "metadata" };
 
@@ -43,7 +44,7 @@ export class Executor {
       const state: z.infer<typeof HandedOver> = { store: store.id, started: this.started, jobs };
       return { state, descriptors: jobs.flatMap(({ command }) => command?.descriptor ?? []) };
     });
-    handover.whenAbandoned(() => this.stopping.abort());
+    handover.whenAbandoned(() => this.endCommands());
     starting.wake();
   }
 
@@ -60,6 +61,14 @@ export class Executor {
     if (!isTargeted(job.load, this.minion)) return true;
     // However often it comes, and with whatever targets, it is one job here.
     return (await this.store.addPublish({ ...toPublish(job), target: "" })).outcome !== "full";
+  }
+
+  /** One that ignores SIGTERM is killed only if this process is still there. */
+  private async endCommands(): Promise<void> {
+    const { clock } = this.context.io;
+    const limit = clock.steady() + ENDING.msMax;
+    this.stopping.abort();
+    while (this.running.values().some(({ body }) => !body) && clock.steady() < limit) await sleep(clock, ENDING.pollMs);
   }
 
   private async startPage(): Promise<boolean> {

@@ -30,7 +30,7 @@ export class Handover {
   private readonly asleep = new Map<Connection, number>();
   private readonly keepers = new Map<string, () => unknown>();
   private readonly lastKeepers = new Map<string, () => { state: unknown; descriptors: number[] }>();
-  private readonly undoings: (() => void)[] = [];
+  private readonly undoings: (() => Promise<void>)[] = [];
   private readonly afterClaims: (() => void)[] = [];
 
   constructor(
@@ -56,14 +56,14 @@ export class Handover {
   }
 
   /** For what a part has left running for the next program, should there be none after all. */
-  whenAbandoned(undo: () => void): void {
+  whenAbandoned(undo: () => Promise<void>): void {
     this.undoings.push(undo);
   }
 
   /** The restart has become a stop. */
-  abandon(): void {
+  async abandon(): Promise<void> {
     this.doors.close();
-    for (const undo of this.undoings) undo();
+    await Promise.all(this.undoings.map((undo) => undo()));
   }
 
   /** What the last program kept under this name, if that fits the schema. Ask while the role is being wired. */

@@ -24,7 +24,7 @@ export interface Departure {
   /** Call with no turn of the event loop left before the program is replaced. */
   estate(): Estate;
   /** For a restart that has become a stop. */
-  abandon(): void;
+  abandon(): Promise<void>;
 }
 
 export interface Role {
