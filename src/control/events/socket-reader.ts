@@ -14,7 +14,7 @@ const DOZER_READ_BYTES = 4096;
 const NUDGE_DELAYS_MS = [50, 150, 800, 2000];
 
 export const SOCKET_READER = "event reader";
-export const SocketReaderState = z.object({ habits: ReaderHabits, burstBytes: z.number() });
+export const SocketReaderState = z.object({ habits: ReaderHabits, burstBytes: z.number(), uid: z.number().optional() });
 type State = z.infer<typeof SocketReaderState>;
 
 export class SocketReader implements Protocol {
@@ -54,7 +54,8 @@ export class SocketReader implements Protocol {
 
   save(): Saved | undefined {
     const { habits, burstBytes } = this;
-    return habits && { kind: SOCKET_READER, state: { habits, burstBytes } satisfies State };
+    const uid = this.connection.pipe.peerUid();
+    return habits && { kind: SOCKET_READER, state: { habits, burstBytes, uid } satisfies State };
   }
 
   /** A reader has nothing to say. */

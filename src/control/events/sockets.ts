@@ -14,11 +14,14 @@ import { ZEROMQ_READER, ZeromqReader, ZeromqReaderState } from "./zeromq-reader.
 
 const WRITER = "event writer";
 
+const isGuest = (uid: number | undefined): boolean => uid !== undefined && uid !== 0 && uid !== process.getuid?.();
+
 /** Call before anything can fire an event, so that they miss none. */
-export function resumeEventReaders(context: Context, { brine }: MasterSettings, bus: Bus): void {
+export function resumeEventReaders(context: Context, { brine, access }: MasterSettings, bus: Bus): void {
   const { handover } = context;
   handover.claim(SOCKET_READER, SocketReaderState, (connection, state) => {
-    new SocketReader(context, connection, bus).resume(state);
+    if (hasGuests(access) || !isGuest(state.uid)) new SocketReader(context, connection, bus).resume(state);
+    else connection.close("other users no longer have access");
   });
   handover.claim(ZEROMQ_READER, ZeromqReaderState, (connection, state) => {
     if (brine.event_bus) connection.protocol = new ZeromqReader(connection, bus, state);
