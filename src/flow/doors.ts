@@ -1,11 +1,17 @@
 /** A daemon's listeners. They stay open through a restart in place, so that no connect is refused. */
 import type { Address, Descriptors, Io, Listener, Pipe, PipeEvents } from "../io/io.ts";
+import { messageOf } from "../observe/message.ts";
 import type { Connection } from "./connection.ts";
 import type { KeptListener } from "./estate.ts";
 import type { Life } from "./life.ts";
-import { cannotListen, type Pool, placeOf } from "./pool.ts";
+import { type Pool, placeOf } from "./pool.ts";
 
 const UNHEARD: PipeEvents = { data() {}, drain() {}, closed() {} };
+
+function cannotListen(address: Address, error: unknown): Error {
+  const inUse = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
+  return new Error(`cannot listen on ${placeOf(address)}: ${inUse ? "another process holds it" : messageOf(error)}`);
+}
 
 export class Doors {
   private readonly doors: { address: Address; listener: Listener; waiting: number[] }[] = [];

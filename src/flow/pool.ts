@@ -1,4 +1,4 @@
-import type { Address, Cancel, Io, Listener, Pipe } from "../io/io.ts";
+import type { Address, Cancel, Io, Pipe } from "../io/io.ts";
 import { every, within } from "../io/timing.ts";
 import type { Log } from "../observe/log.ts";
 import { messageOf } from "../observe/message.ts";
@@ -13,11 +13,6 @@ const STOPPING = "the daemon is stopping";
 
 export const placeOf = (address: Address): string =>
   "path" in address ? address.path : `${address.host}:${address.port}`;
-
-export function cannotListen(address: Address, error: unknown): Error {
-  const inUse = (error as NodeJS.ErrnoException).code === "EADDRINUSE";
-  return new Error(`cannot listen on ${placeOf(address)}: ${inUse ? "another process holds it" : messageOf(error)}`);
-}
 
 /** Connections that share a quota. It closes those that stall, and the largest when the quota is spent. */
 export class Pool implements ConnectionOwner {
@@ -37,15 +32,6 @@ export class Pool implements ConnectionOwner {
         if (cause) this.cut(connection, "closed stalled connections", cause);
       }
     });
-  }
-
-  /** `serve` gives each new connection its protocol. */
-  listen(address: Address, serve: (connection: Connection) => void): Listener {
-    try {
-      return this.context.io.network.listen(address, (pipe) => this.attach(pipe, serve));
-    } catch (error) {
-      throw cannotListen(address, error);
-    }
   }
 
   /** Resolves with the protocol that `speak` gave the connection. */

@@ -77,9 +77,7 @@ export function rig(memory = 1_000_000) {
   function accept(serve: (connection: Connection) => void = () => {}, room = Number.POSITIVE_INFINITY) {
     const pipe = new ScriptedPipe();
     pipe.room = room;
-    const listener = context.connections.listen(ADDRESS, serve);
-    pipe.events = [...listeners].at(-1)?.(pipe);
-    listener.close();
+    pipe.events = context.connections.attach(pipe, serve);
     return { pipe, connection: pipe.events as Connection };
   }
 

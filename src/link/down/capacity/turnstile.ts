@@ -24,11 +24,7 @@ export class Turnstile {
     private readonly seats: Seats,
     private readonly listener: Listener,
   ) {
-    context.life.whenStopping(() => {
-      this.stopPolling?.();
-      // The next program needs files to start with.
-      if (context.life.restarting) listener.pause?.();
-    });
+    context.life.whenStopping(() => this.stopPolling?.());
   }
 
   /** Call for each new connection. */
