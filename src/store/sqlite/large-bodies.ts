@@ -9,6 +9,9 @@ import { bytesIn, type Handle, isHandle, type StoredBody } from "./parts.ts";
 
 type AddReturns = (returns: NewReturn<StoredBody>[]) => Promise<EngineOutcome[]>;
 
+/** A ping passes four commits, and at each it may wait for two parts. */
+const PART_BYTES = 256 * 1024;
+
 const isLarge = ({ body }: NewReturn): boolean => body.length > LARGE_BYTES && !isCompact(body);
 
 export class LargeBodies {
@@ -72,8 +75,8 @@ export class LargeBodies {
     const offer = async () => (await this.add([{ ...entry, body: handle }]))[0] as EngineOutcome;
     const answer = await offer();
     if (answer !== "wanted") return answer;
-    for (let at = 0; at < body.length; at += LARGE_BYTES) {
-      await this.calls.write("addPart")(handle, at, body.subarray(at, at + LARGE_BYTES));
+    for (let at = 0; at < body.length; at += PART_BYTES) {
+      await this.calls.write("addPart")(handle, at, body.subarray(at, at + PART_BYTES));
     }
     const outcome = await offer();
     if (outcome === "wanted") throw new StoreError("a part of a large return was lost before it was whole");

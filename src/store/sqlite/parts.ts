@@ -11,7 +11,7 @@ import type { Ledger } from "./ledger.ts";
 export type Handle = string;
 export type StoredBody = Buffer | Handle;
 
-const PARTS_PER_STEP = 4;
+const PARTS_PER_STEP = 16;
 
 export const isHandle = (body: StoredBody): body is Handle => typeof body === "string";
 export const bytesIn = (handle: Handle): number => Number.parseInt(handle, 10);
