@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import { randomBytes } from "node:crypto";
 import type { PageLimits, Progress, Store } from "../../../src/store/store.ts";
+import { compact } from "../../../src/wire/compact.ts";
 import { ALL, answer, answers, asked, at, bytes, job, known, MINUTE, minions, owed } from "../samples.ts";
 import type { NewSite } from "../site.ts";
 
@@ -20,6 +21,20 @@ export function returnCases(newSite: NewSite): void {
     expect(reads.map((read) => [read?.minion, read?.body.equals(stored.body)])).toEqual(
       Array(3).fill([stored.minion, true]),
     );
+  });
+
+  test("a compact body is owed as it is, and read back expanded, in pages that count what it expands to", async () => {
+    const store = await newSite().open();
+    const plain = Buffer.alloc(50_000, "a state");
+    await store.addReturns(["a", "b", "c"].map((minion) => answer("1", minion, { body: compact(plain) })));
+    const limits = { items: 100, bytes: 60_000 };
+    const bodies = (page: { body: Buffer }[] = []) => page.map(({ body }) => body);
+    expect(bodies(await store.readOutbox("top", "returns", 0, limits))).toEqual(Array(3).fill(compact(plain)));
+    expect(bodies(await store.returnsOf("1", "", limits))).toEqual([plain, plain]);
+    expect((await pagesOf(store, "1", limits)).map(({ returns }) => bodies(returns))).toEqual([
+      [plain, plain],
+      [plain],
+    ]);
   });
 
   test("the first return of a minion for a job stands", async () => {
