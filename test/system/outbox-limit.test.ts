@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { randomBytes } from "node:crypto";
 import { CuttableLink } from "../../bench/proxy.ts";
 import { Swarm } from "../../bench/swarm/swarm.ts";
 import { NO_ROOM } from "../../src/jobs/from-above.ts";
@@ -46,7 +47,7 @@ describeDaemons("an outbox that fills during an outage", () => {
     expect(await owedBytes()).toBeWithin(0.5 * LIMIT, 0.51 * LIMIT);
     await untilWarned(relay, "an outbox is filling up");
 
-    const body = { cmd: "_return", jid, fun: "swarm.hold", return: "x".repeat(RETURN_BYTES) };
+    const body = { cmd: "_return", jid, fun: "swarm.hold", return: randomBytes(RETURN_BYTES) };
     const replies = Promise.all(swarm.minions.map((minion) => minion.send([body])));
     await untilWarned(relay, "stopped acknowledging returns");
     expect(await owedBytes()).toBeWithin(LIMIT, LIMIT + 1.1 * RETURN_BYTES);
@@ -96,7 +97,7 @@ describeDaemons("an outbox that fills during an outage", () => {
     const syndic_master = [live, dead].map(addressOf);
     const relay = brineRelay("relay", live, { syndic_master, brine: { outbox_limit: LIMIT } });
     await startBelow(live, relay);
-    using swarm = await Swarm.start({ port: relay.retPort, minions: 20, replySeconds: [1, 1], tries: 300 });
+    using swarm = await Swarm.start({ port: relay.retPort, minions: 40, replySeconds: [1, 1], tries: 300 });
     // A job that begins on the relay is owed to both.
     const jid = await publish(relay, swarm.ids, "swarm.bytes", [RETURN_BYTES]);
 

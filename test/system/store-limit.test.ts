@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
+import { randomBytes } from "node:crypto";
 import { Swarm } from "../../bench/swarm/swarm.ts";
 import { brineRelay, brineTop } from "../support/brine-hosts.ts";
 import { publish, statusOf, storedReturns, untilStored, untilWarned, warningCount } from "../support/control.ts";
@@ -44,7 +45,7 @@ describeDaemons("a relay's store, as it fills during an outage", () => {
     await fillTo(0.9);
     const outcome = await relay.exec(["*", "test.ping"]);
     expect(outcome).toMatchObject({ code: 1, stderr: expect.stringContaining("nearly full") });
-    const body = { cmd: "_return", jid: held, fun: "swarm.hold", return: "x".repeat(5 * RETURN_BYTES) };
+    const body = { cmd: "_return", jid: held, fun: "swarm.hold", return: randomBytes(5 * RETURN_BYTES) };
     expect(await swarm.minions[1]?.send([body])).toBe(true);
   });
 
