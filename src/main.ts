@@ -38,7 +38,7 @@ async function dispatch(verb: string, words: string[]): Promise<number> {
   const later = verb.startsWith("-") && words.find((word) => COMMANDS.has(word));
   if (later) throw new UsageError(`the command comes first, as in: brine ${later} ${verb} ...`);
   if (!load) throw new UsageError(`no such command: ${verb}`);
-  if (DAEMONS.includes(verb)) (await import("./cli/runtime.ts")).tuneRuntime();
+  if (DAEMONS.includes(verb)) (await import("./cli/runtime.ts")).tuneRuntime(verb);
   return (await load()).default.execute(words);
 }
 

@@ -7,16 +7,19 @@ const OPTIONS = {
   // With so little room to grow, every second collection would otherwise be a full one.
   BUN_JSC_minEdenToOldGenerationRatio: "0.15",
 };
+/** A top's heap is collected from this size on, not from 8 MiB, which takes a tenth off its CPU for a return. */
+const TOP_OPTIONS = { ...OPTIONS, BUN_JSC_largeHeapSize: String(48 * 1024 * 1024) };
 /** `own` leaves the environment as the operator has made it. */
 const MARK = "BRINE_RUNTIME";
 
-export function tuneRuntime(): void {
+export function tuneRuntime(role: string): void {
+  const options = role === "master" ? TOP_OPTIONS : OPTIONS;
   const { env } = process;
-  const tuned = String(Bun.hash(JSON.stringify(OPTIONS)));
+  const tuned = String(Bun.hash(JSON.stringify(options)));
   if (env[MARK] === "own") return;
-  if (env[MARK] !== tuned && canStartAgain()) replaceProgram(executablePath(), { ...OPTIONS, [MARK]: tuned });
+  if (env[MARK] !== tuned && canStartAgain()) replaceProgram(executablePath(), { ...options, [MARK]: tuned });
   // The commands that a minion runs must not inherit them.
-  for (const name of [MARK, ...Object.keys(OPTIONS)]) delete env[name];
+  for (const name of [MARK, ...Object.keys(options)]) delete env[name];
 }
 
 function canStartAgain(): boolean {
