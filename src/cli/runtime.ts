@@ -7,7 +7,7 @@ const OPTIONS = {
   // With so little room to grow, every second collection would otherwise be a full one.
   BUN_JSC_minEdenToOldGenerationRatio: "0.15",
 };
-/** A top's heap is collected from this size on, not from 8 MiB, which takes a tenth off its CPU for a return. */
+/** Collections were a tenth of a top's CPU for a return, and it can spare the memory to start them later. */
 const TOP_OPTIONS = { ...OPTIONS, BUN_JSC_largeHeapSize: String(48 * 1024 * 1024) };
 /** `own` leaves the environment as the operator has made it. */
 const MARK = "BRINE_RUNTIME";
