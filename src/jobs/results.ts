@@ -84,6 +84,7 @@ export class Results {
     return this.gather(this.compacted(entry));
   }
 
+  /** Apart from `addReturn`, so that what waits for the commit does not hold the body as it came. */
   private gather(entry: Arrival): Promise<void> {
     // It may have been only another's that there was no room for.
     return this.gathering

@@ -51,11 +51,12 @@ const writer = new Writer();
 
 /** The bytes as one bin value. */
 export function packBytes(bytes: Uint8Array): Buffer {
-  const start = writer.begin().openBin();
-  return writer.bytes(bytes).closeBin(start).finish();
+  return writer.begin().binHead(bytes.length).bytes(bytes).finish();
 }
 
 export const mapHead = (count: number): Buffer => writer.begin().mapHead(count).finish();
+export const arrayHead = (count: number): Buffer => writer.begin().arrayHead(count).finish();
+export const binHead = (size: number): Buffer => writer.begin().binHead(size).finish();
 
 /** An array of values that are already packed. */
 export function spliceArray(values: readonly Uint8Array[]): Buffer {

@@ -1,11 +1,8 @@
 /** Large payloads are passed by reference, or copied a slice at a time. A fresh copy of 50 MB stalls a thread for 40 ms. */
-import { mapHead, pack } from "./msgpack.ts";
+import { arrayHead, binHead, mapHead, pack } from "./msgpack.ts";
 
 /** A payload above this is large. */
 export const LARGE_BYTES = 1024 * 1024;
-
-const BIN_32 = 0xc6;
-const ARRAY_32 = 0xdd;
 
 export const lengthOf = (parts: readonly Uint8Array[]): number => parts.reduce((sum, { length }) => sum + length, 0);
 
@@ -26,12 +23,6 @@ export function* joinInSlices(parts: readonly Buffer[]): Sliced<Buffer> {
   return joined;
 }
 
-function wideHead(marker: number, count: number): Buffer {
-  const head = Buffer.of(marker, 0, 0, 0, 0);
-  head.writeUInt32BE(count, 1);
-  return head;
-}
-
 function holdsLarge(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return false;
   if (value instanceof Uint8Array) return value.length > LARGE_BYTES;
@@ -42,9 +33,9 @@ function holdsLarge(value: unknown): boolean {
 export function packInParts(value: unknown): Buffer[] {
   if (!holdsLarge(value)) return [pack(value)];
   if (value instanceof Uint8Array) {
-    return [wideHead(BIN_32, value.length), Buffer.from(value.buffer, value.byteOffset, value.length)];
+    return [binHead(value.length), Buffer.from(value.buffer, value.byteOffset, value.length)];
   }
-  if (Array.isArray(value)) return [wideHead(ARRAY_32, value.length), ...value.flatMap(packInParts)];
+  if (Array.isArray(value)) return [arrayHead(value.length), ...value.flatMap(packInParts)];
   const entries = Object.entries(value as object);
   return [mapHead(entries.length), ...entries.flat().flatMap(packInParts)];
 }

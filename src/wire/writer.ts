@@ -55,6 +55,10 @@ export class Writer {
     return count < 16 ? this.unsigned(1, 0x90 | count) : this.head(0xdd, 4, count);
   }
 
+  binHead(size: number): this {
+    return this.head(0xc6, 4, size);
+  }
+
   unsigned(width: 1 | 4, value: number): this {
     const at = this.claim(width);
     if (width === 1) this.buffer[at] = value;
@@ -69,7 +73,7 @@ export class Writer {
 
   /** Starts a bin value. Give what this returns to `closeBin`, once its bytes are written. */
   openBin(): number {
-    return this.head(0xc6, 4, 0).length;
+    return this.binHead(0).length;
   }
 
   closeBin(start: number): this {
