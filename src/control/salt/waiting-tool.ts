@@ -133,7 +133,10 @@ export class WaitingTool {
     else if (news.forecasts.length > 0) this.roster.trim();
   }
 
-  private placeHold(relay: string): void {
+  private async placeHold(relay: string): Promise<void> {
+    // After a restart in place, it may be due before the store has told who is expected.
+    await this.follower.informed;
+    if (this.follower.wait.done || !this.roster.all.has(this)) return;
     const { claims, awaitedRelays } = this.follower.wait.tally;
     if (awaitedRelays.length === 0 && claims.keys().every((id) => this.core.keys.has(id))) return;
     this.hold = new Hold(this.core.bus, this.jid, relay, this.toHold);
