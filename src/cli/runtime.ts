@@ -4,8 +4,8 @@ import { bequestFile, checkReplaceable, executablePath, replaceProgram } from ".
 const OPTIONS = {
   // Left alone, the heap grows to three times what is live before it is collected.
   BUN_JSC_heapGrowthMaxIncrease: "0.6",
-  // With so little room to grow, every second collection would otherwise be a full one.
-  BUN_JSC_minEdenToOldGenerationRatio: "0.15",
+  // How soon old garbage is collected. The default costs a state return 15 % more CPU, and 0.15 costs a relay 40 MiB.
+  BUN_JSC_minEdenToOldGenerationRatio: "0.25",
 };
 /** Collections were a tenth of a top's CPU for a return, and it can spare the memory to start them later. */
 const TOP_OPTIONS = { ...OPTIONS, BUN_JSC_largeHeapSize: String(48 * 1024 * 1024) };

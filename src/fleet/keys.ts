@@ -110,8 +110,8 @@ export class Keys implements KeyAuthority {
   judge(id: string, pem: string, grains?: Fields): Promise<Verdict> {
     return this.inTurn(id, async () => {
       const { files } = this.context.io;
-      if (await files.stat(this.pathOf("rejected", id))) return "rejected";
-      const accepted = await this.readAccepted(id);
+      const [rejected, accepted] = await Promise.all([files.stat(this.pathOf("rejected", id)), this.readAccepted(id)]);
+      if (rejected) return "rejected";
       if (accepted === pem) return "accepted";
       const pending = accepted === undefined ? await this.read("pending", id) : undefined;
       if ((accepted ?? pending ?? pem) !== pem) return this.file("denied", id, pem);
