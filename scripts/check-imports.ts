@@ -5,7 +5,7 @@ import { join, posix } from "node:path";
 /** A part may import from its own row and those before it. */
 // biome-ignore format: a table
 const ORDER = [
-  ["io"], ["wire"], ["flow"], ["store"], ["link"], ["fleet"], ["jobs"], ["content"], ["exec"], ["control"],
+  ["io"], ["wire"], ["python"], ["flow"], ["store"], ["link"], ["fleet"], ["jobs"], ["content"], ["exec"], ["control"],
   ["config", "observe"], ["roles"], ["cli"], ["main.ts"],
 ];
 const USED_BY_ALL = ["config", "observe"];

@@ -5,6 +5,7 @@ import { rooted } from "./common.ts";
 import { hostMemory } from "./host-memory.ts";
 import type { Reader } from "./reader.ts";
 import type { BrineSettings } from "./settings.ts";
+import { readOwnSite } from "./site/site.ts";
 import { GiB, MiB, size } from "./sizes.ts";
 import { count, listenAddress, listOf, name, number, oneOf, path, port } from "./values.ts";
 
@@ -48,6 +49,7 @@ export function readBrine(config: Reader, cachedir: string): BrineSettings {
       relays: relays.default(new Map()),
       keys_from_above: listOf(oneOf("accept", "reject", "delete")).default([]),
     }),
+    ...readOwnSite(brine),
     event_bus: readEventBus(brine),
     forward_events: brine.block("forward_events", readForwardEvents),
   }));

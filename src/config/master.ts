@@ -9,6 +9,7 @@ import { fromPythonRegex } from "./python-regex.ts";
 import type { Reader } from "./reader.ts";
 import { readFileRoots } from "./roots.ts";
 import type { MasterSettings, StateSettings } from "./settings.ts";
+import { readSite } from "./site/site.ts";
 import * as is from "./values.ts";
 
 /** Salt also takes a list of one-key mappings. */
@@ -112,6 +113,7 @@ export function readMaster(config: Reader): MasterSettings {
     ...readAccess(config),
     ...readKeySettings(config),
     ...readOutput(config),
+    ...readSite(config),
     master_job_cache: readJobCache(config),
     keep_jobs_seconds: readKeepJobsSeconds(config),
     file_roots: readFileRoots(config),

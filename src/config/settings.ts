@@ -3,6 +3,7 @@ import type { AccessSettings } from "./access.ts";
 import type { KeySettings } from "./keys.ts";
 import type { LogLevel } from "./log-level.ts";
 import type { OutputSettings } from "./output.ts";
+import type { OwnSiteSettings, SiteSettings } from "./site/site.ts";
 
 export type Transport = "zeromq" | "tcp";
 export type HashType = "md5" | "sha1" | "sha224" | "sha256" | "sha384" | "sha512";
@@ -22,7 +23,7 @@ export interface Loaded<T> {
   ignored: IgnoredSetting[];
 }
 
-export interface BrineSettings {
+export interface BrineSettings extends OwnSiteSettings {
   store: string;
   store_limit: number;
   /** For each upstream. */
@@ -60,7 +61,7 @@ export interface StateSettings {
   jinja_trim_blocks: boolean;
 }
 
-export interface MasterSettings extends StateSettings, AccessSettings, KeySettings, OutputSettings {
+export interface MasterSettings extends StateSettings, AccessSettings, KeySettings, OutputSettings, SiteSettings {
   interface: string;
   publish_port: number;
   ret_port: number;

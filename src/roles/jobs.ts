@@ -1,5 +1,6 @@
 /** How a master starts jobs, and follows them to their end. */
 import type { MasterSettings } from "../config/settings.ts";
+import type { Bridge } from "../content/bridge/bridge.ts";
 import type { Context } from "../flow/context.ts";
 import { Access } from "../jobs/access/access.ts";
 import { Events } from "../jobs/events.ts";
@@ -13,7 +14,7 @@ import { Results } from "../jobs/results.ts";
 import { Surveyor } from "../jobs/surveyor.ts";
 import type { Fleet } from "./fleet.ts";
 
-export async function wireJobs(context: Context, settings: MasterSettings, fleet: Fleet) {
+export async function wireJobs(context: Context, settings: MasterSettings, fleet: Fleet & { bridge: Bridge }) {
   const base = {
     ...fleet,
     newJid: jidMaker(context.io.clock),

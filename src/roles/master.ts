@@ -1,8 +1,9 @@
 /** master = downlink + bus + jobs + content */
 import type { MasterSettings } from "../config/settings.ts";
-import { contentRequests } from "../content/requests.ts";
+import { openBridge } from "../content/bridge/bridge.ts";
 import { accessCalls } from "../control/access/calls.ts";
 import { batchCalls } from "../control/batches/calls.ts";
+import type { Call } from "../control/call.ts";
 import { listenForEvents, resumeEventReaders } from "../control/events/sockets.ts";
 import { jobCalls } from "../control/jobs/calls.ts";
 import { keyCalls } from "../control/keys/calls.ts";
@@ -23,10 +24,10 @@ import { stockIntake } from "../jobs/stock-intake.ts";
 import { Downlink } from "../link/down/downlink.ts";
 import type { UplinkStatus } from "../link/up/uplink.ts";
 import type { Store } from "../store/store.ts";
-import { pack } from "../wire/msgpack.ts";
 import type { Role } from "./daemon.ts";
 import { wireFleet } from "./fleet.ts";
 import { wireJobs } from "./jobs.ts";
+import { wireSite } from "./site/site.ts";
 
 /** What a syndic adds. */
 export interface Above {
@@ -44,10 +45,11 @@ export async function wireMaster(context: Context, store: Store, settings: Maste
   await io.files.makeDirectory(settings.cachedir, 0o755);
   await io.files.makeDirectory(settings.sock_dir, 0o755);
 
-  const fleet = await wireFleet(context, store, settings, above?.relayId);
+  const bridge = await openBridge(context, settings);
+  const fleet = { ...(await wireFleet(context, store, settings, above?.relayId)), bridge };
   resumeEventReaders(context, settings, fleet.bus);
   const core = { ...(await wireJobs(context, settings, fleet)), uplinks: () => above?.uplinks() ?? [] };
-  const { bus, keys, relays, presence, subtree, questions, data } = core;
+  const { bus, keys, relays, presence, subtree, questions } = core;
 
   const feeds = await LinkFeeds.start(context, store);
   const downlink = await Downlink.open(context, settings, core, {
@@ -58,36 +60,33 @@ export async function wireMaster(context: Context, store: Store, settings: Maste
   });
   await watchRevocations(context, settings, { ...core, downlink });
   await StockFanOut.start(context, { ...core, downlink });
-  const calls = [
+  const status = async (): Promise<Record<string, unknown>> => ({
+    accepted_keys: keys.count,
+    brine_peers: downlink.peers.count,
+    stock_subscribers: downlink.subscribers.count,
+    capacity: downlink.seats.figures,
+    event_readers: bus.readerCount,
+    uplinks: core.uplinks(),
+    ...site.status(),
+    ...(await statusOf(context, store)),
+  });
+  const site = await wireSite(context, settings, { ...core, calls: () => calls, status });
+  const calls: Call[] = [
     ...jobCalls(core),
     ...[accessCalls, keyCalls, runnerCalls, treeCalls].flatMap((each) => each(context, settings, core)),
     ...(await batchCalls(context, settings, core)),
+    ...site.calls,
   ];
 
   // The ports come first: if another master holds them, its Unix sockets must be left alone.
   downlink.listen({
-    sealed: new Map(Object.entries({ ...contentRequests(io, settings), ...stockIntake(context, core) })),
+    sealed: new Map([...site.requests, ...Object.entries(stockIntake(context, core))]),
     clear: await clearRequests(context, settings, core, new StockCallers(context, settings, core)),
-    async pillar(request, id) {
-      const pillar = pack({});
-      await data.note(id, request, pillar);
-      return pillar;
-    },
+    pillar: site.pillar,
   });
   listenForEvents(context, settings, bus, core.events);
-  listenForCommands(context, settings, {
-    ...core,
-    calls,
-    status: async () => ({
-      accepted_keys: keys.count,
-      brine_peers: downlink.peers.count,
-      stock_subscribers: downlink.subscribers.count,
-      capacity: downlink.seats.figures,
-      event_readers: bus.readerCount,
-      uplinks: core.uplinks(),
-      ...(await statusOf(context, store)),
-    }),
-  });
+  listenForCommands(context, settings, { ...core, calls, status });
+  site.start();
   await showPresence(context, settings);
   return core;
 }

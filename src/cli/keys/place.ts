@@ -1,7 +1,7 @@
 /** Keys are on this host or at a relay below it. The rest of the command treats both alike. */
 import type { Change, KeyAct, RelayStanding } from "../../control/keys/procedures.ts";
 import type { KeyState } from "../../fleet/key-folders.ts";
-import { byCodePoint } from "../output/python.ts";
+import { byCodePoint } from "../../python/spelling.ts";
 
 /** "local" is the master's own key pair. */
 export type KeyGroup = KeyState | "local";

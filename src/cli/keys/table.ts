@@ -1,10 +1,10 @@
 /** Keys under a heading for each state, as `salt-key` shows them. Those of relays follow, apart and indented. */
 import { KEY_FOLDERS } from "../../fleet/key-folders.ts";
+import { byCodePoint } from "../../python/spelling.ts";
 import { pack, spliceMap } from "../../wire/msgpack.ts";
 import type { Color, Paint } from "../output/colors.ts";
 import { printable } from "../output/printable.ts";
 import type { Printer } from "../output/printer.ts";
-import { byCodePoint } from "../output/python.ts";
 import { at, isHere, type Key, type KeyGroup, nameOf, type Place, stateWord } from "./place.ts";
 
 /** The detail is a fingerprint or a PEM. */

@@ -1,6 +1,6 @@
 /** JSON as Python writes it: its spacing, its floats, and its NaN and Infinity. */
-import { floatRepr } from "./python.ts";
-import { Opaque, spell, type Value } from "./value.ts";
+import { floatRepr } from "../../python/spelling.ts";
+import { Opaque, spell, type Value } from "../../python/value.ts";
 
 /** JSON allows DEL and the C1 controls bare, but a terminal acts on them. */
 function quote(text: string): string {

@@ -1,9 +1,10 @@
 /** Salt's default output. Like Salt's, it shows nothing for binary data and dates; JSON shows both. */
+
+import { splitLines } from "../../python/spelling.ts";
+import { Opaque, sortedEntries, spell, type Value } from "../../python/value.ts";
 import type { Color } from "./colors.ts";
 import { printable, printableResult } from "./printable.ts";
-import { splitLines } from "./python.ts";
 import type { Style } from "./style.ts";
-import { Opaque, sortedEntries, spell, type Value } from "./value.ts";
 
 const BULLET = "- ";
 

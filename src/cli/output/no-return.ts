@@ -1,7 +1,8 @@
 /** The reason why a minion has no return, in red. */
+
+import { spell } from "../../python/value.ts";
 import { printable } from "./printable.ts";
 import { Misfit, type Outputter } from "./style.ts";
-import { spell } from "./value.ts";
 
 export const renderNoReturn: Outputter = (value, { paint }) => {
   if (!(value instanceof Map)) throw new Misfit();

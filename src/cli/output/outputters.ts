@@ -1,8 +1,9 @@
 /** Chooses an outputter as Salt does. All but the usual two are loaded on first use, so that a command starts sooner. */
+
+import type { Value } from "../../python/value.ts";
 import { renderJson } from "./json.ts";
 import { renderNested } from "./nested.ts";
 import { Misfit, type Outputter, type Style } from "./style.ts";
-import type { Value } from "./value.ts";
 
 const plainText = (): typeof import("./plain-text.ts") => require("./plain-text.ts");
 

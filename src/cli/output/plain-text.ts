@@ -1,8 +1,9 @@
 /** The outputters that have no colours, and spell values as Python does. */
+
+import { str } from "../../python/repr.ts";
+import { splitLines } from "../../python/spelling.ts";
 import { pformat } from "./pprint.ts";
 import { printable, printableLines } from "./printable.ts";
-import { splitLines } from "./python.ts";
-import { str } from "./repr.ts";
 import { Misfit, type Outputter } from "./style.ts";
 
 /** Each line of a result, after its minion's id. */

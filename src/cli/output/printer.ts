@@ -2,12 +2,12 @@ import { openSync, writeFileSync } from "node:fs";
 import type { ArgsDef } from "citty";
 import { defaultOutput, OUTPUTTERS, type OutputSettings, STATE_OUTPUTS } from "../../config/output.ts";
 import { messageOf } from "../../observe/message.ts";
+import { decodeValue } from "../../python/value.ts";
 import { type Flags, UsageError } from "../command.ts";
 import { colored, type Paint, plain } from "./colors.ts";
 import { renderJson } from "./json.ts";
 import { render } from "./outputters.ts";
 import { printable } from "./printable.ts";
-import { decodeValue } from "./value.ts";
 
 // biome-ignore format: a table
 export const outputFlags = {

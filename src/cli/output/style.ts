@@ -1,6 +1,6 @@
 import type { OutputSettings } from "../../config/output.ts";
+import type { Value } from "../../python/value.ts";
 import type { Paint } from "./colors.ts";
-import type { Value } from "./value.ts";
 
 /** The settings, with the flags laid over them. */
 export interface Style extends OutputSettings {

@@ -5,12 +5,12 @@ import { Connection } from "../../flow/connection.ts";
 import { clock } from "../../io/clock.ts";
 import { network } from "../../io/network.ts";
 import { sleep } from "../../io/timing.ts";
+import { decodeValue, withSortedKeys } from "../../python/value.ts";
 import { decodeEvent, type SaltEvent } from "../../wire/events.ts";
 import { FrameDecoder } from "../../wire/frames.ts";
 import { renderJson } from "../output/json.ts";
 import { printable } from "../output/printable.ts";
 import { toJsonLine } from "../output/printer.ts";
-import { decodeValue, withSortedKeys } from "../output/value.ts";
 
 const RETRY_MS = 200;
 const EVENT_BYTES_MAX = 1024 * 1024 * 1024;

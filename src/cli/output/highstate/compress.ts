@@ -1,7 +1,8 @@
 /** `state_compress_ids`: the names of one id that ended alike are shown as one state. */
-import { byCodePoint } from "../python.ts";
-import { isTruthy, str } from "../repr.ts";
-import type { Value } from "../value.ts";
+
+import { isTruthy, str } from "../../../python/repr.ts";
+import { byCodePoint } from "../../../python/spelling.ts";
+import type { Value } from "../../../python/value.ts";
 import { rounded } from "./numbers.ts";
 import { SEPARATOR, State } from "./state.ts";
 

@@ -1,7 +1,7 @@
 /** How much is shown of a state, by `state_output` and `state_verbose`. */
-import { str } from "../repr.ts";
+import { str } from "../../../python/repr.ts";
+import { decodeValue } from "../../../python/value.ts";
 import type { Style } from "../style.ts";
-import { decodeValue } from "../value.ts";
 import type { State } from "./state.ts";
 
 export type Detail = "full" | "terse" | "none";

@@ -1,7 +1,8 @@
 /** A state with all its details. */
+
+import { str } from "../../../python/repr.ts";
 import type { Color } from "../colors.ts";
 import { printableLines } from "../printable.ts";
-import { str } from "../repr.ts";
 import type { Style } from "../style.ts";
 import type { State } from "./state.ts";
 import { wrap } from "./wrap.ts";

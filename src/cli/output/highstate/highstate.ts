@@ -1,12 +1,13 @@
 /** State runs, by minion. An orchestration holds further runs in its changes. */
+
+import { isTruthy, str } from "../../../python/repr.ts";
+import { splitLines } from "../../../python/spelling.ts";
+import type { Value } from "../../../python/value.ts";
 import type { Color } from "../colors.ts";
 import { renderNested } from "../nested.ts";
 import { pformat } from "../pprint.ts";
 import { printable, printableLines, printableResult } from "../printable.ts";
-import { splitLines } from "../python.ts";
-import { isTruthy, str } from "../repr.ts";
 import type { Outputter, Style } from "../style.ts";
-import type { Value } from "../value.ts";
 import { COMPRESSED_CHANGES, compress } from "./compress.ts";
 import { detailChooser, isLeftOut } from "./detail.ts";
 import { fullLines, MARGIN } from "./full.ts";

@@ -1,7 +1,7 @@
 /** One state's return, checked as it is read. */
-import { isTruthy } from "../repr.ts";
+import { isTruthy } from "../../../python/repr.ts";
+import type { Value } from "../../../python/value.ts";
 import { Misfit } from "../style.ts";
-import type { Value } from "../value.ts";
 
 export type ValueMap = Map<Value, Value>;
 

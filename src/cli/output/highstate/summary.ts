@@ -1,8 +1,9 @@
 /** The counts that end a minion's run. */
+
+import { floatRepr } from "../../../python/spelling.ts";
+import type { Value } from "../../../python/value.ts";
 import { printable } from "../printable.ts";
-import { floatRepr } from "../python.ts";
 import type { Style } from "../style.ts";
-import type { Value } from "../value.ts";
 import { fixed, rounded } from "./numbers.ts";
 import type { State } from "./state.ts";
 

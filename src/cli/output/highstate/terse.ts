@@ -1,7 +1,8 @@
 /** A state on one line. */
+
+import { isTruthy, lengthOf, str } from "../../../python/repr.ts";
 import type { Color } from "../colors.ts";
 import { printableLines } from "../printable.ts";
-import { isTruthy, lengthOf, str } from "../repr.ts";
 import type { Style } from "../style.ts";
 import { misfit, type State } from "./state.ts";
 

@@ -1,5 +1,5 @@
 /** Fills lines as Python's `textwrap` does. */
-import { lengthOf } from "../repr.ts";
+import { lengthOf } from "../../../python/repr.ts";
 
 const LETTER = String.raw`[\p{L}_]`;
 const DASH = String.raw`[\p{L}\p{N}_!"'&.,?]`;

@@ -1,6 +1,7 @@
 /** YAML as Salt writes it. The `yaml` package indents, folds and quotes in other ways, which scripts would notice. */
+
+import { isNumeric, sortedEntries, type Value } from "../../../python/value.ts";
 import type { Outputter } from "../style.ts";
-import { isNumeric, sortedEntries, type Value } from "../value.ts";
 import { Page } from "./page.ts";
 import { fitsAsKey, type ScalarValue, writeScalar } from "./scalars.ts";
 

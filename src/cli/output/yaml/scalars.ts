@@ -1,8 +1,8 @@
 /** Quotes and folds as libyaml does. Every control character but the newline ends up escaped. */
 import { plainScalar } from "../../../config/yaml-scalars.ts";
-import { floatRepr } from "../python.ts";
-import { hexEscape } from "../repr.ts";
-import { Binary, DateTime, Opaque, type Value } from "../value.ts";
+import { hexEscape } from "../../../python/repr.ts";
+import { floatRepr } from "../../../python/spelling.ts";
+import { Binary, DateTime, Opaque, type Value } from "../../../python/value.ts";
 import type { Page } from "./page.ts";
 
 export interface Place {

@@ -1,7 +1,7 @@
 /** A packed value as Salt's Python sees it. `unpack` would lose what shows in output: 1.0, key types, key order. */
 import { isUtf8 } from "node:buffer";
-import { countValues, EXT_DATETIME, newHead, readHead } from "../../wire/scan.ts";
-import { byCodePoint, bytesRepr, datetimeRepr, floatRepr } from "./python.ts";
+import { countValues, EXT_DATETIME, newHead, readHead } from "../wire/scan.ts";
+import { byCodePoint, bytesRepr, datetimeRepr, floatRepr } from "./spelling.ts";
 
 /** Something that JSON has no form for, and the way Python spells it. */
 export class Opaque {

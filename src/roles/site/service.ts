@@ -1,0 +1,22 @@
+import type { Bridge } from "../../content/bridge/bridge.ts";
+import type { Renderer } from "../../content/render/renderer.ts";
+import type { Call } from "../../control/call.ts";
+import type { Core } from "../../control/core.ts";
+import type { SealedHandler } from "../../link/down/router.ts";
+
+/** What the services of a site are made from. */
+export interface SiteParts extends Core {
+  bridge: Bridge;
+  renderer: Renderer;
+}
+
+/** What one of them adds to a master. */
+export interface Service {
+  /** By the command of a signed-in minion. */
+  requests?: Record<string, SealedHandler>;
+  calls?: Call[];
+  /** For `brine.status`. */
+  status?(): object;
+  /** Once the ports and the sockets are this daemon's. */
+  start?(): void;
+}

@@ -1,0 +1,35 @@
+/** What a master serves besides jobs. */
+import type { MasterSettings } from "../../config/settings.ts";
+import { Renderer } from "../../content/render/renderer.ts";
+import type { Call } from "../../control/call.ts";
+import type { Context } from "../../flow/context.ts";
+import { wireAutomation } from "./automation.ts";
+import { wireFiles } from "./files.ts";
+import { wireMine } from "./mine.ts";
+import { wirePillar } from "./pillar.ts";
+import { wirePlugins } from "./plugins.ts";
+import type { Service, SiteParts } from "./service.ts";
+
+type Given = Omit<SiteParts, "renderer"> & { calls(): Call[]; status(): Promise<object> };
+
+export async function wireSite(context: Context, settings: MasterSettings, given: Given) {
+  const parts = { ...given, renderer: new Renderer(context, settings) };
+  const pillar = await wirePillar(context, settings, parts);
+  const automation = await wireAutomation(context, settings, parts);
+  const services: Service[] = [
+    await wireFiles(context, settings, parts),
+    pillar,
+    automation,
+    await wireMine(context, settings, { ...parts, automation }),
+    await wirePlugins(context, settings, parts),
+  ];
+  return {
+    pillar: pillar.pillar,
+    requests: services.flatMap(({ requests = {} }) => Object.entries(requests)),
+    calls: services.flatMap(({ calls = [] }) => calls),
+    status: (): object => Object.assign({}, ...services.map((each) => each.status?.())),
+    start(): void {
+      for (const each of services) each.start?.();
+    },
+  };
+}
