@@ -3,6 +3,7 @@ import type { SyndicSettings } from "../config/settings.ts";
 import { jobsFromAbove } from "../jobs/from-above.ts";
 import { startEvents } from "../jobs/start-events.ts";
 import { StockTops } from "../jobs/stock-top/stock-tops.ts";
+import { type Asker, MastersAbove } from "../link/up/asker.ts";
 import type { Uplink } from "../link/up/uplink.ts";
 import { startUplinks } from "../link/up/uplinks.ts";
 import type { Role } from "./daemon.ts";
@@ -14,7 +15,9 @@ export function syndicRole({ master, uplink }: SyndicSettings): Role {
     upstreams: uplink.masters.map(({ name }) => name),
     async wire(context, store) {
       let uplinks: Uplink[] = [];
-      const above = { relayId: uplink.id, uplinks: () => uplinks.map(({ status }) => status) };
+      const askers = Promise.withResolvers<Asker[]>();
+      const masters = new MastersAbove(askers.promise);
+      const above = { relayId: uplink.id, uplinks: () => uplinks.map(({ status }) => status), masters };
       const core = await wireMaster(context, store, master, above);
       const stockTops = await StockTops.start(context, { master, uplink }, core);
       uplinks = await startUplinks(context, uplink, {
@@ -27,6 +30,7 @@ export function syndicRole({ master, uplink }: SyndicSettings): Role {
         stockTops,
         connected: startEvents(context, store, uplink, "syndic"),
       });
+      askers.resolve(uplinks.map(({ asker }) => asker));
     },
   };
 }

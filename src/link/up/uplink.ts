@@ -10,6 +10,7 @@ import { pack } from "../../wire/msgpack.ts";
 import { fingerprint } from "../../wire/public-key.ts";
 import { greeting } from "../brine/greeting.ts";
 import { type Compression, parse, Refusal, Welcome } from "../brine/messages.ts";
+import { Asker } from "./asker.ts";
 import { type BrineParts, joinBrineMaster, resumeBrineMaster } from "./brine-master.ts";
 import { Delivered, GrainsSender } from "./grains-sender.ts";
 import type { Identity } from "./identity.ts";
@@ -59,6 +60,7 @@ export class Uplink {
   readonly status: UplinkStatus;
   /** Names what it hands over in a restart in place. With another key, the next program starts over. */
   readonly key: string;
+  readonly asker: Asker;
   private readonly session: MasterSession;
   private readonly outbox: Outbox;
   private readonly publishes: StockPublishes;
@@ -79,6 +81,7 @@ export class Uplink {
     const self = [parts.store.id, parts.relay, id, fingerprint(identity.keyPair.public.pem, "sha256")];
     this.key = JSON.stringify(["uplink", ...self, address.name, address.port, transport, publish_port]);
     this.session = new MasterSession(context, identity, address);
+    this.asker = new Asker(context, this.session, this.status);
     this.outbox = new Outbox(context, parts.store, address.name);
     this.publishes = new StockPublishes(context, this.session, parts.receive);
     this.grains = parts.grains && new GrainsSender(context, this.session, parts.grains, this.stopped.signal);
@@ -168,6 +171,7 @@ export class Uplink {
     } finally {
       this.upstream = undefined;
       status.state = "connecting";
+      this.asker.hangUp(`the link to ${status.master} has ended`);
     }
   }
 

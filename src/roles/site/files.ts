@@ -1,5 +1,5 @@
 import type { MasterSettings } from "../../config/settings.ts";
-import { contentRequests } from "../../content/requests.ts";
+import { contentRequests } from "../../content/files/requests.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Service, SiteParts } from "./service.ts";
 

@@ -3,11 +3,14 @@ import type { Renderer } from "../../content/render/renderer.ts";
 import type { Call } from "../../control/call.ts";
 import type { Core } from "../../control/core.ts";
 import type { SealedHandler } from "../../link/down/router.ts";
+import type { MastersAbove } from "../../link/up/asker.ts";
 
 /** What the services of a site are made from. */
 export interface SiteParts extends Core {
   bridge: Bridge;
   renderer: Renderer;
+  /** Only on a relay. */
+  mastersAbove?: MastersAbove | undefined;
 }
 
 /** What one of them adds to a master. */

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { join } from "node:path";
-import { stockProgram } from "../support/stock.ts";
-import { describeWithSalt } from "../support/suite.ts";
-import { Reference } from "../wire/reference.ts";
+import { stockProgram } from "../../support/stock.ts";
+import { describeWithSalt } from "../../support/suite.ts";
+import { Reference } from "../../wire/reference.ts";
 import { makeSite } from "./site.ts";
 
 const RELEASE = "3008.4";

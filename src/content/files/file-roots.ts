@@ -1,8 +1,8 @@
 /** Which file on disk an environment and a path name. */
 import { join, normalize, relative } from "node:path";
-import type { MasterSettings } from "../config/settings.ts";
-import type { FileStat, Files } from "../io/io.ts";
-import { compileGlobs } from "../wire/glob.ts";
+import type { MasterSettings } from "../../config/settings.ts";
+import type { FileStat, Files } from "../../io/io.ts";
+import { compileGlobs } from "../../wire/glob.ts";
 
 export type RootSettings = Pick<
   MasterSettings,

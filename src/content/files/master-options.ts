@@ -1,4 +1,4 @@
-import type { StateSettings } from "../config/settings.ts";
+import type { StateSettings } from "../../config/settings.ts";
 
 const TOP_FILE_SETTINGS = ["top_file_merging_strategy", "env_order", "default_top"] as const;
 

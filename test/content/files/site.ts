@@ -1,13 +1,13 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { loadMasterForTools } from "../../src/config/load.ts";
-import { contentRequests } from "../../src/content/requests.ts";
-import { clock } from "../../src/io/clock.ts";
-import { files } from "../../src/io/files.ts";
-import type { Io } from "../../src/io/io.ts";
-import { Fields } from "../../src/wire/fields.ts";
-import { pack, unpack } from "../../src/wire/msgpack.ts";
-import { scratchFolder, writeFiles } from "../support/scratch.ts";
+import { loadMasterForTools } from "../../../src/config/load.ts";
+import { contentRequests } from "../../../src/content/files/requests.ts";
+import { clock } from "../../../src/io/clock.ts";
+import { files } from "../../../src/io/files.ts";
+import type { Io } from "../../../src/io/io.ts";
+import { Fields } from "../../../src/wire/fields.ts";
+import { pack, unpack } from "../../../src/wire/msgpack.ts";
+import { scratchFolder, writeFiles } from "../../support/scratch.ts";
 
 /** A folder with several roots, links of every kind, and one file that is in no root. */
 export function makeSite(settings: object = {}, io: Partial<Io> = {}) {

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { SharedResults } from "../../src/content/shared-results.ts";
-import { clock } from "../../src/io/clock.ts";
+import { SharedResults } from "../../../src/content/files/shared-results.ts";
+import { clock } from "../../../src/io/clock.ts";
 
 test("when full, the result used longest ago is forgotten", async () => {
   const results = new SharedResults<number>(clock, 2);

@@ -1,6 +1,6 @@
 /** Everything that an environment holds, from one walk of its roots. */
 import { basename, dirname, join, resolve } from "node:path";
-import type { FileKind, FileStat, Files } from "../io/io.ts";
+import type { FileKind, FileStat, Files } from "../../io/io.ts";
 import { type FileRoots, isInside } from "./file-roots.ts";
 
 /** Paths are relative to their root, and the lists are sorted. */

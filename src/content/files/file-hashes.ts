@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import type { HashType } from "../config/settings.ts";
-import type { Io } from "../io/io.ts";
+import type { HashType } from "../../config/settings.ts";
+import type { Io } from "../../io/io.ts";
 import type { FoundFile } from "./file-roots.ts";
 import { SharedResults } from "./shared-results.ts";
 

@@ -1,4 +1,4 @@
-import type { Clock } from "../io/io.ts";
+import type { Clock } from "../../io/io.ts";
 
 interface Entry<T> {
   result: Promise<T>;

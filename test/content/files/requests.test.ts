@@ -1,11 +1,11 @@
 import { expect, test } from "bun:test";
 import { createHash, randomBytes } from "node:crypto";
 import { symlinkSync } from "node:fs";
-import { clock } from "../../src/io/clock.ts";
-import { files } from "../../src/io/files.ts";
-import type { Files } from "../../src/io/io.ts";
-import { run, succeeded } from "../support/command.ts";
-import { writeFiles } from "../support/scratch.ts";
+import { clock } from "../../../src/io/clock.ts";
+import { files } from "../../../src/io/files.ts";
+import type { Files } from "../../../src/io/io.ts";
+import { run, succeeded } from "../../support/command.ts";
+import { writeFiles } from "../../support/scratch.ts";
 import { makeSite } from "./site.ts";
 
 const hashOf = (data: string | Buffer) => ({

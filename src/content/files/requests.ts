@@ -2,11 +2,11 @@
  * The requests with which a minion reads `file_roots`. A handler that fails throws, and the minion must then get no
  * reply: it takes an empty answer at its word, and deletes files.
  */
-import type { MasterSettings, StateSettings } from "../config/settings.ts";
-import type { FileStat, Io } from "../io/io.ts";
-import type { Fields } from "../wire/fields.ts";
-import { pack, packBytes, packInteger, packMap, spliceArray, spliceMap } from "../wire/msgpack.ts";
-import { PeerError } from "../wire/peer-error.ts";
+import type { MasterSettings, StateSettings } from "../../config/settings.ts";
+import type { FileStat, Io } from "../../io/io.ts";
+import type { Fields } from "../../wire/fields.ts";
+import { pack, packBytes, packInteger, packMap, spliceArray, spliceMap } from "../../wire/msgpack.ts";
+import { PeerError } from "../../wire/peer-error.ts";
 import { FileHashes } from "./file-hashes.ts";
 import { FileRoots, type FoundFile, type RootSettings } from "./file-roots.ts";
 import { type Listing, listEnvironment } from "./listing.ts";
