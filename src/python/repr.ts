@@ -1,5 +1,5 @@
 /** Python's `repr` and `str` of any value. */
-import { DateTime, Opaque, spell, type Value } from "./value.ts";
+import { Opaque, OrderedDict, spell, Tuple, type Value } from "./value.ts";
 
 const ESCAPES: Record<string, string> = { "\t": "\\t", "\n": "\\n", "\r": "\\r", "\\": "\\\\", "'": "\\'" };
 
@@ -21,14 +21,16 @@ export type EntryOrder = (map: Map<Value, Value>) => [Value, Value][];
 export function repr(value: Value, order: EntryOrder = (map) => [...map]): string {
   const inner = (item: Value): string => repr(item, order);
   if (typeof value === "string") return textRepr(value);
+  if (value instanceof Tuple) return `(${value.map(inner).join(", ")}${value.length === 1 ? "," : ""})`;
   if (Array.isArray(value)) return `[${value.map(inner).join(", ")}]`;
   if (!(value instanceof Map)) return spell(value);
   const entries = order(value).map(([key, item]) => `${inner(key)}: ${inner(item)}`);
-  return `{${entries.join(", ")}}`;
+  const braced = `{${entries.join(", ")}}`;
+  return value instanceof OrderedDict ? `${value.className}(${value.size > 0 ? braced : ""})` : braced;
 }
 
 export function str(value: Value): string {
-  if (value instanceof DateTime) return value.text;
+  if (value instanceof Opaque) return value.printed();
   return typeof value === "string" ? value : repr(value);
 }
 
@@ -38,5 +40,5 @@ export const lengthOf = (text: string): number => text.length - (text.match(/[\u
 export function isTruthy(value: Value | undefined): boolean {
   if (Array.isArray(value)) return value.length > 0;
   if (value instanceof Map) return value.size > 0;
-  return value instanceof Opaque || Number.isNaN(value) || Boolean(value);
+  return value instanceof Opaque ? value.isTruthy() : Number.isNaN(value) || Boolean(value);
 }

@@ -6,12 +6,34 @@ import { byCodePoint, bytesRepr, datetimeRepr, floatRepr } from "./spelling.ts";
 /** Something that JSON has no form for, and the way Python spells it. */
 export class Opaque {
   constructor(readonly repr: string) {}
+
+  /** Python's `repr`. This and the rest are for subclasses with rules of their own. */
+  spelled(): string {
+    return this.repr;
+  }
+
+  /** Python's `str`. */
+  printed(): string {
+    return this.spelled();
+  }
+
+  isTruthy(): boolean {
+    return true;
+  }
+
+  equals(other: Value): boolean {
+    return other instanceof Opaque && other.repr === this.repr;
+  }
 }
 
 /** Bytes that are not text. */
 export class Binary extends Opaque {
   constructor(readonly bytes: Buffer) {
     super(bytesRepr(bytes));
+  }
+
+  override isTruthy(): boolean {
+    return this.bytes.length > 0;
   }
 }
 
@@ -23,7 +45,34 @@ export class DateTime extends Opaque {
   ) {
     super(repr);
   }
+
+  override printed(): string {
+    return this.text;
+  }
 }
+
+/** Packed like a list, but spelled in its own way and equal to no list. */
+export class Tuple extends Array<Value> {
+  /** `map`, `slice` and the like give lists. */
+  static override get [Symbol.species](): ArrayConstructor {
+    return Array;
+  }
+}
+
+export function tuple(items: Iterable<Value>): Tuple {
+  const made = new Tuple();
+  for (const item of items) made.push(item);
+  return made;
+}
+
+/** Any dict keeps its order. This one also keeps it in YAML, minds it when compared, and is spelled with its class. */
+export class OrderedDict extends Map<Value, Value> {
+  get className(): string {
+    return "OrderedDict";
+  }
+}
+
+export type Dict = Map<Value, Value>;
 
 /** A bigint is an integer, and a number is always a float. */
 export type Value = null | boolean | bigint | number | string | Opaque | Value[] | Map<Value, Value>;
@@ -86,7 +135,7 @@ export function spell(value: Value): string {
   if (typeof value === "boolean") return value ? "True" : "False";
   if (typeof value === "number") return floatRepr(value);
   if (typeof value !== "object") return String(value);
-  return value instanceof Opaque ? value.repr : `(${[...value].map(spell).join(", ")})`;
+  return value instanceof Opaque ? value.spelled() : `(${[...value].map(spell).join(", ")})`;
 }
 
 export type Numeric = boolean | bigint | number;
