@@ -1,4 +1,4 @@
-import { formatStamp, retag, spliceEvent } from "../wire/events.ts";
+import { formatStamp, retag, type SaltEvent, spliceEvent } from "../wire/events.ts";
 import { Fields } from "../wire/fields.ts";
 import { pack } from "../wire/msgpack.ts";
 import type { Packable } from "../wire/writer.ts";
@@ -37,11 +37,22 @@ export interface BusReader {
   remove(): void;
 }
 
+/** A part of the daemon that hears plain events. Jobs and returns are followed in the store: see `JobFollower`. */
+export interface BusListener {
+  wants(tag: string): boolean;
+  /**
+   * Is called as the event is fired, so it must only queue it. An event from below a relay is heard once, with the tag
+   * of its second copy, if either tag is wanted. `data` has its `_stamp`, and is trimmed as on the sockets.
+   */
+  heard(event: SaltEvent, secondTag: string | undefined): void;
+}
+
 /** The master's event bus. Jobs and returns have a lane of their own, so plain events never push them out. */
 export class Bus {
   private readonly feed: Feed<BusEvent>;
   private readonly jobs: Quota;
   private readonly events: Quota;
+  private readonly listeners = new Set<BusListener>();
 
   constructor(
     private readonly context: Pick<Context, "io" | "budget" | "warnings">,
@@ -56,16 +67,34 @@ export class Bus {
     return this.feed.readerCount;
   }
 
+  /** Whether a plain event would reach anyone. */
+  get isHeard(): boolean {
+    return this.readerCount + this.listeners.size > 0;
+  }
+
   get flushed(): boolean {
     return this.feed.flushed;
   }
 
   /** `data` is a packed map. A copy under `secondTag` is made from the same bytes. */
   fire(tag: string, data: Buffer, secondTag?: string): void {
-    if (this.readerCount === 0) return;
-    const event = this.build(tag, data);
-    this.push(this.events, event);
-    if (secondTag) this.push(this.events, { tag: secondTag, audience: undefined, ...retag(event, secondTag) });
+    if (!this.isHeard) return;
+    let event: BusEvent | undefined;
+    if (this.readerCount > 0) {
+      event = this.build(tag, data);
+      this.push(this.events, event);
+      if (secondTag) this.push(this.events, { tag: secondTag, audience: undefined, ...retag(event, secondTag) });
+    }
+    for (const listener of this.listeners) {
+      if (!listener.wants(tag) && !(secondTag && listener.wants(secondTag))) continue;
+      event ??= this.build(tag, data);
+      listener.heard({ tag, data: event.frame.subarray(event.dataAt) }, secondTag);
+    }
+  }
+
+  listen(listener: BusListener): () => void {
+    this.listeners.add(listener);
+    return () => void this.listeners.delete(listener);
   }
 
   /** For jobs and their returns. `set` adds small fields, and `drop` names fields to leave out. */

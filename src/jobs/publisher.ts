@@ -72,6 +72,6 @@ export class Publisher {
 }
 
 /** As Salt counts a job's minions: with those that are away, and those for which there is no data. */
-const everyoneIn = ({ minions, untold, absent }: Forecast, lower: string[]): string[] => [
+export const everyoneIn = ({ minions, untold, absent }: Forecast, lower: string[]): string[] => [
   ...new Set([...minions, ...untold, ...absent.map(([id]) => id), ...lower]),
 ];

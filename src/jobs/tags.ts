@@ -12,7 +12,7 @@ const MINIONS_OWN = /^salt\/(?:minion|beacon)\/([^/]+)\//;
 const RELAY_PREFIX = /^syndic\/([^/]+)\//;
 
 /** Sign-ins and cache refreshes, which grow with the fleet and mean nothing higher up. */
-const isChatter = compileGlobs([
+export const QUIET_TAGS = [
   "salt/auth",
   "key",
   "minion/refresh/*",
@@ -21,7 +21,8 @@ const isChatter = compileGlobs([
   "minion_ping",
   "minion_start",
   "syndic_start",
-]);
+];
+const isChatter = compileGlobs(QUIET_TAGS);
 
 /** Takes off the `syndic/ID/` that each stock relay puts in front of its second copy of an event. */
 export function splitTag(tag: string): { relays: string[]; bare: string } {

@@ -144,6 +144,25 @@ export interface Progress<Body = Buffer> {
   more: boolean;
 }
 
+/** A job as it was published, or one of its returns. */
+export interface LogEntry<Body = Buffer> {
+  seq: number;
+  jid: string;
+  /** Null for a job. Its body is its load, and it has the forecast that was stored with it. */
+  minion: string | null;
+  body: Body;
+  forecast: Buffer | null;
+}
+
+export interface LogPage<Body = Buffer> {
+  entries: LogEntry<Body>[];
+  /** How many were passed over because their payloads had been pruned. */
+  lost: number;
+  cursor: number;
+  /** Whether the page may have ended before the log did. */
+  more: boolean;
+}
+
 export interface RecordsRead {
   records: StoredRecord[];
   /** How many of the names were looked up. */
@@ -209,6 +228,10 @@ export interface StoreReads<Body = Buffer> {
   owes(jid: string): boolean;
   /** What was stored for a job after `cursor`, in commit order. Undefined for an unknown job. */
   follow(jid: string, cursor: number, limits: PageLimits): Progress<Body> | undefined;
+  /** The jobs and returns after `cursor` whose event tags match one of the globs, in commit order. */
+  logAfter(cursor: number, tags: string[], limits: PageLimits): LogPage<Body>;
+  /** A cursor after which there is nothing yet. */
+  logEnd(): number;
   /** In order of minion id. */
   returnsOf(jid: string, afterMinion: string, limits: PageLimits): StoredReturn<Body>[];
   forecastsOf(jid: string): Buffer[];
@@ -229,12 +252,14 @@ type Promised<Calls> = {
     : never;
 };
 
-export type Topic = "publishes" | "outbox" | `job ${string}`;
+export type Topic = "publishes" | "outbox" | "log" | `job ${string}`;
 
 export interface Store extends Promised<StoreWrites>, Promised<StoreReads> {
   readonly id: string;
   /** Calls `wake` when a read may find more than it did. It is only a hint: the tables are the truth. */
   watch(topic: Topic, wake: () => void): () => void;
+  /** Until what this gives is called, pruning spares the log after `cursor()`, unless the store is nearly full. */
+  spare(cursor: () => number): () => void;
   /** Resolves if the store is found damaged. It then refuses every call, and `close` moves it aside. */
   readonly damaged: Promise<void>;
   close(): Promise<void>;

@@ -20,6 +20,10 @@ export function checkTag(tag: string): string {
   return tag;
 }
 
+/** The tag of a job's return, or with no minion of the job itself. */
+export const jobTag = (jid: string, minion: string | null): string =>
+  minion === null ? `salt/job/${jid}/new` : `salt/job/${jid}/ret/${minion}`;
+
 const writer = new Writer();
 const FRAME_START = frame(NO_HEAD, Buffer.alloc(0));
 

@@ -1,5 +1,6 @@
 /** What every `Store` must do, whatever its database. */
 import { afterEach, describe } from "bun:test";
+import { jobLogCases } from "./contract/job-log.ts";
 import { jobCases } from "./contract/jobs.ts";
 import { largeCases } from "./contract/large.ts";
 import { limitCases } from "./contract/limits.ts";
@@ -16,6 +17,7 @@ export function storeContract(newDatabase: NewDatabase): void {
   afterEach(Site.closeAll);
   describe("the log", () => logCases(newSite));
   describe("jobs", () => jobCases(newSite));
+  describe("following all jobs", () => jobLogCases(newSite));
   describe("returns", () => returnCases(newSite));
   describe("a large return", () => largeCases(newSite));
   describe("the outbox", () => outboxCases(newSite));

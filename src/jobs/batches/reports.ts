@@ -39,7 +39,7 @@ export function announceStart(bus: Bus, record: BatchRecord, total_minions: numb
 }
 
 export function announceStep(bus: Bus, record: BatchRecord, window: Window, step: Step): void {
-  if (bus.readerCount === 0) return;
+  if (!bus.isHeard) return;
   const fire = (what: string, details: Record<string, unknown>): void =>
     bus.fire(`salt/batch/${record.jid}/${what}`, about(record, details));
   const { halted_reason: reason, ...counts } = window.standing;

@@ -8,7 +8,7 @@ export type EngineOutcome = ReturnOutcome | "wanted";
 export interface EngineWrites extends Omit<StoreWrites, "addReturns" | "prune"> {
   addReturns(returns: NewReturn<StoredBody>[]): EngineOutcome[];
   addPart(handle: Handle, at: number, bytes: Buffer): void;
-  prune(inUse: readonly Handle[]): PruneReport;
+  prune(inUse: readonly Handle[], sparedAfter: number | undefined): PruneReport;
 }
 
 export interface EngineReads extends StoreReads<StoredBody> {

@@ -1,6 +1,7 @@
 import type { Database } from "bun:sqlite";
 import type { EventOutcome, NewEvent, StoreOptions } from "../store.ts";
 import type { EngineReads, EngineWrites } from "./calls.ts";
+import { logAfter, logEnd } from "./job-log.ts";
 import {
   follow,
   forecastsOf,
@@ -60,9 +61,9 @@ export class Engine {
       },
       putRecords,
       removeRecords,
-      prune(inUse) {
+      prune(inUse, sparedAfter) {
         jobs.forget();
-        return pruner.step(inUse);
+        return pruner.step(inUse, sparedAfter);
       },
     };
     this.reads = {
@@ -75,6 +76,8 @@ export class Engine {
       jobLoad: (jid, target) => jobLoad(ledger, jid, target),
       owes: (jid) => owes(ledger, jid),
       follow: (jid, cursor, limits) => follow(ledger, jid, cursor, limits),
+      logAfter: (cursor, tags, limits) => logAfter(ledger, cursor, tags, limits),
+      logEnd: () => logEnd(ledger),
       returnsOf: (jid, after, limits) => (options.keepDelivered ? returnsOf(ledger, jid, after, limits) : []),
       part: (handle, at) => parts.read(handle, at),
       forecastsOf: (jid) => forecastsOf(ledger, jid),

@@ -43,8 +43,8 @@ export class LargeBodies {
   }
 
   /** The list is passed itself, not copied, so it has the handles of every page read before this step is sent. */
-  prune(): Promise<PruneReport> {
-    return this.calls.write("prune")(this.inUse);
+  prune(sparedAfter: number | undefined): Promise<PruneReport> {
+    return this.calls.write("prune")(this.inUse, sparedAfter);
   }
 
   private addSmall(returns: NewReturn[]): Promise<ReturnOutcome[]> {

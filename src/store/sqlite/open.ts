@@ -35,17 +35,22 @@ export async function openSqliteStore(
 
   const watchers = new Watchers();
   const large = new LargeBodies(random, calls, watchers.after(calls.write("addReturns"), resultTopics));
+  const cursors = new Set<() => number>();
   let closing: Promise<void> | undefined;
   return {
     id: opened.result,
     watch: (topic, wake) => watchers.add(topic, wake),
+    spare(cursor) {
+      cursors.add(cursor);
+      return () => void cursors.delete(cursor);
+    },
     damaged: calls.damage.promise,
     close() {
       // Only once: by a second call, the file may belong to a new store.
       closing ??= calls.close().then(() => (calls.damaged ? keepAside(context, path) : undefined));
       return closing;
     },
-    addPublish: watchers.after(calls.write("addPublish"), ({ jid }) => ["publishes", "outbox", `job ${jid}`]),
+    addPublish: watchers.after(calls.write("addPublish"), ({ jid }) => ["publishes", "outbox", "log", `job ${jid}`]),
     addReturns: (returns) => large.addReturns(returns),
     addForecasts: watchers.after(calls.write("addForecasts"), resultTopics),
     addEvents: watchers.after(calls.write("addEvents"), () => ["outbox"]),
@@ -56,7 +61,7 @@ export async function openSqliteStore(
     setValue: calls.write("setValue"),
     putRecords: calls.write("putRecords"),
     removeRecords: calls.write("removeRecords"),
-    prune: () => large.prune(),
+    prune: () => large.prune(cursors.size > 0 ? Math.min(...cursors.values().map((cursor) => cursor())) : undefined),
     cursor: calls.read("cursor"),
     value: calls.read("value"),
     lastPublish: calls.read("lastPublish"),
@@ -69,6 +74,11 @@ export async function openSqliteStore(
       const progress = await calls.read("follow")(...args);
       return progress && { ...progress, returns: await large.fill(progress.returns) };
     },
+    async logAfter(...args) {
+      const page = await calls.read("logAfter")(...args);
+      return { ...page, entries: await large.fill(page.entries) };
+    },
+    logEnd: calls.read("logEnd"),
     returnsOf: async (...args) => large.fill(await calls.read("returnsOf")(...args)),
     forecastsOf: calls.read("forecastsOf"),
     unreturned: calls.read("unreturned"),

@@ -3,6 +3,7 @@
  * payloads and keeps the names, so that a repeat is still recognised and a late return still finds its way.
  */
 import type { PruneReport, StoreOptions } from "../store.ts";
+import { hasEntriesAfter } from "./job-log.ts";
 import type { Ledger } from "./ledger.ts";
 import { LANE_NUMBERS, type Outboxes } from "./outboxes.ts";
 import type { Handle, Parts } from "./parts.ts";
@@ -37,6 +38,8 @@ export class Pruner {
   private readonly removing: Walk = { after: 0 };
   private readonly stripping: Walk = { after: 0 };
   private readonly openedAt: number;
+  /** The cursor of the follower of the log that is furthest behind. */
+  private sparedAfter: number | undefined;
 
   constructor(
     private readonly ledger: Ledger,
@@ -57,7 +60,8 @@ export class Pruner {
     ledger.run("UPDATE publishes SET deadline = deadline - ?", aheadMs);
   }
 
-  step(inUse: readonly Handle[]): PruneReport {
+  step(inUse: readonly Handle[], sparedAfter: number | undefined): PruneReport {
+    this.sparedAfter = sparedAfter;
     const report: PruneReport = { more: false, early: 0, abandoned: 0 };
     const moreToStrip = this.stripSome(report);
     const moreToRemove = this.removeSome(report, !moreToStrip);
@@ -78,6 +82,7 @@ export class Pruner {
       // One that has aged out is about to be removed, unless it may still be delivered.
       if (job.touched < agedBefore && job.deadline < ledger.now) return 0;
       if (!(due || job.seq === halfDone || this.isPast(CROWDED.strip)) || this.owed(job, false)) return 0;
+      if (job.seq !== halfDone && this.unseen(job) && !this.isPast(CROWDED.strip)) return 0;
       const rows = this.strip(job, rowsMax);
       if (!due && rows < rowsMax && (rows > 0 || job.seq === halfDone)) report.early++;
       return rows;
@@ -93,6 +98,7 @@ export class Pruner {
     return this.walk(this.removing, "TRUE", idleBefore, (job, rowsMax) => {
       const aged = job.touched < agedBefore;
       if (job.deadline >= ledger.now || !(aged || job.seq === halfDone || crowded()) || this.owed(job, aged)) return 0;
+      if (job.seq !== halfDone && this.unseen(job) && !crowded()) return 0;
       report.abandoned += this.outboxes.abandonSetAside(job.seq);
       const rows = this.remove(job, rowsMax);
       if (!aged && rows < rowsMax && job.whole) report.early++;
@@ -140,6 +146,10 @@ export class Pruner {
   private owed(job: Candidate, exceptSetAside: boolean): boolean {
     const spared = exceptSetAside ? LANE_NUMBERS.aside : -1;
     return this.ledger.row("SELECT 1 FROM outbox WHERE job = ? AND lane != ? LIMIT 1", job.seq, spared) !== undefined;
+  }
+
+  private unseen({ seq }: Candidate): boolean {
+    return this.sparedAfter !== undefined && hasEntriesAfter(this.ledger, seq, this.sparedAfter);
   }
 
   private remove({ seq }: Candidate, rowsMax: number): number {

@@ -1,7 +1,7 @@
 import type { Topic } from "../store.ts";
 
 export function resultTopics(results: { jid: string }[]): Topic[] {
-  const topics: Topic[] = ["outbox"];
+  const topics: Topic[] = ["outbox", "log"];
   let last: string | undefined;
   for (const { jid } of results) {
     if (jid !== last) topics.push(`job ${jid}`);

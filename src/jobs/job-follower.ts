@@ -1,0 +1,121 @@
+/** Follows every stored job and return by a cursor on disk, as the events that the bus has for them. */
+import type { Context } from "../flow/context.ts";
+import type { Pump } from "../flow/pump.ts";
+import { decodeForecast } from "../link/forecast.ts";
+import { allRecords } from "../store/all-records.ts";
+import type { LogEntry, PageLimits, Store } from "../store/store.ts";
+import { formatStamp, jobTag, type SaltEvent } from "../wire/events.ts";
+import { Fields } from "../wire/fields.ts";
+import { pack } from "../wire/msgpack.ts";
+import { isProbe } from "./inquiry/probes.ts";
+import { newEvent } from "./new-event.ts";
+import { everyoneIn } from "./publisher.ts";
+
+const VERSION = 1;
+const PAGE = { items: 200, bytes: 1024 * 1024 };
+
+export interface JobEvent extends SaltEvent {
+  seq: number;
+  jid: string;
+  /** Null for `salt/job/JID/new`. */
+  minion: string | null;
+  /** For a job, its load as it was published, with `ret` and the like. */
+  load: Buffer | undefined;
+}
+
+export interface Following {
+  /** Names the cursor within its group. A new one begins at the end of the log. */
+  name: string;
+  /** Globs. Other entries are passed over without being read. */
+  tags: string[];
+  page?: PageLimits;
+  /** The cursor moves once this resolves. If it throws, or the daemon dies first, it gets the same events again. */
+  take(events: JobEvent[]): Promise<void>;
+}
+
+export class JobFollower {
+  private readonly pump: Pump;
+
+  private constructor(
+    private readonly context: Context,
+    private readonly store: Store,
+    private readonly group: string,
+    private readonly following: Following,
+    private cursor: number,
+  ) {
+    const { life } = context;
+    this.pump = life.pump(`following jobs for the ${group}`, () => this.step());
+    life.whenStopped(store.spare(() => this.cursor));
+    life.drainUntil(() => this.pump.idle);
+  }
+
+  /**
+   * Call before the ports open, and also with no followers: the group's other cursors are removed, so that a follower
+   * which the config had dropped does not come back to old returns.
+   */
+  static async openAll(context: Context, store: Store, group: string, all: Following[]): Promise<JobFollower[]> {
+    const saved = new Map<string, number>();
+    for await (const page of allRecords(store, kindFor(group))) {
+      for (const [name, record] of page) saved.set(name, cursorIn(record, group));
+    }
+    const dropped = [...saved.keys()].filter((name) => !all.some((each) => each.name === name));
+    if (dropped.length > 0)
+      await store.putRecords(
+        kindFor(group),
+        dropped.map((name) => [name, null]),
+      );
+    return Array.fromAsync(all, async (following) => {
+      const cursor = saved.get(following.name) ?? (await store.logEnd());
+      const follower = new JobFollower(context, store, group, following, cursor);
+      if (!saved.has(following.name)) await follower.save();
+      return follower;
+    });
+  }
+
+  start(): void {
+    this.context.life.whenStopped(this.store.watch("log", () => this.pump.wake()));
+    this.pump.wake();
+  }
+
+  private async step(): Promise<boolean> {
+    const { io, life, warnings } = this.context;
+    const { name, tags, page = PAGE } = this.following;
+    if (life.stopping) return false;
+    const { entries, lost, cursor, more } = await this.store.logAfter(this.cursor, tags, page);
+    if (life.stopping) return false;
+    const stamp = formatStamp(io.clock.now());
+    const events = entries.filter(({ jid }) => !isProbe(jid)).map((entry) => eventOf(entry, stamp));
+    if (events.length > 0) await this.following.take(events);
+    if (lost > 0) warnings.add(`pruned jobs and returns that the ${this.group} had not seen`, { name }, lost);
+    this.cursor = cursor;
+    if (events.length + lost > 0) await this.save();
+    return more;
+  }
+
+  private save(): Promise<void> {
+    const record = pack({ version: VERSION, seq: this.cursor });
+    return this.store.putRecords(kindFor(this.group), [[this.following.name, record]]);
+  }
+}
+
+const kindFor = (group: string): string => `cursors of ${group}`;
+
+function cursorIn(record: Buffer, group: string): number {
+  const fields = new Fields(record, "a cursor");
+  if (fields.number("version") !== VERSION) throw new Error(`the store's ${kindFor(group)} are from a newer Brine`);
+  return fields.number("seq") ?? 0;
+}
+
+function eventOf({ seq, jid, minion, body, forecast }: LogEntry, _stamp: string): JobEvent {
+  const named = { seq, jid, minion, tag: jobTag(jid, minion) };
+  const fields = new Fields(body, "a job or a return");
+  if (minion !== null) {
+    return { ...named, load: undefined, data: fields.rewrite([], { cmd: "_return", id: minion, jid, _stamp }) };
+  }
+  const minions = forecast ? everyoneIn(decodeForecast(forecast), []) : [];
+  const listed =
+    fields.text("tgt_type") === "list" ? [fields.text("tgt")?.split(",") ?? fields.value("tgt")].flat() : [];
+  const missing = [...new Set(listed.map(String)).difference(new Set(minions))];
+  const data = newEvent({ jid, load: fields, minions, missing }, Number.POSITIVE_INFINITY);
+  return { ...named, load: body, data: new Fields(data, "a job").rewrite([], { _stamp }) };
+}
