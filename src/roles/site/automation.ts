@@ -1,15 +1,17 @@
 import type { MasterSettings } from "../../config/settings.ts";
-import type { Call } from "../../control/call.ts";
+import type { Served } from "../../control/runners/inside/built-in.ts";
+import { Runs } from "../../control/runners/inside/runs.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Service, SiteParts } from "./service.ts";
 
-/** `calls` gives all that this master serves, once it has started. */
-export async function wireAutomation(
-  _context: Context,
-  _settings: MasterSettings,
-  _parts: SiteParts & { calls(): Call[]; status(): Promise<object> },
-) {
-  return {} satisfies Service;
+export interface Automation extends Service {
+  runs: Runs;
 }
 
-export type Automation = Awaited<ReturnType<typeof wireAutomation>>;
+export async function wireAutomation(
+  context: Context,
+  settings: MasterSettings,
+  parts: SiteParts & Served,
+): Promise<Automation> {
+  return { runs: new Runs(context, settings, parts) };
+}
