@@ -1,11 +1,14 @@
 /** The outside world. Everything above this folder reaches it through these interfaces, so a simulator can stand in. */
 export interface Io {
+  readonly children: Children;
   readonly clock: Clock;
   readonly files: Files;
   readonly network: Network;
   readonly processes: Processes;
   readonly random: Random;
   readonly rsa: Rsa;
+  /** Set in the trial start before a restart in place, which must change nothing and start no work. */
+  readonly rehearsal?: true;
 }
 
 export type Cancel = () => void;
@@ -160,4 +163,39 @@ export interface ShellResult {
 
 export interface Processes {
   shell(command: ShellCommand): Promise<ShellResult>;
+}
+
+export interface ChildEvents {
+  /** What it has written to its descriptor 3. */
+  data(chunk: Buffer): void;
+  /** What it has written to standard error. */
+  errors(chunk: Buffer): void;
+}
+
+/** Plain data, for a restart in place. */
+export interface KeptChild {
+  pid: number;
+  descriptors: [channel: number, lifeline: number, errors: number];
+}
+
+export interface Child {
+  readonly pid: number;
+  /** As `ShellResult.status`. By then all that it wrote has been read, and the rest of its group has been killed. */
+  readonly exited: Promise<number>;
+  /** What the next program needs to adopt it. Undefined while bytes are unsent, and once it is ending. */
+  readonly kept: KeptChild | undefined;
+  send(bytes: Buffer): void;
+  /** Reaches its whole process group. */
+  signal(name: "SIGTERM" | "SIGKILL"): void;
+}
+
+/**
+ * Programs that serve this one. Each leads a process group, has no standard input or output, and talks on descriptor 3.
+ * Its descriptor 4 is a lifeline: nothing is ever sent on it, and it closes when this process ends.
+ */
+export interface Children {
+  /** The path of a program on `PATH`. */
+  find(name: string): string | undefined;
+  spawn(argv: string[], events: ChildEvents): Child;
+  adopt(kept: KeptChild, events: ChildEvents): Child;
 }

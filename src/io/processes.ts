@@ -1,6 +1,5 @@
-import { constants } from "node:os";
 import type { Processes, RunningCommand, ShellCommand, ShellResult } from "./io.ts";
-import { reap } from "./reaping.ts";
+import { reap, signalGroup, statusOf } from "./reaping.ts";
 
 const KILL_GRACE_MS = 2_000;
 /** The outer shell only joins the two streams, so that their order is kept, on a socket whose descriptor is known. */
@@ -12,18 +11,11 @@ async function shell(request: ShellCommand): Promise<ShellResult> {
   request.started?.(running);
   const output = readOutput(running, outputBytesMax);
 
-  const signalGroup = (name: NodeJS.Signals): void => {
-    try {
-      process.kill(-running.pid, name);
-    } catch {
-      // The group has already gone.
-    }
-  };
   let lastResort: Timer | undefined;
   const abort = (): void => {
-    signalGroup("SIGTERM");
+    signalGroup(running.pid, "SIGTERM");
     lastResort = setTimeout(() => {
-      signalGroup("SIGKILL");
+      signalGroup(running.pid, "SIGKILL");
       // A child that left the group may still hold the socket.
       output.close();
     }, KILL_GRACE_MS);
@@ -38,7 +30,7 @@ async function shell(request: ShellCommand): Promise<ShellResult> {
     signal.removeEventListener("abort", abort);
     clearTimeout(lastResort);
   }
-  if (signal.aborted) signalGroup("SIGKILL");
+  if (signal.aborted) signalGroup(running.pid, "SIGKILL");
   const bytesCut = Math.max(0, running.bytes - outputBytesMax);
   return { output: Buffer.concat(running.output), bytesCut, status: running.status };
 }
@@ -53,8 +45,7 @@ function start({ shell, command, cwd, env }: ShellCommand): { running: RunningCo
   const running: RunningCommand = { pid: child.pid, descriptor: child.stdio[3] ?? undefined, output: [], bytes: 0 };
   // Bun has reaped it by now, so the next program could not learn its status.
   const exited = child.exited.then((code) => {
-    const { signalCode: signal } = child;
-    running.status = signal ? -(typeof signal === "number" ? signal : constants.signals[signal]) : code;
+    running.status = statusOf(child, code);
     return running.status;
   });
   return { running, exited };

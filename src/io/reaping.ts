@@ -1,5 +1,6 @@
 /** A child keeps its parent across an exec, but the new runtime has never heard of it, and does not reap it. */
 import { dlopen, ptr } from "bun:ffi";
+import { constants } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const WNOHANG = 1;
@@ -19,5 +20,18 @@ export async function reap(pid: number): Promise<number> {
     const [bits = 0] = result;
     if (found > 0) return bits & 0x7f ? -(bits & 0x7f) : bits >> 8;
     await sleep(pollMs);
+  }
+}
+
+/** The same, for a child that this runtime has started. */
+export function statusOf({ signalCode: signal }: Pick<Bun.Subprocess, "signalCode">, code: number): number {
+  return signal ? -(typeof signal === "number" ? signal : constants.signals[signal]) : code;
+}
+
+export function signalGroup(leader: number, name: NodeJS.Signals): void {
+  try {
+    process.kill(-leader, name);
+  } catch {
+    // The group has already gone.
   }
 }

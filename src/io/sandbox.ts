@@ -49,6 +49,13 @@ function sandboxedNetwork(network: Network, held: Address[]): Network {
 /** Only the folder `scratch` can be written to. `held` are the addresses of the daemon that is to be replaced. */
 export const sandbox = (io: Io, scratch: string, held: Address[]): Io => ({
   ...io,
+  rehearsal: true,
+  children: {
+    ...io.children,
+    spawn() {
+      throw new Error("a rehearsal starts no programs");
+    },
+  },
   files: sandboxedFiles(io.files, scratch),
   network: sandboxedNetwork(io.network, held),
 });

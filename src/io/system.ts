@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { children } from "./children.ts";
 import { clock } from "./clock.ts";
 import { files } from "./files.ts";
 import type { Io } from "./io.ts";
@@ -8,6 +9,7 @@ import { rsa } from "./rsa.ts";
 
 /** The real outside world. */
 export const system: Io = {
+  children,
   clock,
   files,
   network,

@@ -1,6 +1,6 @@
 import pino, { type Logger } from "pino";
 
-export type Log = Pick<Logger, "debug" | "info" | "warn" | "error">;
+export type Log = Pick<Logger, "debug" | "info" | "warn" | "error"> & { level?: string };
 
 /** What a full disk has not taken is kept up to this size, and written with the next line. */
 const UNWRITTEN_BYTES_MAX = 1024 * 1024;

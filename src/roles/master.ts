@@ -67,6 +67,7 @@ export async function wireMaster(context: Context, store: Store, settings: Maste
     capacity: downlink.seats.figures,
     event_readers: bus.readerCount,
     uplinks: core.uplinks(),
+    bridge: bridge.status(),
     ...site.status(),
     ...(await statusOf(context, store)),
   });

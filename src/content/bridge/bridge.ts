@@ -1,9 +1,14 @@
 /** The site's own Salt, for what is not built in. A task is `MODULE.FUNCTION` of salt/bridge/tasks/. */
-import type { MasterSettings } from "../../config/settings.ts";
+import type { BridgeSettings } from "../../config/site/bridge.ts";
 import type { Context } from "../../flow/context.ts";
+import { BridgeError } from "./errors.ts";
+import { findPython } from "./find-salt.ts";
+import { Launcher, type SaltOptions } from "./launcher.ts";
+import { type AskOptions, WorkerPool } from "./pool.ts";
+import { type ResumedRun, Runs } from "./runs.ts";
+import type { Worker } from "./worker.ts";
 
-/** A task raised, or its worker hung or died. */
-export class BridgeError extends Error {}
+export { BridgeBusy, BridgeError, BridgeStopped, TaskError } from "./errors.ts";
 
 export interface Bridge {
   /** Whether this host has a Salt. */
@@ -11,14 +16,54 @@ export interface Bridge {
   /** Throws unless it is available. `what` names the setting or feature that needs it. */
   need(what: string): void;
   /** For a short task that is safe to repeat. `args` is a packed map of its keyword arguments; the result is packed. */
-  ask(task: string, args: Buffer): Promise<Buffer>;
-  /** For a task that may take hours. It is never repeated, and takes no worker from `ask`. */
-  run(task: string, args: Buffer, signal?: AbortSignal): Promise<Buffer>;
+  ask(task: string, args: Buffer, options?: AskOptions): Promise<Buffer>;
+  /**
+   * For a task that may take hours. It is never repeated, and takes no worker from `ask`. With a `memo` of plain data it
+   * goes on through a restart in place: this promise then never settles, and the next program finds it in `resumed`.
+   */
+  run(task: string, args: Buffer, signal?: AbortSignal, memo?: unknown): Promise<Buffer>;
+  resumed(task: string): ResumedRun[];
+  /** A process outside the pool, which the caller looks after. It ends with the daemon. */
+  startWorker(): Worker;
+  /** For `brine.status`. */
+  status(): object | null;
 }
 
-export async function openBridge(_context: Context, _settings: MasterSettings): Promise<Bridge> {
-  const fail = (): never => {
-    throw new BridgeError("this host has no Salt");
+const noSalt = (what: string): BridgeError =>
+  new BridgeError(`${what} needs Salt on this host: put salt-call on PATH, or set brine.salt_python`);
+
+export const NO_BRIDGE: Bridge = {
+  available: false,
+  need(what) {
+    throw noSalt(what);
+  },
+  ask: (task) => Promise.reject(noSalt(task)),
+  run: (task) => Promise.reject(noSalt(task)),
+  resumed: () => [],
+  startWorker() {
+    throw noSalt("a worker");
+  },
+  status: () => null,
+};
+
+/** Starts nothing. */
+export async function openBridge(
+  context: Context,
+  settings: BridgeSettings,
+  options: SaltOptions = {},
+): Promise<Bridge> {
+  const python = await findPython(context.io, settings.brine.salt_python);
+  if (!python) return NO_BRIDGE;
+  const launcher = new Launcher(context, python, settings.config_file, options);
+  const pool = new WorkerPool(context, settings.brine, launcher);
+  const runs = new Runs(context, settings.brine.bridge_runs, launcher);
+  return {
+    available: true,
+    need() {},
+    ask: (...call) => pool.ask(...call),
+    run: (...call) => runs.run(...call),
+    resumed: (task) => runs.resumed(task),
+    startWorker: () => launcher.start(),
+    status: () => ({ python: python[0], ...pool.status, ...runs.status }),
   };
-  return { available: false, need: fail, ask: async () => fail(), run: async () => fail() };
 }

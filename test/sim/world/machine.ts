@@ -7,7 +7,7 @@ import { codedError } from "./errors.ts";
 import { absolute, fakeFiles } from "./files.ts";
 import type { Host } from "./host.ts";
 import { Life } from "./life.ts";
-import { fakeProcesses } from "./processes.ts";
+import { fakeProcesses, NO_CHILDREN } from "./processes.ts";
 import { fakeRsa } from "./rsa.ts";
 import { fakeStoreThread } from "./store-thread.ts";
 import type { World } from "./world.ts";
@@ -66,6 +66,7 @@ export class Machine implements Host {
         files: fakeFiles(life, this.disk, conditions),
         network: world.network.networkFor(this, life),
         processes: fakeProcesses(life, conditions, (command) => world.onShell(this, command) ?? undefined),
+        children: NO_CHILDREN,
         random: life.prng.fork(),
         rsa: fakeRsa(life, conditions, () => world.newKey()),
       },

@@ -1,5 +1,5 @@
 import { constants } from "node:os";
-import type { Processes, ShellCommand } from "../../../src/io/io.ts";
+import type { Children, Processes, ShellCommand } from "../../../src/io/io.ts";
 import type { Conditions } from "./conditions.ts";
 import type { Life } from "./life.ts";
 
@@ -45,3 +45,10 @@ export function fakeProcesses(
       }),
   };
 }
+
+function noPrograms(): never {
+  throw new Error("a simulated machine has no programs");
+}
+
+/** So no simulated host has a Salt. */
+export const NO_CHILDREN: Children = { find: () => undefined, spawn: noPrograms, adopt: noPrograms };

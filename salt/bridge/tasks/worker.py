@@ -1,0 +1,5 @@
+import salt.version
+
+
+def version(opts):
+    return salt.version.__version__
