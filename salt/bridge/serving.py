@@ -26,6 +26,8 @@ def load_config(role, file, overrides):
         opts = salt.config.minion_config(file, ignore_config_errors=False)
     opts["conf_file"] = file
     opts["config_dir"] = os.path.dirname(file)
+    # Brine writes the cache, so what a worker remembered of it would go stale.
+    opts["memcache_expire_seconds"] = 0
     opts.update(overrides)
     return opts
 

@@ -4,10 +4,11 @@ import { Turns } from "./turns.ts";
 
 // biome-ignore format: a table
 const QUEUES = {
-  "connections":       { percent: 28, whenFull: "close the connection that holds the most" },
-  "links":             { percent: 26, whenFull: "close the link that holds the most" },
+  "connections":       { percent: 25, whenFull: "close the connection that holds the most" },
+  "links":             { percent: 25, whenFull: "close the link that holds the most" },
   "requests":          { percent: 12, whenFull: "stop reading requests" },
-  "questions":         { percent: 4,  whenFull: "fail new questions and answers" },
+  "content":           { percent: 5,  whenFull: "leave new requests for pillar and bridged files unanswered" },
+  "questions":         { percent: 3,  whenFull: "fail new questions and answers" },
   "sign-ins":          { percent: 3,  whenFull: "leave new sign-ins unanswered" },
   "publishes":         { percent: 10, whenFull: "close subscribers that fell behind" },
   "bus.jobs":          { percent: 8,  whenFull: "drop the oldest for readers that fell behind" },

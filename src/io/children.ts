@@ -82,7 +82,6 @@ function attach(kept: KeptChild, status: Promise<number>, events: ChildEvents): 
 }
 
 export const children: Children = {
-  find: (name) => Bun.which(name, { PATH: process.env.PATH ?? "" }) ?? undefined,
   spawn(argv, events) {
     const child = Bun.spawn(["/bin/sh", "-c", MOVE_ERRORS, "sh", ...argv], {
       env: process.env,

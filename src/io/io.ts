@@ -194,8 +194,6 @@ export interface Child {
  * Its descriptor 4 is a lifeline: nothing is ever sent on it, and it closes when this process ends.
  */
 export interface Children {
-  /** The path of a program on `PATH`. */
-  find(name: string): string | undefined;
   spawn(argv: string[], events: ChildEvents): Child;
   adopt(kept: KeptChild, events: ChildEvents): Child;
 }

@@ -22,6 +22,7 @@ import { linkIntake } from "../jobs/link-intake.ts";
 import { StockFanOut } from "../jobs/stock-fan-out.ts";
 import { stockIntake } from "../jobs/stock-intake.ts";
 import { Downlink } from "../link/down/downlink.ts";
+import type { MastersAbove } from "../link/up/asker.ts";
 import type { UplinkStatus } from "../link/up/uplink.ts";
 import type { Store } from "../store/store.ts";
 import type { Role } from "./daemon.ts";
@@ -32,6 +33,7 @@ import { wireSite } from "./site/site.ts";
 /** What a syndic adds. */
 export interface Above {
   relayId: string;
+  masters: MastersAbove;
   uplinks(): UplinkStatus[];
 }
 
@@ -71,7 +73,7 @@ export async function wireMaster(context: Context, store: Store, settings: Maste
     ...site.status(),
     ...(await statusOf(context, store)),
   });
-  const site = await wireSite(context, settings, { ...core, calls: () => calls, status });
+  const site = await wireSite(context, settings, { ...core, mastersAbove: above?.masters, calls: () => calls, status });
   const calls: Call[] = [
     ...jobCalls(core),
     ...[accessCalls, keyCalls, runnerCalls, treeCalls].flatMap((each) => each(context, settings, core)),

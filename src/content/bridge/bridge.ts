@@ -1,8 +1,10 @@
 /** The site's own Salt, for what is not built in. A task is `MODULE.FUNCTION` of salt/bridge/tasks/. */
+
+import { findSaltPython, installedRelease } from "../../config/salt-python.ts";
 import type { BridgeSettings } from "../../config/site/bridge.ts";
 import type { Context } from "../../flow/context.ts";
+import { pack, unpack } from "../../wire/msgpack.ts";
 import { BridgeError } from "./errors.ts";
-import { findPython } from "./find-salt.ts";
 import { Launcher, type SaltOptions } from "./launcher.ts";
 import { type AskOptions, WorkerPool } from "./pool.ts";
 import { type ResumedRun, Runs } from "./runs.ts";
@@ -15,6 +17,8 @@ export interface Bridge {
   readonly available: boolean;
   /** Throws unless it is available. `what` names the setting or feature that needs it. */
   need(what: string): void;
+  /** Such as 3007. It seldom needs a worker, and is undefined if there is no Salt that works. */
+  release(): Promise<number | undefined>;
   /** For a short task that is safe to repeat. `args` is a packed map of its keyword arguments; the result is packed. */
   ask(task: string, args: Buffer, options?: AskOptions): Promise<Buffer>;
   /**
@@ -37,6 +41,7 @@ export const NO_BRIDGE: Bridge = {
   need(what) {
     throw noSalt(what);
   },
+  release: async () => undefined,
   ask: (task) => Promise.reject(noSalt(task)),
   run: (task) => Promise.reject(noSalt(task)),
   resumed: () => [],
@@ -46,24 +51,30 @@ export const NO_BRIDGE: Bridge = {
   status: () => null,
 };
 
+async function askRelease(pool: WorkerPool): Promise<number> {
+  return Number.parseInt(String(unpack(await pool.ask("worker.version", pack({})))), 10);
+}
+
 /** Starts nothing. */
 export async function openBridge(
   context: Context,
   settings: BridgeSettings,
   options: SaltOptions = {},
 ): Promise<Bridge> {
-  const python = await findPython(context.io, settings.brine.salt_python);
+  const python = findSaltPython(settings.brine.salt_python);
   if (!python) return NO_BRIDGE;
+  const [program = ""] = python;
   const launcher = new Launcher(context, python, settings.config_file, options);
   const pool = new WorkerPool(context, settings.brine, launcher);
   const runs = new Runs(context, settings.brine.bridge_runs, launcher);
   return {
     available: true,
     need() {},
+    release: async () => installedRelease(program) ?? (await askRelease(pool).catch(() => undefined)),
     ask: (...call) => pool.ask(...call),
     run: (...call) => runs.run(...call),
     resumed: (task) => runs.resumed(task),
     startWorker: () => launcher.start(),
-    status: () => ({ python: python[0], ...pool.status, ...runs.status }),
+    status: () => ({ python: program, ...pool.status, ...runs.status }),
   };
 }

@@ -50,5 +50,4 @@ function noPrograms(): never {
   throw new Error("a simulated machine has no programs");
 }
 
-/** So no simulated host has a Salt. */
-export const NO_CHILDREN: Children = { find: () => undefined, spawn: noPrograms, adopt: noPrograms };
+export const NO_CHILDREN: Children = { spawn: noPrograms, adopt: noPrograms };
