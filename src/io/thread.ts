@@ -41,6 +41,9 @@ export class Thread<Request, Reply> {
     worker.onerror = (event) => {
       if (this.worker === worker) this.stop(`a worker thread failed: ${event.message}`);
     };
+    worker.addEventListener("close", () => {
+      if (this.worker === worker) this.stop("a worker thread ended");
+    });
     worker.onmessage = ({ data }: MessageEvent<Answer<Reply>>) => {
       if (this.worker !== worker) return;
       const call = this.waiting.shift();
