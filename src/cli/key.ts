@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { loadMasterForTools } from "../config/load.ts";
+import { loadMasterForTools, loadPassphrases } from "../config/load.ts";
 import type { MasterSettings } from "../config/settings.ts";
 import { ControlClient } from "../control/socket/client.ts";
 import { clock } from "../io/clock.ts";
@@ -32,7 +32,7 @@ export default defineCommand({
     const settings = loadMasterForTools(configDir);
     const print = printerFor(flags, settings);
     if (action === "gen-signature") {
-      await generateSignature(flags, settings);
+      await generateSignature(flags, settings, loadPassphrases(configDir).signing_key_pass);
       print(pack({ return: true }));
       return 0;
     }

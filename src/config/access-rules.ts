@@ -14,7 +14,6 @@ import * as is from "./values.ts";
 type Nodegroups = Record<string, unknown>;
 
 export function readAccessRules(config: Reader, nodegroups: Nodegroups): AccessRules {
-  for (const name of ["publisher_acl", "external_auth"]) config.refuseSdb(name);
   const modules = [...config.mapping("external_auth")].flatMap(([name, tree]) => {
     const module = readModule(config, name, tree, nodegroups);
     return module ? [[name, module] as const] : [];

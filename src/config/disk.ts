@@ -1,6 +1,6 @@
 /** The few things that loading a config asks of the disk. */
 import { isUtf8 } from "node:buffer";
-import { lstatSync, opendirSync, readFileSync } from "node:fs";
+import { lstatSync, opendirSync, readFileSync, type Stats, statSync } from "node:fs";
 import type { Mistake } from "./config-error.ts";
 
 const REASONS: Record<string, string> = {
@@ -24,6 +24,15 @@ export function mayExist(path: string): boolean {
     return true;
   } catch (error) {
     return !isAbsence(error);
+  }
+}
+
+/** Follows links. Undefined for whatever cannot be looked at. */
+export function statOf(path: string): Stats | undefined {
+  try {
+    return statSync(path);
+  } catch {
+    return undefined;
   }
 }
 

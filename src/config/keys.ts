@@ -13,6 +13,10 @@ export interface KeySettings {
   signing: { master_sign_key_name: string; master_pubkey_signature: string };
 }
 
+/** Kept apart, since most commands have no use for them, and each may cost a look-up in sdb. */
+export const readPassphrases = (config: Reader) =>
+  config.pick({ key_pass: is.text.nullable().default(null), signing_key_pass: is.text.nullable().default(null) });
+
 export function readKeySettings(config: Reader): KeySettings {
   const optionalPath = (name: string): string | undefined => {
     const path = config.get(name, is.text.optional());

@@ -57,6 +57,8 @@ const SETTINGS = {
   publish_session: is.seconds.default(86_400),
   ping_on_rotate: is.flag.default(false),
   rotate_aes_key: is.flag.default(true),
+  max_minions: is.number("a whole number, or 0 for no limit", Number.isSafeInteger).default(0),
+  request_server_ttl: is.seconds.default(0),
   auth_events: is.flag.default(true),
   sign_pub_messages: is.flag.default(true),
   publish_signing_algorithm: is.signingAlgorithm.default("PKCS1v15-SHA1"),

@@ -16,7 +16,6 @@ function readGrains(config: Reader): Record<string, unknown> {
   const fromSetting = config.mapping("grains");
   const deep = config.get("grains_deep_merge", is.flag.default(false));
   const grains = deep ? mergeDeep(fromFile, fromSetting, "replace") : new Map([...fromFile, ...fromSetting]);
-  config.refuseSdb("grains");
   const blackout = grains.get("minion_blackout");
   if (blackout?.value) config.fail("minion_blackout", "not supported: jobs would run during the blackout", blackout);
   return Object.fromEntries([...grains].map(([name, tree]) => [name, plain(tree)]));

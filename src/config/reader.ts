@@ -2,20 +2,17 @@ import type { z } from "zod";
 import type { Mistake, Place } from "./config-error.ts";
 import { revealInvisible } from "./invisible.ts";
 import { nearest } from "./nearest.ts";
+import { isFromSdb, Sdb } from "./sdb.ts";
 import { descend, type Mapping, plain, type Tree } from "./tree.ts";
 
 type Shape = Record<string, z.ZodType>;
 
-function show({ value }: Tree): string {
+function show(tree: Tree): string {
+  const { value } = tree;
+  if (isFromSdb(tree)) return "another value in sdb";
   if (value instanceof Map) return "a mapping";
   if (Array.isArray(value)) return value.length > 0 ? "a list" : "an empty list";
   return typeof value === "string" ? revealInvisible(JSON.stringify(value)) : String(value ?? "an empty value");
-}
-
-function findSdb(tree: Tree): Tree | undefined {
-  const { value } = tree;
-  if (value instanceof Map || Array.isArray(value)) return [...value.values()].map(findSdb).find(Boolean);
-  return typeof value === "string" && value.startsWith("sdb://") ? tree : undefined;
 }
 
 /**
@@ -24,23 +21,27 @@ function findSdb(tree: Tree): Tree | undefined {
  */
 export class Reader {
   private readonly asked = new Set<string>();
+  private readonly resolved = new Map<string, Tree | undefined>();
+  private readonly sdb: Sdb;
 
   constructor(
     readonly file: string,
     private readonly written: Mapping,
     readonly mistakes: Mistake[],
     private readonly prefix = "",
-  ) {}
+  ) {
+    this.sdb = new Sdb(file, written, mistakes);
+  }
 
   has(name: string): boolean {
-    return (this.written.get(name)?.value ?? null) !== null;
+    return (this.treeOf(name)?.value ?? null) !== null;
   }
 
   /** `schema` must accept undefined, which is how it supplies the default. */
   get<T>(name: string, schema: z.ZodType<T>): T {
     this.asked.add(name);
-    const tree = this.written.get(name);
-    if (!tree || this.refuseSdb(name)) return schema.parse(undefined);
+    const tree = this.treeOf(name);
+    if (!tree) return schema.parse(undefined);
     const result = schema.safeParse(tree.spelling ?? plain(tree));
     if (result.success) return result.data;
     // A setting with nothing after its colon is unset, unless the schema gives null a meaning.
@@ -59,7 +60,7 @@ export class Reader {
 
   mapping(name: string): Mapping {
     this.asked.add(name);
-    const tree = this.written.get(name);
+    const tree = this.treeOf(name);
     if (tree?.value instanceof Map) return tree.value;
     if (tree && tree.value !== null) this.fail(name, `expected a mapping, but found ${show(tree)}`);
     return new Map();
@@ -77,12 +78,9 @@ export class Reader {
     return settings;
   }
 
-  /** Whether the setting holds a value that Salt would look up elsewhere. */
-  refuseSdb(name: string): boolean {
-    const tree = this.written.get(name);
-    const sdb = tree && findSdb(tree);
-    if (sdb) this.fail(name, "not supported: write the value itself in place of sdb://", sdb);
-    return sdb !== undefined;
+  /** As written, like `rest`. */
+  all(): [string, Tree][] {
+    return [...this.written];
   }
 
   /** The settings that nothing has asked for. */
@@ -97,5 +95,12 @@ export class Reader {
 
   fail(name: string, problem: string, place = this.placeOf(name)): void {
     this.mistakes.push({ file: place?.file ?? this.file, line: place?.line, setting: this.prefix + name, problem });
+  }
+
+  /** A block was resolved along with the setting that holds it. */
+  private treeOf(name: string): Tree | undefined {
+    const tree = this.written.get(name);
+    if (!tree || this.prefix) return tree;
+    return this.resolved.getOrInsertComputed(name, () => this.sdb.resolve(name, tree));
   }
 }

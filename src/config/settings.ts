@@ -72,6 +72,8 @@ export interface MasterSettings extends StateSettings, AccessSettings, KeySettin
   syndic_dir: string;
   user: string;
   keysize: number;
+  /** Only a daemon reads it. */
+  key_pass?: string | null;
   auto_accept: boolean;
   order_masters: boolean;
   master_id?: string | undefined;
@@ -90,6 +92,10 @@ export interface MasterSettings extends StateSettings, AccessSettings, KeySettin
   publish_session: number;
   ping_on_rotate: boolean;
   rotate_aes_key: boolean;
+  /** 0 or less is no limit. */
+  max_minions: number;
+  /** The age at which a request is refused. 0 is never. */
+  request_server_ttl: number;
   auth_events: boolean;
   sign_pub_messages: boolean;
   publish_signing_algorithm: SigningAlgorithm;

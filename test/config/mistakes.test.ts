@@ -28,7 +28,7 @@ test.each([
   ["file_roots:\n  base: /srv/salt", "2: file_roots.base: expected a list of folders"],
   ["file_ignore_regex:\n  - ok\n  - '('", "3: file_ignore_regex: expected a regular expression"],
   ["timeout: 1\n\ntimeout: 2", "3: timeout: already set on line 1"],
-  ["pki_dir: sdb://vault/pki", "1: pki_dir: not supported: write the value itself"],
+  ["pki_dir: sdb://vault/pki", "1: pki_dir: sdb://vault/pki is not sdb://PROFILE/KEY with a profile"],
   ["brine: on", "1: brine: expected a mapping, but found true"],
   ["brine:\n  zzz: 1", "2: brine.zzz: no such setting; there are store, store_limit"],
   ["brine:\n  memory: 512", "2: brine.memory: expected a size such as 512MiB or a share such as 25%, of at least 16MiB"],

@@ -1,4 +1,5 @@
 """Answers each line of [name, *args] with what stock Salt's loaders make of it."""
+import contextlib
 import json
 import re
 import sys
@@ -38,6 +39,8 @@ def pick(opts, names):
 for line in sys.stdin:
     name, *args = json.loads(line)
     try:
-        print(json.dumps({"value": globals()[name](*args)}), flush=True)
+        with contextlib.redirect_stdout(sys.stderr):
+            value = globals()[name](*args)
+        print(json.dumps({"value": value}), flush=True)
     except Exception as error:
         print(json.dumps({"error": repr(error)}), flush=True)

@@ -2,9 +2,11 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import { join } from "node:path";
 import { loadMaster, loadMinion, loadSyndic } from "../../src/config/load.ts";
 import { fromPythonRegex } from "../../src/config/python-regex.ts";
-import { MASTER_REFUSALS, MINION_REFUSALS } from "../../src/config/refusals.ts";
-import { MASTER_DEFAULTS, MINION_DEFAULTS } from "../../src/config/salt-defaults.ts";
 import { plain } from "../../src/config/tree.ts";
+import { MASTER_DEFAULTS, MINION_DEFAULTS } from "../../src/config/verdicts/defaults.ts";
+import { MASTER_VERDICTS } from "../../src/config/verdicts/master.ts";
+import { MINION_VERDICTS } from "../../src/config/verdicts/minion.ts";
+import { namesOf } from "../../src/config/verdicts/table.ts";
 import { parseTree } from "../../src/config/yaml.ts";
 import { RELEASES } from "../support/releases.ts";
 import { stockProgram } from "../support/stock.ts";
@@ -121,12 +123,16 @@ for (const release of RELEASES) {
     });
 
     const ROLES = [
-      ["master", loadMaster, MASTER_DEFAULTS, MASTER_REFUSALS],
-      ["minion", loadMinion, MINION_DEFAULTS, MINION_REFUSALS],
+      ["master", loadMaster, MASTER_DEFAULTS, MASTER_VERDICTS],
+      ["minion", loadMinion, MINION_DEFAULTS, MINION_VERDICTS],
     ] as const;
 
-    test.each(ROLES)("a %s refuses none of Salt's defaults", async (role, load, _defaults, refusals) => {
-      const stock = await salt.call<Options>("defaults", role, [...refusals.keys()]);
+    test.each(ROLES)("a %s refuses none of Salt's defaults", async (role, load, _defaults, table) => {
+      const stock = await salt.call<Options>(
+        "defaults",
+        role,
+        [...table.refused, ...(table.needsSalt ?? [])].flatMap(namesOf),
+      );
       expect(mistakesIn(load, { [role]: JSON.stringify(stock) })).toEqual([]);
     });
 

@@ -9,13 +9,10 @@ import { folderWith, mistakesIn } from "./folder.ts";
 const LOADERS = { master: loadMaster, minion: loadMinion };
 
 test.each([
-  ["master", "eauth_acl_module", "django"],
-  ["master", "external_auth", "{pam: {fred: ['.*']}}"],
-  ["master", "ext_pillar", "[{cmd_yaml: cat /x}]"],
-  ["master", "fileserver_backend", "[roots, gitfs]"],
+  ["master", "cache", "redis"],
+  ["master", "transport_opts", "{tcp: {ret_port: 4606}}"],
   ["master", "require_minion_sign_messages", "True"],
   ["master", "minimum_auth_version", "0"],
-  ["master", "master_job_cache", "pgjsonb"],
   ["master", "ssl", "{keyfile: /k}"],
   ["minion", "master_type", "failover"],
   ["minion", "verify_master_pubkey_sign", "True"],
@@ -26,6 +23,21 @@ test.each([
   expect(mistakesIn(LOADERS[role], { [role]: `\n${setting}: ${value}` })).toEqual([
     expect.stringContaining(`${role}:2: ${setting}: not supported: `),
   ]);
+});
+
+test.each([
+  ["eauth_acl_module", "django"],
+  ["ext_pillar", "[{cmd_yaml: cat /x}]"],
+  ["fileserver_backend", "[roots, gitfs]"],
+  ["master_job_cache", "pgjsonb"],
+  ["engines", "[test]"],
+])("%s: %s stops a master that has no Salt, and no other", (setting, value) => {
+  const master = `${setting}: ${value}\ngitfs_base: main\nmysql.host: db\n`;
+  expect(mistakesIn(loadMaster, { master })).toEqual([
+    `master:1: ${setting}: needs Salt on this host, and there is none: put salt-call on PATH, or set brine.salt_python`,
+  ]);
+  const withSalt = folderWith({ master: `${master}brine: {salt_python: $DIR/python}`, python: "" });
+  expect(loadMaster(withSalt).ignored).toEqual([]);
 });
 
 test("a minion in a blackout is refused", () => {
@@ -47,10 +59,9 @@ test("a harmless setting without effect is named, with its place", () => {
   ]);
 });
 
-test("returner_dirs draws no remark where stock tools need it for Brine's job cache", () => {
-  const ignored = (master: string) => loadMaster(folderWith({ master })).ignored.map(({ setting }) => setting);
-  expect(ignored("returner_dirs: [/opt/returners]\nmaster_job_cache: brine")).toEqual([]);
-  expect(ignored("returner_dirs: [/opt/returners]")).toEqual(["returner_dirs"]);
+test("returner_dirs draws no remark, since stock tools need it for Brine's job cache", () => {
+  const master = "returner_dirs: [/opt/returners]\nmaster_job_cache: brine";
+  expect(loadMaster(folderWith({ master })).ignored).toEqual([]);
 });
 
 test("the schedule that a stock minion saves for itself does not stop a swap", () => {

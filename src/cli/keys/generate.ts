@@ -1,9 +1,10 @@
 /** Makes key pairs and the signature of the master's key, in Salt's formats. Nothing is ever overwritten. */
 import { execFileSync } from "node:child_process";
-import { createPublicKey, generateKeyPairSync, sign } from "node:crypto";
+import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject, sign } from "node:crypto";
 import { join } from "node:path";
 import type { MasterSettings } from "../../config/settings.ts";
 import { files } from "../../io/files.ts";
+import { lockKey, unlockKey } from "../../link/key-pair.ts";
 import { messageOf } from "../../observe/message.ts";
 import { isValidId } from "../../wire/names.ts";
 import { fingerprint, PublicKey, signingHash } from "../../wire/public-key.ts";
@@ -11,15 +12,17 @@ import { UsageError } from "../command.ts";
 import type { KeyFlags } from "./flags.ts";
 import { handOver } from "./owner.ts";
 
-const PRIVATE_KEY = "a private key without a passphrase";
-
 /** Resolves to the fingerprint. A pair that is there already is kept. */
 export async function generateKeys(name: string, flags: KeyFlags, hashType: string): Promise<string> {
   if (!isValidId(name)) throw new UsageError(`--gen-keys takes a name, not "${name}"; the folder is --gen-keys-dir`);
   return fingerprint(await ensurePair(flags["gen-keys-dir"] ?? ".", name, flags), hashType);
 }
 
-export async function generateSignature(flags: KeyFlags, settings: MasterSettings): Promise<void> {
+export async function generateSignature(
+  flags: KeyFlags,
+  settings: MasterSettings,
+  passphrase: string | null,
+): Promise<void> {
   const { pki_dir, publish_signing_algorithm } = settings;
   const { master_sign_key_name: signer, master_pubkey_signature } = settings.signing;
   const folder = flags["signature-path"] ?? pki_dir;
@@ -31,28 +34,35 @@ export async function generateSignature(flags: KeyFlags, settings: MasterSetting
   const privatePath = flags.priv ?? join(pki_dir, `${signer}.pem`);
   if (flags.priv === undefined && !(await files.stat(privatePath))) {
     if (!flags["auto-create"]) throw new Error(`${privatePath} does not exist; give --priv or --auto-create`);
-    await ensurePair(pki_dir, signer, flags);
+    await ensurePair(pki_dir, signer, flags, passphrase);
   }
   const hash = signingHash(publish_signing_algorithm);
-  const signature = await parse(privatePath, PRIVATE_KEY, (key) => sign(hash, Buffer.from(pem), key));
+  const signature = sign(hash, Buffer.from(pem), await privateKeyIn(privatePath, passphrase));
   await writeOwned(folder, master_pubkey_signature, `${signature.toString("base64")}\n`, 0o644, uidOf(flags.user));
 }
 
 /** Resolves to the public key. */
-async function ensurePair(folder: string, name: string, flags: KeyFlags): Promise<string> {
+async function ensurePair(folder: string, name: string, flags: KeyFlags, passphrase?: string | null): Promise<string> {
   const [modulusLength, uid] = [bitsOf(flags.keysize), uidOf(flags.user)];
   const privatePath = join(folder, `${name}.pem`);
   const isNew = !(await files.stat(privatePath));
   if (isNew) {
     const { privateKey } = generateKeyPairSync("rsa", { modulusLength });
     await files.makeDirectory(folder, 0o755);
-    await writeOwned(folder, `${name}.pem`, privateKey.export({ type: "pkcs1", format: "pem" }).toString(), 0o400, uid);
+    const made = privateKey.export({ type: "pkcs1", format: "pem" }).toString();
+    await writeOwned(folder, `${name}.pem`, lockKey(made, passphrase), 0o400, uid);
   }
-  const publicKey = await parse(privatePath, PRIVATE_KEY, createPublicKey);
+  const publicKey = createPublicKey(await privateKeyIn(privatePath, passphrase));
   const pem = publicKey.export({ type: "spki", format: "pem" }).toString();
   if (isNew || !(await files.stat(join(folder, `${name}.pub`))))
     await writeOwned(folder, `${name}.pub`, pem, 0o644, uid);
   return pem;
+}
+
+function privateKeyIn(path: string, passphrase: string | null | undefined): Promise<KeyObject> {
+  return parse(path, "a private key that can be used", (pem) =>
+    createPrivateKey(unlockKey(pem, passphrase, "signing_key_pass")),
+  );
 }
 
 async function writeOwned(folder: string, name: string, text: string, mode: number, uid: number | undefined) {

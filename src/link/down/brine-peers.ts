@@ -20,7 +20,7 @@ import type { KeyAuthority } from "./key-authority.ts";
 import type { Opened } from "./sessions.ts";
 
 const NOT_APPROVED = "its key is not approved as a relay";
-const NO_ROOM = "the master is at its limit on open files";
+const NO_ROOM = "the master is at its limit on open files or max_minions";
 const KEY_REMOVED = "its key was removed";
 const KIND = "link from below, 1";
 

@@ -10,6 +10,7 @@ import { BrinePeers, type PeerHandlers } from "./brine-peers.ts";
 import { FileShares } from "./capacity/file-shares.ts";
 import { type SeatParts, Seats } from "./capacity/seats.ts";
 import { Turnstile } from "./capacity/turnstile.ts";
+import { freshness } from "./freshness.ts";
 import type { KeyAuthority, Verdict } from "./key-authority.ts";
 import { Pings } from "./pings.ts";
 import { PublishSealer } from "./publish-sealer.ts";
@@ -57,11 +58,11 @@ export class Downlink {
     const { publish_port: publishPort, publish_session, brine } = settings;
     const { attendance } = presence;
     const counts = { subscriptions: () => this.subscribers.connected.count, links: () => this.peers.count };
-    const seats = new Seats(context, shares, { presence, keys, relays, ...counts });
+    const seats = new Seats(context, shares, { presence, keys, relays, ...counts }, settings.max_minions);
     this.seats = seats;
     this.watching = { attendance, pings: new Pings(context, brine.heartbeat_seconds) };
     this.sealer = new PublishSealer(keyPair, settings);
-    this.sessions = new Sessions(keys, secrets);
+    this.sessions = new Sessions(keys, secrets, freshness(context, settings.request_server_ttl));
     this.signIns = new SignIns(context, {
       keyPair,
       keys,

@@ -28,6 +28,7 @@ export class Sessions {
   constructor(
     private readonly keys: KeyAuthority,
     private readonly secrets: Secrets,
+    private readonly isFresh: (load: Fields, id: string) => boolean,
   ) {}
 
   /** Gives no promise when the session is at hand, which is nearly always. */
@@ -35,7 +36,7 @@ export class Sessions {
     return this.byId.get(id) ?? (this.keys.has(id) ? this.load(id) : undefined);
   }
 
-  /** Undefined unless `sealed` is under the session's key, and names and proves the same id. */
+  /** Undefined unless `sealed` is under the session's key, names and proves the same id, and is not too old. */
   open(session: Session, sealed: Buffer): Opened | undefined {
     for (const cipher of session.ciphers) {
       const plain = cipher.open(sealed);
@@ -71,7 +72,8 @@ export class Sessions {
 
   private check(session: Session, cipher: Cipher, plain: Buffer): Opened | undefined {
     const load = new Fields(plain, "a request");
-    return load.text("id") === session.id && this.proves(session, load) ? { session, cipher, load } : undefined;
+    const isOwn = load.text("id") === session.id && this.proves(session, load);
+    return isOwn && this.isFresh(load, session.id) ? { session, cipher, load } : undefined;
   }
 
   private async load(id: string): Promise<Session | undefined> {

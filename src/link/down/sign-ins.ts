@@ -19,7 +19,7 @@ import type { Session } from "./sessions.ts";
 /** Enough to keep the thread pool busy, and few enough that a publish's signature is never far back in its queue. */
 const AT_ONCE = 4;
 /** A stock minion logs a bare string, hangs up and tries again later. Salt's own "full" would need a signature. */
-const NO_ROOM = pack("the master is at its limit on open files");
+const NO_ROOM = pack("the master is at its limit on open files or max_minions");
 
 export interface SignInParts {
   keyPair: KeyPair;

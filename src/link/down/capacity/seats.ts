@@ -1,7 +1,7 @@
 /**
- * Which minions a master takes on, so that it never runs out of files. A newcomer is turned away at its sign-in,
- * before it costs a disk or RSA anything. A minion that needs no sign-in is turned away as it subscribes, or
- * as it offers a Brine link.
+ * Which minions a master takes on, so that it never runs out of files or passes `max_minions`. A newcomer is turned
+ * away at its sign-in, before it costs a disk or RSA anything. A minion that needs no sign-in is turned away as it
+ * subscribes, or as it offers a Brine link.
  */
 import type { Connection } from "../../../flow/connection.ts";
 import type { Context } from "../../../flow/context.ts";
@@ -16,6 +16,7 @@ const WARN_SHARE = 0.9;
 const CURE = "raise it (LimitNOFILE= under systemd), or add a relay";
 export const NEARLY_FULL = `minions have come near the limit on open files; ${CURE}`;
 export const FULL = `turned minions away at the limit on open files; ${CURE}`;
+export const AT_MAX_MINIONS = "turned minions away at max_minions";
 
 interface Sighting {
   state: "up" | "down" | "unknown";
@@ -46,6 +47,7 @@ export class Seats {
     private readonly context: Pick<Context, "io" | "warnings">,
     readonly shares: FileShares,
     private readonly parts: SeatParts,
+    private readonly minionsMax = 0,
   ) {
     this.promised = new Recent(context.io.clock, GRACE_MS);
     this.signedInFrom = new Recent(context.io.clock, GRACE_MS);
@@ -70,7 +72,7 @@ export class Seats {
   async admitSignIn(id: string, address: string, judge: () => Promise<Verdict>): Promise<Verdict | undefined> {
     const standing = this.standingOf(id, address);
     if (standing === "no room") {
-      this.warn(FULL, { id, peer: address });
+      this.turnedAway({ id, peer: address });
       return undefined;
     }
     if (standing === "new") this.promised.add(id);
@@ -91,7 +93,7 @@ export class Seats {
     const address = addressOf(connection);
     const expected = this.signedInFrom.has(address);
     if (expected ? this.vacant === 0 : !this.hasRoom(0)) {
-      this.warn(FULL, { peer: address });
+      this.turnedAway({ peer: address });
       connection.close("there is no room for another minion");
       return false;
     }
@@ -105,13 +107,19 @@ export class Seats {
   admitsPeer(id: string, address: string): boolean {
     const seat = this.seatFor(id);
     if (seat === "new") this.promised.add(id);
-    if (!seat) this.warn(FULL, { id, peer: address });
+    if (!seat) this.turnedAway({ id, peer: address });
     return seat !== undefined;
   }
 
   /** In stock minions, of which a Brine peer is half. */
   private get taken(): number {
     return this.parts.subscriptions() + Math.ceil(this.parts.links() / 2);
+  }
+
+  /** Here a Brine peer counts in full. */
+  private get atMaxMinions(): boolean {
+    const { minionsMax, parts, promised } = this;
+    return minionsMax > 0 && parts.subscriptions() + parts.links() + promised.size >= minionsMax;
   }
 
   private seatFor(id: string): "seated" | "new" | undefined {
@@ -133,10 +141,15 @@ export class Seats {
 
   private hasRoom(spareSeats: number): boolean {
     const { taken, promised, shares } = this;
-    const fits = (): boolean => taken + promised.size < shares.seats + spareSeats;
+    const fits = (): boolean => taken + promised.size < shares.seats + spareSeats && !this.atMaxMinions;
     // A promise is kept by a subscription, which a Brine peer never makes.
     if (!fits()) for (const id of promised.names()) if (this.isUp(id)) promised.take(id);
     return fits();
+  }
+
+  private turnedAway(details: object): void {
+    if (this.atMaxMinions) this.context.warnings.add(AT_MAX_MINIONS, { ...details, max_minions: this.minionsMax });
+    else this.warn(FULL, details);
   }
 
   private warnIfNearlyFull(): void {

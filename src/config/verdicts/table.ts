@@ -1,0 +1,36 @@
+/** The form of a table of verdicts on Salt's settings. */
+
+export type Verdict = "honoured" | "bridged" | "needless" | "refused";
+
+/** Names are parted by spaces, and `*` in one stands for any text. `when` narrows the row to some values. */
+export type Row = [names: string, why: string, when?: (value: unknown) => boolean];
+
+/** The first row that fits decides, in this order. The first two kinds fit only a setting that is in use. */
+export interface Table {
+  /** A daemon does not start. `why` says what would have happened. */
+  refused: Row[];
+  /** Handed to the bridge, and of no use without it. */
+  needsSalt?: Row[];
+  honoured?: Row[];
+  /** Read by the site's Salt whenever the bridge is at work. */
+  bridged?: Row[];
+  needless?: Row[];
+}
+
+export const namesOf = ([names]: Row): string[] => names.split(" ");
+
+function matches(pattern: string, setting: string): boolean {
+  if (!pattern.includes("*")) return pattern === setting;
+  return new RegExp(`^${pattern.replaceAll(".", "\\.").replaceAll("*", ".*")}$`, "s").test(setting);
+}
+
+export const rowsFor = (rows: Row[] | undefined, setting: string): Row[] =>
+  (rows ?? []).filter((row) => namesOf(row).some((pattern) => matches(pattern, setting)));
+
+/** For a name, a list of names or a mapping from them. */
+export function hasOtherThan(...known: string[]): (value: unknown) => boolean {
+  return (value) => {
+    const names = Array.isArray(value) ? value : value instanceof Object ? Object.keys(value) : [value];
+    return value !== null && names.some((name) => !known.includes(String(name)));
+  };
+}
