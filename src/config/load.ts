@@ -8,7 +8,6 @@ import { readPassphrases } from "./keys.ts";
 import { readMaster } from "./master.ts";
 import { readMinion } from "./minion.ts";
 import { Reader } from "./reader.ts";
-import { refusePillar } from "./roots.ts";
 import type {
   IgnoredSetting,
   Loaded,
@@ -63,7 +62,6 @@ const withoutEffect = (judged: Judged[]): IgnoredSetting[] =>
     .map(({ setting, file, line }) => ({ setting, file, line }));
 
 function judgeMaster(master: Reader, settings: MasterSettings): { judged: Judged[]; ignored: IgnoredSetting[] } {
-  refusePillar(master);
   const judged = judge(master, MASTER_DEFAULTS, MASTER_VERDICTS);
   const needy = judged.filter(({ needsSalt }) => needsSalt);
   const salt = needy.length > 0 && siteSalt(settings.brine.salt_python);

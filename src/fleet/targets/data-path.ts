@@ -1,5 +1,6 @@
 /** Follows the keys of an expression such as `roles:0:name` into grains or pillar, as Salt does. */
 import { plainScalar } from "../../config/yaml-scalars.ts";
+import { Opaque } from "../../python/value.ts";
 import type { Effort } from "./effort.ts";
 import { Unjudgeable } from "./errors.ts";
 import { type Dict, lookUp, type Value } from "./python-values.ts";
@@ -35,7 +36,7 @@ export function follow(data: Dict, keys: readonly string[], effort: Effort): Val
   let value: Value | undefined = data;
   for (const key of keys) {
     effort.spend(STEPS_PER_KEY + key.length + (Array.isArray(value) ? value.length * STEPS_PER_KEY : 0));
-    if (typeof value === "symbol") throw new Unjudgeable();
+    if (value instanceof Opaque) throw new Unjudgeable();
     if (Array.isArray(value)) value = inList(value, key, effort);
     else if (value instanceof Map) value = value.has(key) ? value.get(key) : lookUp(value, secondReading(key), effort);
     else return undefined;

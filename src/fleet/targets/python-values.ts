@@ -1,18 +1,17 @@
 /** Grains and pillar as a minion holds them. Salt matches a value by its text in Python, so `1.0` is not `1`. */
+import { type Dict, Opaque, OrderedDict, Tuple, type Value } from "../../python/value.ts";
 import { bytesOf, entriesOf, itemsOf, kindOf } from "../../wire/fields.ts";
 import { unpack } from "../../wire/msgpack.ts";
 import type { Effort } from "./effort.ts";
 import { Unjudgeable } from "./errors.ts";
 
 /** Bytes, a date, or nesting that is too deep. */
-const OPAQUE = Symbol("opaque");
+const OPAQUE = new Opaque("...");
 const DEPTH_MAX = 50;
 const STEPS_PER_VALUE = 30;
 const BYTES_PER_STEP = 8;
 
-/** An integer is a bigint, and a float is a number. */
-export type Value = string | bigint | number | boolean | null | typeof OPAQUE | Value[] | Dict;
-export type Dict = Map<Value, Value>;
+export type { Dict, Value };
 
 export function decodeValue(packed: Buffer, effort: Effort, depth = 0): Value {
   effort.spend(STEPS_PER_VALUE + packed.length / BYTES_PER_STEP);
@@ -52,7 +51,7 @@ export const textOfValue = (value: Value, effort: Effort): string =>
 
 function repr(value: Value, effort: Effort): string {
   effort.spend(STEPS_PER_VALUE + (typeof value === "string" ? value.length * 2 : 0));
-  if (value === OPAQUE) throw new Unjudgeable();
+  if (value instanceof Opaque || value instanceof Tuple || value instanceof OrderedDict) throw new Unjudgeable();
   if (value === null) return "None";
   if (Array.isArray(value)) return `[${value.map((item) => repr(item, effort)).join(", ")}]`;
   if (value instanceof Map) {

@@ -25,13 +25,23 @@ const SIGN_IN_BYTES_MAX = 64 * 1024;
 
 /** Resolves to the packed reply. One that throws leaves the request unanswered. */
 export type SealedHandler = (load: Fields, sender: string) => Promise<Buffer>;
+/** `isAwaited` turns false once the minion has given up. */
+export type PillarHandler = (load: Fields, sender: string, isAwaited: () => boolean) => Promise<Buffer>;
 export type ClearHandler = (load: Fields) => Promise<Buffer>;
 
 export interface Commands {
   sealed: ReadonlyMap<string, SealedHandler>;
   clear: ReadonlyMap<string, ClearHandler>;
   /** Resolves to the packed pillar. */
-  pillar: SealedHandler;
+  pillar: PillarHandler;
+}
+
+const slowHandlers = new WeakSet<SealedHandler>();
+
+/** Marks a handler that may wait long, as for Salt's workers. Like pillar, it then never stops the reading of returns. */
+export function slow(handler: SealedHandler): SealedHandler {
+  slowHandlers.add(handler);
+  return handler;
 }
 
 type Reply = (body: Buffer) => void;
@@ -103,11 +113,18 @@ export class Router implements Requests {
         const session = await this.sessionOf(request);
         return session && runSliced(io.clock, this.parts.sessions.openInSlices(session, sealed));
       });
-      await this.serveSealed(request, opened);
+      const serving = this.serveSealed(request, opened);
+      if (opened && this.isSlow(opened.load.text("cmd") ?? "")) turn.end();
+      await serving;
     } finally {
       connection.hold(-sealed.length);
       turn.end();
     }
+  }
+
+  private isSlow(command: string): boolean {
+    const handler = this.commands.sealed.get(command);
+    return command === "_pillar" || (handler !== undefined && slowHandlers.has(handler));
   }
 
   private serveSealed(request: Request, opened: Opened | undefined): Promise<void> | undefined {
@@ -121,6 +138,7 @@ export class Router implements Requests {
     sender.requested(session.id, command, load);
     const handler = this.commands.sealed.get(command);
     if (!handler) return void replySealed(this.unsupported(command, session.id));
+    if (slowHandlers.has(handler)) return this.amongContent(heldBytes(envelope), () => handler(load, session.id), replySealed);
     // Kept through their commits, a thousand state returns made the heap grow by hundreds of megabytes.
     if (envelope.packed.length > KEPT_BYTES_MAX && !isLarge(envelope)) request.line.letGo(envelope.packed);
     return this.replyWith(handler(load, session.id), heldBytes(envelope), replySealed);
@@ -143,13 +161,20 @@ export class Router implements Requests {
     return this.context.budget.quotas.requests.during(heldBytes(envelope), welcome);
   }
 
-  private async servePillar({ envelope, connection, reply }: Request, { session, load }: Opened): Promise<void> {
+  private servePillar({ envelope, connection, reply }: Request, { session, load }: Opened): Promise<void> {
+    const { signIns } = this.parts;
     const bytes = heldBytes(envelope);
-    const pillar = await this.context.budget.quotas.requests.during(bytes, () =>
-      this.commands.pillar(load, session.id),
-    );
-    const seal = () => this.parts.signIns.sealPillar(session, envelope, load, pillar, connection);
-    return this.amongSignIns(bytes + pillar.length, seal, reply);
+    const compile = () => this.commands.pillar(load, session.id, () => signIns.isAwaited(connection));
+    return this.amongContent(bytes, compile, (pillar) => {
+      const seal = () => signIns.sealPillar(session, envelope, load, pillar, connection);
+      return this.amongSignIns(bytes + pillar.length, seal, reply);
+    });
+  }
+
+  private async amongContent(bytes: number, answer: () => Promise<Buffer>, next: (body: Buffer) => unknown) {
+    const quota = this.context.budget.quotas.content;
+    if (quota.full) return this.context.warnings.add("left requests for pillar or files unanswered, because too many are waiting");
+    await next(await quota.during(bytes, answer));
   }
 
   private unsupported(command: string, id: string): Buffer {

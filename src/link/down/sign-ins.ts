@@ -70,7 +70,7 @@ export class SignIns {
   }
 
   /** A minion that gave up waiting has closed its connection. In a restart in place, the next program answers. */
-  private isAwaited(connection: Connection): boolean {
+  isAwaited(connection: Connection): boolean {
     return connection.open && !this.context.life.restarting;
   }
 

@@ -1,0 +1,97 @@
+"""
+One minion's pillar, or the parts of it that Brine leaves to Salt. Each goes through Salt's own `compile_pillar`, on
+loaders that are made for this minion alone. See src/content/pillar/request.ts for the arguments that all take.
+"""
+
+import functools
+import operator
+
+import salt.daemons.masterapi
+import salt.pillar
+
+from . import _warm_loaders
+
+_warm_loaders.install()
+
+SCALARS = (str, bool, float, type(None))
+INTEGERS = range(-(2**63), 2**64)
+
+
+def _compiler(kind, opts, minion_id, grains, saltenv, pillarenv, override=None, extra=None, ext=None, **settings):
+    # Salt writes the minion's grains and pillarenv into the options that it is given. `__fs_update` keeps it from
+    # fetching every gitfs remote.
+    own = {**opts, "ext_pillar": opts.get("ext_pillar") or [], "pillarenv": pillarenv, "__fs_update": True, **settings}
+    grains["id"] = minion_id
+    choices = {"pillar_override": override, "pillarenv": pillarenv, "extra_minion_data": extra, "ext": ext}
+    return kind(own, grains, minion_id, saltenv, **choices)
+
+
+def whole(opts, **request):
+    return _compiler(salt.pillar.Pillar, opts, **request).compile_pillar()
+
+
+class _WithoutFiles(salt.pillar.Pillar):
+    def _get_envs(self):
+        """Salt would list every file of these."""
+        return []
+
+
+def finish(opts, files, with_external, **request):
+    """What follows the files that Brine has rendered: external sources, `pillar_opts` and `decrypt_pillar`."""
+    pillar = files["pillar"]
+    for (*parents, key), first in files["aliases"]:
+        functools.reduce(operator.getitem, parents, pillar)[key] = functools.reduce(operator.getitem, first, pillar)
+
+    # If the external sources came first, they are in `files` already.
+    order = {} if with_external else {"ext_pillar_first": False}
+    compiler = _compiler(_WithoutFiles, opts, **request, **order)
+    compiler.get_top = lambda: ({}, files["top_errors"])
+    compiler.render_pillar = lambda matches, errors=None: (pillar, (errors or []) + files["errors"])
+    if not with_external:
+        compiler.ext_pillar = lambda pillar, errors=None: (pillar, errors)
+    return compiler.compile_pillar()
+
+
+def _is_plain(value, seen):
+    """Whether it is the same after a trip through msgpack, in which each mapping must stand only once."""
+    if isinstance(value, dict):
+        is_new = id(value) not in seen
+        seen.add(id(value))
+        return is_new and all(_is_plain(part, seen) for item in value.items() for part in item)
+    if isinstance(value, list):
+        return all(_is_plain(item, seen) for item in value)
+    return isinstance(value, SCALARS) or (isinstance(value, int) and value in INTEGERS)
+
+
+class _ExternalIsDone(Exception):
+    pass
+
+
+def external(opts, **request):
+    """With `ext_pillar_first`: the external sources alone, or else the whole pillar if Brine could not take them over."""
+    compiler = _compiler(salt.pillar.Pillar, opts, **request)
+    read_top, read_external = compiler.get_top, compiler.ext_pillar
+    top, top_errors = {}, []
+
+    def stop_if_plain(override):
+        before = repr(override)
+        pillar, errors = read_external(override)
+        if repr(override) == before and _is_plain(pillar, set()):
+            raise _ExternalIsDone({"pillar": pillar, "errors": errors})
+        late_top, late_errors = read_top()
+        top.update(late_top)
+        top_errors.extend(late_errors)
+        return pillar, errors
+
+    compiler.get_top = lambda: (top, top_errors)
+    compiler.ext_pillar = stop_if_plain
+    try:
+        return {"whole": compiler.compile_pillar()}
+    except _ExternalIsDone as done:
+        return done.args[0]
+
+
+def fetch(opts):
+    """Updates the copies of git_pillar's remotes."""
+    for remotes in salt.daemons.masterapi.init_git_pillar(opts):
+        remotes.fetch_remotes()
