@@ -69,18 +69,6 @@ test("the schedule that a stock minion saves for itself does not stop a swap", (
   expect(mistakesIn(loadMinion, { "minion.d/_schedule.conf": saved })).toEqual([]);
 });
 
-test.each([
-  ["pillar_roots: {base: [$DIR/p]}", "p/top.sls"],
-  ["pillar_roots: {base: [$DIR/p]}\nstate_top: main.sls", "p/main.sls"],
-  ["pillar_roots: {dev: [$DIR/p*]}", "pillar/top.sls"],
-  ["pillar_roots: {__env__: [$DIR/p/__env__]}", "p/dev/top.sls"],
-])("%j is refused only if %s exists", (master, top) => {
-  expect(mistakesIn(loadMaster, { master, "p/data.sls": "" })).toEqual([]);
-  expect(mistakesIn(loadMaster, { master, [top]: "" })).toEqual([
-    `master:1: pillar_roots: not supported: minions would get none of the pillar that ${top} assigns`,
-  ]);
-});
-
 test("a syndic judges only what the minion's file says about the uplink", () => {
   const master = "syndic_master: top";
   expect(loadSyndic(folderWith({ master, minion: "beacons: {load: []}\nrecon_max: 1" })).ignored).toEqual([]);

@@ -17,7 +17,9 @@ function readBridged(config: Reader) {
   });
   return {
     /** The names of the modules. Salt reports an entry that is malformed. */
-    ext_pillar: [ext_pillar ?? []].flat().flatMap((source) => (source instanceof Object ? Object.keys(source) : `${source}`)),
+    ext_pillar: [ext_pillar ?? []]
+      .flat()
+      .flatMap((source) => (source instanceof Object ? Object.keys(source) : `${source}`)),
     decrypt_pillar: isSet(decrypt_pillar),
     master_tops: isSet(master_tops),
     ...config.pick({ pillar_opts: is.flag.default(false), git_pillar_update_interval: is.seconds.default(60) }),

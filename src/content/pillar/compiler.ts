@@ -33,7 +33,7 @@ export type Check = () => void;
 
 export interface CompilerParts {
   files: Files;
-  renderer: Renderer;
+  renderer: Pick<Renderer, "open">;
   bridge: Bridge;
 }
 
@@ -55,7 +55,8 @@ export class PillarCompiler {
   /** A failure that would come again gives `_errors`. One that may pass, such as a worker's death, is thrown. */
   async compile(request: PillarRequest, check: Check): Promise<Compiled> {
     const refuse = (cause: string): Compiled => ({ pillar: onlyError(cause), causes: [cause] });
-    if (![request.saltenv, request.pillarenv].every(isSafeEnvironment)) return refuse("The environment's name is not allowed");
+    if (![request.saltenv, request.pillarenv].every(isSafeEnvironment))
+      return refuse("The environment's name is not allowed");
     if (request.ext && !this.parts.bridge.available) return refuse("An on-demand ext_pillar needs Salt on the master");
     try {
       return await this.builtInOrWhole(request, check);
@@ -65,7 +66,10 @@ export class PillarCompiler {
         return { pillar: onlyError(errorEntry("Rendering the pillar", error, safe)), causes: [error.message] };
       }
       if (!(error instanceof TaskError)) throw error;
-      return { pillar: onlyError(`Compiling the pillar failed. ${safe ? SEE_THE_LOG : error.message}`), causes: [error.message] };
+      return {
+        pillar: onlyError(`Compiling the pillar failed. ${safe ? SEE_THE_LOG : error.message}`),
+        causes: [error.message],
+      };
     }
   }
 
@@ -73,7 +77,8 @@ export class PillarCompiler {
     try {
       return await this.builtIn(request, check);
     } catch (error) {
-      if (!(error instanceof RenderFailure) || error instanceof LimitExceeded || !this.parts.bridge.available) throw error;
+      if (!(error instanceof RenderFailure) || error instanceof LimitExceeded || !this.parts.bridge.available)
+        throw error;
       return { pillar: await this.ask("whole", request, check), handedOver: withoutValues(error) };
     }
   }

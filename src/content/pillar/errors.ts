@@ -13,10 +13,14 @@ export const errorsIn = (pillar: Buffer): Buffer | undefined =>
 
 /** The words of a template's own mistake may hold a secret, so only its place is told. */
 export function withoutValues(failure: RenderFailure): string {
-  return failure instanceof TemplateError ? new TemplateError("an error", failure.file, failure.line).message : failure.message;
+  return failure instanceof TemplateError
+    ? new TemplateError("an error", failure.file, failure.line).message
+    : failure.message;
 }
 
 /** `safe` is `pillar_safe_render_error`. */
 export function errorEntry(what: string, failure: RenderFailure, safe: boolean): string {
-  return safe ? `${what} failed. ${SEE_THE_LOG} (${withoutValues(failure)})` : `${what} failed, render error:\n${failure.message}`;
+  return safe
+    ? `${what} failed. ${SEE_THE_LOG} (${withoutValues(failure)})`
+    : `${what} failed, render error:\n${failure.message}`;
 }

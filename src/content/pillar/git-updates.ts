@@ -37,7 +37,12 @@ export class GitUpdates {
     const { io, life, warnings } = this.context;
     const overdue = new AbortController();
     try {
-      await within(io.clock, FETCH_MS_MAX, "end of the fetch", this.bridge.run("pillar.fetch", pack({}), overdue.signal));
+      await within(
+        io.clock,
+        FETCH_MS_MAX,
+        "end of the fetch",
+        this.bridge.run("pillar.fetch", pack({}), overdue.signal),
+      );
       return true;
     } catch (error) {
       if (life.stopping) return false;

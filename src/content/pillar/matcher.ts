@@ -50,7 +50,8 @@ export class TopMatcher {
       return verdict;
     } catch (error) {
       if (error instanceof Exhausted) return undefined;
-      if (error instanceof TargetError) unsupported(`the malformed ${type} target ${quoted(target)} (${error.message})`);
+      if (error instanceof TargetError)
+        unsupported(`the malformed ${type} target ${quoted(target)} (${error.message})`);
       throw error;
     }
   }

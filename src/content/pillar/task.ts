@@ -86,7 +86,12 @@ export function pillarTask(setup: PillarSetup, templates: Templates): (args: Pil
     const top = readTop(compilation, topEnvironments(args, roots, setup), topFileName(setup));
     const errors = [...(external?.errors ?? [])];
     if (setup.ext_pillar_first) absorb(pillar, external ? decode(external.pillar) : overridden(override));
-    const assembly = { pillarenv, matches, envOrder: setup.env_order, includesOverride: setup.pillar_includes_override_sls };
+    const assembly = {
+      pillarenv,
+      matches,
+      envOrder: setup.env_order,
+      includesOverride: setup.pillar_includes_override_sls,
+    };
     const files = assemble(compilation, top, assembly, new Map(override), errors);
     absorb(pillar, setup.ext_pillar_first ? compilation.merge(pillar, files) : files);
 

@@ -47,7 +47,9 @@ function readFiles(compilation: Compilation, environments: string[], name: strin
   const read = (path: string | undefined, saltenv: string): TopFile[] => {
     if (path === undefined) return [];
     const data = compilation.render(path, saltenv, "");
-    return [{ path, data: data instanceof Map ? data : placed(path, "", () => unsupported("a top file that is no mapping")) }];
+    return [
+      { path, data: data instanceof Map ? data : placed(path, "", () => unsupported("a top file that is no mapping")) },
+    ];
   };
   const first = environments.map((saltenv) => read(tree.file(roots.get(saltenv) ?? [], name), saltenv)[0]);
   return environments.flatMap((saltenv, index) => {

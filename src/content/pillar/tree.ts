@@ -2,8 +2,8 @@
 import { readdirSync, type Stats, statSync } from "node:fs";
 import { byCodePoint } from "../../python/spelling.ts";
 import { compileGlob } from "../../wire/glob.ts";
-import { spend } from "../jinja/limits.ts";
 import { unsupported } from "../jinja/failures.ts";
+import { spend } from "../jinja/limits.ts";
 
 const ABSENT = new Set(["ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG"]);
 /** A folder that changed so lately could change again within one tick of its file system's clock. */

@@ -138,7 +138,8 @@ export class Router implements Requests {
     sender.requested(session.id, command, load);
     const handler = this.commands.sealed.get(command);
     if (!handler) return void replySealed(this.unsupported(command, session.id));
-    if (slowHandlers.has(handler)) return this.amongContent(heldBytes(envelope), () => handler(load, session.id), replySealed);
+    if (slowHandlers.has(handler))
+      return this.amongContent(heldBytes(envelope), () => handler(load, session.id), replySealed);
     // Kept through their commits, a thousand state returns made the heap grow by hundreds of megabytes.
     if (envelope.packed.length > KEPT_BYTES_MAX && !isLarge(envelope)) request.line.letGo(envelope.packed);
     return this.replyWith(handler(load, session.id), heldBytes(envelope), replySealed);
@@ -173,7 +174,8 @@ export class Router implements Requests {
 
   private async amongContent(bytes: number, answer: () => Promise<Buffer>, next: (body: Buffer) => unknown) {
     const quota = this.context.budget.quotas.content;
-    if (quota.full) return this.context.warnings.add("left requests for pillar or files unanswered, because too many are waiting");
+    if (quota.full)
+      return this.context.warnings.add("left requests for pillar or files unanswered, because too many are waiting");
     await next(await quota.during(bytes, answer));
   }
 
