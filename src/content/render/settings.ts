@@ -7,6 +7,7 @@ const FOR_THE_THREAD = [
   "allow_undefined",
   "pillar_merge_lists",
   "pillar_raise_on_missing",
+  "written",
   "jinja_env",
   "jinja_sls_env",
   "jinja_trim_blocks",

@@ -1,35 +1,66 @@
 /** Renders one file as Salt's `compile_template` does. This lives in the rendering thread. */
-
 import { isTruthy } from "../../python/repr.ts";
-import type { Value } from "../../python/value.ts";
-import { fail, RenderFailure, unsupported } from "../jinja/failures.ts";
-import { renderTemplate, Template } from "../jinja/template.ts";
+import { OrderedDict, type Value } from "../../python/value.ts";
+import { fail, RenderFailure, TemplateError, unsupported } from "../jinja/failures.ts";
+import { spendOnText } from "../jinja/limits.ts";
+import { JinjaStage } from "./jinja.ts";
+import { deepCopy } from "./merge.ts";
 import { pipelineOf } from "./pipeline.ts";
-import { placeVariables } from "./place.ts";
+import { Recent } from "./recent.ts";
 import type { Scope, SlsFile } from "./scope.ts";
 import type { RenderSettings } from "./settings.ts";
 import { readSource } from "./sources.ts";
+import { YamlProblem } from "./yaml/cursor.ts";
 import { loadYaml } from "./yaml/load.ts";
 
+const CACHE_BYTES = 16 * 1024 * 1024;
+/** Of YAML and the values made from it. */
+const BYTES_PER_CHARACTER = 8;
+/** To Python's `strip`. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: Python counts these as white space
+const BLANK = /^[\t-\r\x1c-\x20\x85\p{Z}]*$/u;
+
+function fromJson(text: string): Value {
+  const body = text.startsWith("#!") ? text.slice(text.indexOf("\n") + 1) : text;
+  return BLANK.test(body) ? new Map() : unsupported("JSON");
+}
+
 export class Templates {
-  constructor(private readonly settings: RenderSettings) {}
+  private readonly parsed = new Recent<Value>(CACHE_BYTES);
+  private readonly jinja: JinjaStage;
+
+  constructor(private readonly settings: RenderSettings) {
+    this.jinja = new JinjaStage(settings, (text) => this.parse(text));
+  }
 
   /** The result is the caller's to change. Throws a `RenderFailure`. */
   render(file: SlsFile, scope: Scope): Value {
     try {
-      const source = readSource(file.path) ?? fail("the file is gone");
-      if (source.trim() === "") return new Map();
+      const source = readSource(file.path) ?? fail("there is no such file");
+      if (BLANK.test(source)) return new Map();
       const { jinja, format } = pipelineOf(source, this.settings);
-      if (format === "json") unsupported("JSON");
-      const variables = new Map<string, Value>([...placeVariables(file.path, file.sls), ["pillar", scope.pillar]]);
-      const text =
-        jinja && /\{[{%#]/.test(source)
-          ? renderTemplate(new Template(file.path, source), { variables, load: () => undefined, parseYaml: loadYaml })
-          : source;
-      const value = loadYaml(text);
-      return isTruthy(value) ? value : new Map();
+      const text = jinja ? this.jinja.render(source, file, scope) : source;
+      return format === "json" ? fromJson(text) : this.fromYaml(text, text === source);
     } catch (error) {
       throw error instanceof RenderFailure ? error.at(file.path) : error;
     }
+  }
+
+  private fromYaml(text: string, isSource: boolean): Value {
+    try {
+      const value = this.parse(text);
+      return isTruthy(value) ? deepCopy(value, () => new OrderedDict()) : new Map();
+    } catch (error) {
+      if (!(error instanceof YamlProblem)) throw error;
+      const { slip, yamlLine } = error;
+      if (isSource) throw new TemplateError(`the YAML cannot be read: ${slip}`, undefined, yamlLine);
+      throw new TemplateError(`line ${yamlLine} of the YAML that Jinja made cannot be read: ${slip}`);
+    }
+  }
+
+  /** The result is shared, so it is always copied. */
+  private parse(text: string): Value {
+    spendOnText(text.length);
+    return this.parsed.get(text, text.length * BYTES_PER_CHARACTER, () => loadYaml(text));
   }
 }

@@ -11,6 +11,9 @@ const VALUES_MAX = 5_000_000;
 const UNREADABLE_NUMBER = /^[-+]?(?:[\d_:]{1000}|0[bx]_+$)|^0+_+$/;
 const BASE64 = /^(?:[\da-z+/]{4})*(?:[\da-z+/]{2}==|[\da-z+/]{3}=)?$/i;
 
+/** Python and JavaScript each make something else of what is not. */
+export const isBase64 = (text: string): boolean => BASE64.test(text.replaceAll(/[ \n]/g, ""));
+
 export const MERGE = Symbol("<<");
 export type Key = Value | typeof MERGE;
 
@@ -106,7 +109,7 @@ export class Builder {
 
   private tagged(tag: string, text: string): Value {
     // Python is lenient with these in ways of its own, so only the usual spellings are taken.
-    if (tag === "binary" && !BASE64.test(text.replaceAll(/[ \n]/g, ""))) this.failOnTag(tag);
+    if (tag === "binary" && !isBase64(text)) this.failOnTag(tag);
     if (tag === "float" && !/^[-+]?\d+(\.\d*)?([eE][-+]?\d+)?$/.test(text)) this.failOnTag(tag);
     if (tag === "int" && UNREADABLE_NUMBER.test(text)) this.failOnTag(tag);
     const value = taggedScalar(tag, text);

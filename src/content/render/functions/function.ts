@@ -1,0 +1,49 @@
+import type { Dict, Value } from "../../../python/value.ts";
+import { unsupported } from "../../jinja/failures.ts";
+import { weigh } from "../../jinja/limits.ts";
+import { bind, type Keywords, type Signature } from "../../jinja/objects.ts";
+import type { Options } from "../options.ts";
+import type { Scope } from "../scope.ts";
+import type { RenderSettings } from "../settings.ts";
+
+/** What a function of `salt[...]` can see. */
+export interface Caller {
+  scope: Scope;
+  options: Options;
+  settings: RenderSettings;
+}
+
+export type SaltFunction = (caller: Caller, args: Value[], keywords: Keywords, name: string) => Value;
+export type Module = Record<string, SaltFunction>;
+
+/** A function with named parameters. A call with any other is declined. */
+export function taking<const Parameters extends Signature>(
+  signature: Parameters,
+  body: (given: Record<keyof Parameters, Value>, caller: Caller) => Value,
+): SaltFunction {
+  const names = Object.keys(signature);
+  return (caller, args, keywords, name) => {
+    const given: Record<string, Value> = {};
+    for (const [index, value] of bind(name, signature, args, keywords).entries()) given[names[index] as string] = value;
+    return body(given as Record<keyof Parameters, Value>, caller);
+  };
+}
+
+/** For a function that goes all through its arguments, which a template may have made endless. */
+export const walking =
+  (body: SaltFunction): SaltFunction =>
+  (caller, args, keywords, name) => {
+    weigh([...args, ...keywords.values()]);
+    return body(caller, args, keywords, name);
+  };
+
+export const grainsOf = ({ scope }: Caller): Dict => scope.grains ?? unsupported("the master's own grains");
+
+export const asText = (value: Value, what: string): string =>
+  typeof value === "string" ? value : unsupported(`${what} that is not text`);
+
+export const asDict = (value: Value, what: string): Dict =>
+  value instanceof Map ? value : unsupported(`${what} that is not a dict`);
+
+/** `??` would also replace None. */
+export const orElse = (found: Value | undefined, fallback: Value): Value => (found === undefined ? fallback : found);
