@@ -79,7 +79,7 @@ const honoured: Row[] = [
 ];
 
 /** Each keeps its options under `NAME.`, or under `PROFILE.NAME.`. */
-const SERVICES = `appoptics carbon cassandra cobbler consul couchbase couchdb elasticsearch etcd foreman influxdb kafka
+export const SERVICES = `appoptics carbon cassandra cobbler consul couchbase couchdb elasticsearch etcd foreman influxdb kafka
   librato mattermost memcache mongo mysql nagios odbc postgres pgjsonb pushover rawfile_json redis rethinkdb sentry slack
   slack_webhook smtp splunk sqlcipher sqlite3 sqs syslog telegram xmpp zabbix`.split(/\s+/);
 

@@ -108,7 +108,7 @@ export class JinjaStage {
   private imported(name: string, { roots }: SlsFile): Template | undefined {
     if (!roots) unsupported("an import outside a pillar");
     // Salt reads a name as a URL, and would follow some out of the roots.
-    if (/^[/|]|(^|\/)\.\.(\/|$)|[?#%\\;\0-\x1f]|^\s|\s$/.test(name)) unsupported(`an import of '${name}'`);
+    if (/^[/|]|(^|\/)\.\.(\/|$)|[?#%\\;\p{Cc}]|^\s|\s$/u.test(name)) unsupported(`an import of '${name}'`);
     for (const root of roots) {
       const path = join(root, name);
       const source = readSource(path);

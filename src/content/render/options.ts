@@ -1,6 +1,6 @@
 /** The master's options as a template sees them. Salt has hundreds, and rewrites many, so most are declined. */
 import type { Tree } from "../../config/tree.ts";
-import { MASTER_VERDICTS } from "../../config/verdicts/master.ts";
+import { MASTER_VERDICTS, SERVICES } from "../../config/verdicts/master.ts";
 import { namesOf } from "../../config/verdicts/table.ts";
 import { typedScalar } from "../../config/yaml-scalars.ts";
 import type { Value } from "../../python/value.ts";
@@ -18,7 +18,9 @@ const OF_ANY_MASTER = new Map([
 ]);
 /** Salt adds these as it runs. */
 const ADDED = ["__fs_update", "_pillar_*", "grains", "id", "minion_id", "pillar", "syndic_dir", "token_dir"];
-const isSaltOption = compileGlobs([...Object.values(MASTER_VERDICTS).flat().flatMap(namesOf), ...ADDED]);
+const NAMES = [...Object.values(MASTER_VERDICTS).flat().flatMap(namesOf), ...ADDED];
+/** A block such as `mysql` has no default and is not rewritten, and formulas ask for it. */
+const isSaltOption = compileGlobs(NAMES.filter((name) => !SERVICES.includes(name)));
 const DICT_METHODS = /^(_.*|clear|copy|fromkeys|items|keys|pop|popitem|setdefault|update|values)$/;
 
 /** A config's tree has lost the types of keys. */

@@ -14,7 +14,7 @@ const SCALARS = [
 // biome-ignore format: a table
 export const READ = [
   ...SCALARS.map((scalar) => `a: ${scalar}`),
-  "", "# only\n", "---", "---\n...\n", "--- a", "--- |\n a\n", "a: 1\n...\n# end", "\ufeffa: 1\r\nb: |\r\n  x\r\n  y\r\n", "a: 1\rb: 2",
+  "", "# only\n", "---", "---\n...\n", "--- a", "a # c", "--- |\n a\n", "a: 1\n...\n# end", "\ufeffa: 1\r\nb: |\r\n  x\r\n  y\r\n", "a: 1\rb: 2",
   "a:\n- 1\n- - 2\n  - b: 3\n    c:\n    - 4\n-\nd:", "  a: 1\n  b: 2", "a:\tb\t# c", "a   : 1\n'b' : 2", "- \n- # c\n  x",
   "a: one\n  two\n\n  three\n  - four\nb: 1", "a:\n  one\n two", "a: 'one  \n\n  two '", 'a: "one\\\n   two \\\n\n three"',
   "a: [1,\n2]\nb: {c: 'x\ny',\n}", '{"a":1, b, c: , "d":[e: f], g:h}', "[a b, -c, [], {}, 'x', a\n b]", "[a, # c\n\tb]",

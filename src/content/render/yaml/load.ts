@@ -29,6 +29,7 @@ class BlockParser {
     if (isMarked) cursor.at += 3;
     else if (cursor.isAtEnd && cursor.next === ".") cursor.fail("... ends a document that has not begun");
     const value = this.after(-1, isMarked ? "a key" : "a sign");
+    cursor.skip("on this line");
     if (cursor.isAtEnd && cursor.next === ".") {
       cursor.at += 3;
       cursor.skip("on this line");
