@@ -62,41 +62,43 @@ function filterFor(search: Search): (jid: string, load: Fields) => boolean {
   };
 }
 
-async function* allJobs(client: RunnerClient): AsyncGenerator<ListedJobs> {
+async function* allJobs(client: RunnerClient): AsyncGenerator<{ jobs: ListedJobs; isSalts: boolean }> {
   const below = await client.call(JOBS_BELOW, {});
   for (const { relay, cause } of below.unasked) client.warn(`could not ask ${relay} for its own jobs: ${cause}`);
-  yield below.jobs;
+  yield { jobs: below.jobs, isSalts: false };
   for (let before: number | null | undefined; before !== null; ) {
     const page: { jobs: ListedJobs; next: number | null } = await client.call(JOBS, { before });
-    yield page.jobs;
+    yield { jobs: page.jobs, isSalts: (before ?? 0) < 0 };
     before = page.next;
   }
 }
 
-async function findJobs(client: RunnerClient, search: Search): Promise<Map<string, Buffer>> {
+async function findJobs(client: RunnerClient, search: Search): Promise<[jid: string, summary: Buffer][]> {
   const isWanted = filterFor(search);
-  const found = new Map<string, Buffer>();
-  for await (const page of allJobs(client)) {
-    for (const { jid, load } of page) {
+  let found = new Map<string, Buffer>();
+  let cut = false;
+  for await (const { jobs, isSalts } of allJobs(client)) {
+    for (const { jid, load } of jobs) {
       const job = new Fields(load, "a job");
       if (!isWanted(jid, job)) continue;
       // This master's own record comes last, and replaces a relay's.
-      if (found.size === search.limit && !found.has(jid)) {
-        client.warn(`only the newest ${search.limit} jobs are shown; raise limit, or give an end_time`);
-        return found;
-      }
-      found.set(jid, packMap({}, summaryOf(jid, job)));
+      if (!isSalts && found.size === search.limit && !found.has(jid)) cut = true;
+      else found.set(jid, packMap({}, summaryOf(jid, job)));
     }
+    if (cut && !isSalts) break;
+    // Salt's jobs come in no order, so all are read, and the oldest make room.
+    cut ||= found.size > search.limit;
+    if (found.size > search.limit) found = new Map([...found].sort(byName).slice(-search.limit));
   }
-  return found;
+  if (cut) client.warn(`only the newest ${search.limit} jobs are shown; raise limit, or give an end_time`);
+  return [...found].sort(byName);
 }
 
 export const listJobs = runner({
   name: "jobs.list_jobs",
-  description: "The jobs in the store",
+  description: "The jobs in the store, and in Salt's job cache",
   parameters: PARAMETERS,
   async run(client, search) {
-    const jobs = [...(await findJobs(client, search))].sort(byName);
-    return { value: spliceMap(jobs), out: search.outputter };
+    return { value: spliceMap(await findJobs(client, search)), out: search.outputter };
   },
 });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Files } from "../../io/io.ts";
 
 /** Salt takes any name without a dot in front for a minion's. */
-const MARK = ".brine";
+export const MARK = ".brine";
 /** Salt 3008 keeps a batch's state there. */
 export const BATCH_FILE = ".batch.p";
 

@@ -1,10 +1,12 @@
 import { z } from "zod";
+import type { MasterSettings } from "../../../config/settings.ts";
 import type { Context } from "../../../flow/context.ts";
 import { isProbe } from "../../../jobs/inquiry/probes.ts";
 import type { Store } from "../../../store/store.ts";
 import { procedure, serve } from "../../../wire/procedure.ts";
 import type { Call } from "../../call.ts";
 import type { Core } from "../../core.ts";
+import { SaltJobs } from "../../salt/salt-jobs.ts";
 import { mapIn } from "../packed-map.ts";
 import { JOBS, JOBS_BELOW, ListedJobs } from "../procedures.ts";
 import { askEach, forRunners, reportingPaths } from "./below.ts";
@@ -32,18 +34,26 @@ async function unanswered(store: Store): Promise<ListedJobs> {
   return found;
 }
 
-export function jobListCalls(_context: Context, core: Core): Call[] {
+export function jobListCalls(context: Context, core: Core, settings: MasterSettings): Call[] {
   const { store, questions } = core;
+  const saltJobs = new SaltJobs(context, settings);
   questions.answer(serve(UNANSWERED_HERE, () => unanswered(store)));
 
+  /** Salt's groups come after the store's jobs, numbered from -1 downwards. */
+  async function nextGroup(after: number): Promise<number | null> {
+    const later = (await saltJobs.groups()).map((group) => -1 - group).filter((place) => place < after);
+    return later.length > 0 ? Math.max(...later) : null;
+  }
+
   const page = serve(JOBS, async ({ before }) => {
+    if (before && before < 0) return { jobs: await saltJobs.list(-1 - before), next: await nextGroup(before) };
     const stored = await store.jobsBefore(before ?? NEWEST, PAGE);
     const jobs: ListedJobs = [];
     for (const job of stored) {
       const load = !isProbe(job.jid) && (await loadOf(store, job));
       if (load) jobs.push({ jid: job.jid, load });
     }
-    return { jobs, next: stored.at(-1)?.seq ?? null };
+    return { jobs, next: stored.at(-1)?.seq ?? (await nextGroup(0)) };
   });
 
   const below = serve(JOBS_BELOW, async () => {

@@ -1,6 +1,8 @@
 /** A job that began on a relay comes up with its first return, and without its forecasts. That relay has the rest. */
 import { z } from "zod";
+import type { MasterSettings } from "../../../config/settings.ts";
 import type { Context } from "../../../flow/context.ts";
+import { absence } from "../../../jobs/absence.ts";
 import { retcodeOf } from "../../../jobs/batches/retcode.ts";
 import type { StoredReturn } from "../../../store/store.ts";
 import { Fields } from "../../../wire/fields.ts";
@@ -8,6 +10,7 @@ import { pack } from "../../../wire/msgpack.ts";
 import { procedure, serve } from "../../../wire/procedure.ts";
 import type { Call } from "../../call.ts";
 import type { Core } from "../../core.ts";
+import { SaltJobs } from "../../salt/salt-jobs.ts";
 import { BARE_JOB, JOB, JobRecord, OUTCOMES, RETURNS, Returns } from "../procedures.ts";
 import { askEach, mayTell, reportingPaths } from "./below.ts";
 import { expectedOf, loadOf } from "./stored-jobs.ts";
@@ -20,8 +23,9 @@ const NOBODY = { minions: [], absent: [], unreachable: [] };
 const BEGUN_HERE = procedure("jobs.begun", z.object({ jid: z.string() }), JobRecord.nullable());
 const RETURNS_HERE = procedure("jobs.begun.returns", z.object({ jid: z.string(), after: z.string() }), Returns);
 
-export function jobRecordCalls(context: Context, core: Core): Call[] {
+export function jobRecordCalls(context: Context, core: Core, settings: MasterSettings): Call[] {
   const { store, questions } = core;
+  const saltJobs = new SaltJobs(context, settings);
 
   /** `whole` says that no relay can add to it. */
   async function storedRecord(jid: string): Promise<{ record: JobRecord; whole: boolean } | undefined> {
@@ -45,8 +49,16 @@ export function jobRecordCalls(context: Context, core: Core): Call[] {
     serve(RETURNS_HERE, async ({ jid, after }) => ((await beganHere(jid)) ? store.returnsOf(jid, after, PAGE) : [])),
   );
 
+  /** Of a job that ran through a swap, Salt has the record, and the store may have late returns. */
+  async function saltsRecord(jid: string): Promise<{ record: JobRecord; whole: boolean } | undefined> {
+    const job = (await store.forecastsOf(jid)).length === 0 && (await saltJobs.job(jid));
+    if (!job) return undefined;
+    const absent = job.minions.map((id): JobRecord["absent"][0] => [id, absence("unknown")]);
+    return { record: { ...NOBODY, ...job, absent }, whole: true };
+  }
+
   async function findJob(jid: string) {
-    const here = await storedRecord(jid);
+    const here = (await saltsRecord(jid)) ?? (await storedRecord(jid));
     if (here?.whole) return { job: here.record, holder: [], unasked: [] };
     const { answers, unasked } = await askEach(core, reportingPaths(core), BEGUN_HERE, () => ({ jid }));
     const [path, record] = answers.find(([, record]) => record?.minions.length) ?? answers.find(([, has]) => has) ?? [];
@@ -63,8 +75,9 @@ export function jobRecordCalls(context: Context, core: Core): Call[] {
 
   async function readReturns(jid: string, after: string, holder: string[] = []): Promise<StoredReturn[]> {
     const here = await store.returnsOf(jid, after, PAGE);
-    // A job of this master's has no holder, though a relay may have another under the same jid.
-    if (holder.length === 0 || (await store.forecastsOf(jid)).length > 0) return here;
+    // A job of this master's is all here, though a relay or Salt may have another under the same jid.
+    if ((await store.forecastsOf(jid)).length > 0) return here;
+    if (holder.length === 0) return mergePages([await saltJobs.returns(jid, after, PAGE), here]);
     const held = await questions.ask(holder, RETURNS_HERE, { jid, after });
     return mergePages([held.filter(({ minion }) => mayTell(core, holder, minion)), here]);
   }
