@@ -1,78 +1,89 @@
-/** The grains and pillar of this master's own minions, as each last had them. They are in the store, not in memory. */
+/** The grains, pillar and mine of this master's own minions. They are in the store and in Salt's files, not in memory. */
 import type { MasterSettings } from "../config/settings.ts";
 import type { Bus } from "../flow/bus.ts";
 import type { Context } from "../flow/context.ts";
-import type { Pump } from "../flow/pump.ts";
 import { within } from "../io/timing.ts";
 import { messageOf } from "../observe/message.ts";
-import { allRecords } from "../store/all-records.ts";
-import type { RecordsRead, Store, StoredRecord } from "../store/store.ts";
+import type { RecordsRead, StoredRecord } from "../store/store.ts";
 import { Fields } from "../wire/fields.ts";
 import { pack } from "../wire/msgpack.ts";
-import type { Keys } from "./keys.ts";
-import { type CachedData, hasSaltCache, readSaltCache } from "./salt-data-cache.ts";
+import { Mirror } from "./mirror.ts";
+import { type Kind, type Layout, SaltCache, type Sheet, type Values } from "./salt-data-cache.ts";
+import { type Change, Shelf, type ShelfParts } from "./shelf.ts";
 import type { Sparing } from "./sparing.ts";
 
 export type DataKind = "grains" | "pillar";
 
-/** An empty record for each minion that has data, so that they can be listed without reading it. */
-const INDEX = "minion data";
-const KINDS = [INDEX, "grains", "pillar"] as const;
-const IMPORTED = "minion data imported";
-
-const RECORD_BYTES_MAX = 256 * 1024;
+const BYTES_MAX = { grains: 256 * 1024, pillar: 2 * 1024 * 1024 };
 /** Of what waits for a slow store. */
 const UNWRITTEN_BYTES_MAX = 16 * 1024 * 1024;
 /** A minion cannot start without its pillar, so it waits no longer for the store. */
 const WRITE_WAIT_MS = 1000;
-const PAGE = { items: 1000, bytes: 1024 * 1024 };
-const IMPORTS_AT_ONCE = 32;
+const CATCH_UP_WAIT_MS = 20_000;
+const COMPARED_AT_ONCE = 32;
 
-type Settings = Pick<MasterSettings, "cachedir" | "minion_data_cache" | "minion_data_cache_events">;
+type Settings = Pick<MasterSettings, "cachedir" | "minion_data_cache" | "minion_data_cache_events"> &
+  Partial<Pick<MasterSettings, "enforce_mine_cache" | "preserve_minion_cache">>;
 
-interface Parts {
-  store: Store;
-  keys: Pick<Keys, "has" | "ids" | "onRevoked">;
+interface Parts extends ShelfParts {
   sparing: Sparing;
   bus: Pick<Bus, "fire">;
 }
 
 export class MinionData {
-  /** With the kinds of record that each is yet to lose. */
-  private readonly revoked = new Map<string, readonly string[]>();
-  private readonly removing: Pump;
+  private readonly cache: SaltCache;
+  private readonly sheets: Record<Sheet, { shelf: Shelf; mirror: Mirror }>;
+  private catchingUp: PromiseWithResolvers<void> | undefined = Promise.withResolvers();
   private unwrittenBytes = 0;
-  /** Those that have sent data of their own while Salt's cache is still being read. */
-  private fresh: Set<string> | undefined = new Set();
 
   private constructor(
     private readonly context: Context,
     private readonly settings: Settings,
     private readonly parts: Parts,
   ) {
-    this.removing = context.life.pump("removing the data of revoked minions", () => this.removeRevoked());
+    const { cachedir, minion_data_cache, enforce_mine_cache = false } = settings;
+    this.cache = new SaltCache(context.io.files, cachedir);
+    const open = (sheet: Sheet, enabled: boolean, fit: (id: string, values: Values) => Values) => {
+      const shelf = new Shelf(context, parts, sheet, enabled);
+      return { shelf, mirror: new Mirror(context, { ...parts, cache: this.cache }, shelf, fit) };
+    };
+    this.sheets = {
+      data: open("data", minion_data_cache, (id, values) => this.fit(id, values)),
+      mine: open("mine", minion_data_cache || enforce_mine_cache, (_, values) => values),
+    };
   }
 
   static async open(context: Context, settings: Settings, parts: Parts): Promise<MinionData> {
     const data = new MinionData(context, settings, parts);
-    // Data that is spared leaves the index, so that the next start does not remove it.
-    parts.keys.onRevoked((id) => data.forget(id, parts.sparing.of(id).data ? [INDEX] : KINDS));
-    context.life.pump("bringing the minions' data up to date", () => data.catchUp().then(() => false)).wake();
+    parts.keys.onRevoked((id) => data.forget(id));
     return data;
   }
 
-  /** Notes the grains in a request for pillar, and the pillar that it gets. It never fails. */
-  async note(id: string, request: Fields, pillar: Buffer): Promise<void> {
+  /** Takes up what Salt's files have that is new, and from then on keeps them current for that release of Salt. */
+  start(saltRelease: () => Promise<number | undefined>): void {
+    const catchUp = async () => this.catchUp(await saltRelease()).then(() => false);
+    this.context.life.pump("bringing the minions' data up to date", catchUp).wake();
+  }
+
+  /** Whoever must not miss what Salt knew waits for this. It fails if that takes long. */
+  async caughtUp(): Promise<void> {
+    const { promise } = this.catchingUp ?? {};
+    if (promise) await within(this.context.io.clock, CATCH_UP_WAIT_MS, "end to the import of Salt's cache", promise);
+  }
+
+  watch(sheet: Sheet, changed: (change: Change) => void): void {
+    this.sheets[sheet].shelf.watch(changed);
+  }
+
+  /** Notes the grains in a request for pillar, and the pillar that it gets; without one, the last stays. It never fails. */
+  async note(id: string, request: Fields, pillar: Buffer | undefined): Promise<void> {
     const { io, warnings } = this.context;
     if (!this.settings.minion_data_cache || !this.parts.keys.has(id)) return;
     try {
-      const grains = request.fields("grains");
+      const grains = request.fields("grains")?.packed;
       if (!grains) return;
       if (this.unwrittenBytes > UNWRITTEN_BYTES_MAX) throw new Error("the store is behind");
-      this.fresh?.add(id);
-      this.revoked.delete(id);
-      const writing = this.write(id, { grains, pillar: new Fields(pillar, "pillar") });
-      await within(io.clock, WRITE_WAIT_MS, "answer from the store", writing);
+      await within(io.clock, WRITE_WAIT_MS, "answer from the store", this.write(id, grains, pillar));
       if (!this.settings.minion_data_cache_events) return;
       this.parts.bus.fire(`minion/refresh/${id}`, pack({ "Minion data cache refresh": id }));
     } catch (error) {
@@ -80,8 +91,15 @@ export class MinionData {
     }
   }
 
+  /** Resolves once the store and Salt's files have the change, and with it the grains by which Salt finds the minion. */
+  async change(sheet: Sheet, id: string, edit: (values: Values) => Values): Promise<void> {
+    await this.caughtUp();
+    await this.sheets[sheet].shelf.update(id, edit);
+    await Promise.all(Object.values(this.sheets).map(({ mirror }) => mirror.settle(id)));
+  }
+
   /** The packed maps of those that have one, a page at a time, in the order of `ids`. */
-  async *read(kind: DataKind, ids: readonly string[], fields?: string[]): AsyncGenerator<StoredRecord[]> {
+  async *read(kind: Kind, ids: readonly string[], fields?: string[]): AsyncGenerator<StoredRecord[]> {
     for (let from = 0; from < ids.length; ) {
       const { records, read } = await this.page(kind, ids, from, fields);
       if (records.length > 0) yield records;
@@ -90,78 +108,67 @@ export class MinionData {
   }
 
   /** One page of `read`, which leaves out the first `from` of the `ids`. */
-  async page(kind: DataKind, ids: readonly string[], from: number, fields?: string[]): Promise<RecordsRead> {
-    const names = ids.slice(from, from + PAGE.items);
-    if (!this.settings.minion_data_cache) return { records: [], read: names.length };
-    return this.parts.store.records(kind, names, PAGE, fields);
+  page(kind: Kind, ids: readonly string[], from: number, fields?: string[]): Promise<RecordsRead> {
+    return this.sheets[kind === "mine" ? "mine" : "data"].shelf.page(kind, ids, from, fields);
   }
 
-  private async write(id: string, { grains, pillar }: CachedData): Promise<void> {
-    const values = [pack({}), grains?.rewrite([], { id: pack(id) }), pillar?.packed].map((value) => {
-      if (!value || value.length <= RECORD_BYTES_MAX) return value ?? null;
-      this.context.warnings.add("a minion's grains or pillar are too large to keep", { id, bytes: value.length });
-      return null;
-    });
-    const bytes = values.reduce((sum, value) => sum + (value?.length ?? 0), 0);
+  private async write(id: string, grains: Buffer, pillar: Buffer | undefined): Promise<void> {
+    const { shelf, mirror } = this.sheets.data;
+    const values = this.fit(id, { grains, pillar });
+    const bytes = (values.grains?.length ?? 0) + (values.pillar?.length ?? 0);
+    mirror.heardFrom(id);
     this.unwrittenBytes += bytes;
     try {
-      await Promise.all(KINDS.map((kind, index) => this.parts.store.putRecords(kind, [[id, values[index] ?? null]])));
+      await (pillar ? shelf.put(id, values) : shelf.update(id, (last) => ({ ...values, pillar: last.pillar })));
     } finally {
       this.unwrittenBytes -= bytes;
     }
   }
 
-  private forget(id: string, kinds: readonly string[]): void {
-    this.fresh?.add(id);
-    this.revoked.set(id, kinds);
-    this.removing.wake();
-  }
-
-  private async removeRevoked(): Promise<boolean> {
-    const some = this.revoked.entries().take(PAGE.items).toArray();
-    if (some.length === 0) return false;
-    const removals = (kind: string) =>
-      some.flatMap(([id, kinds]): [string, null][] => (kinds.includes(kind) ? [[id, null]] : []));
-    await Promise.all(KINDS.toReversed().map((kind) => this.parts.store.putRecords(kind, removals(kind))));
-    for (const [id] of some) this.revoked.delete(id);
-    return true;
-  }
-
-  private async catchUp(): Promise<void> {
-    const { store, keys } = this.parts;
-    if (this.settings.minion_data_cache) {
-      for await (const page of allRecords(store, INDEX)) {
-        for (const [id] of page) if (!keys.has(id) && !this.revoked.has(id)) this.forget(id, KINDS);
-      }
-      if ((await store.value(IMPORTED)) === undefined) await this.importSaltCache();
-    } else {
-      await Promise.all(KINDS.map((kind) => store.removeRecords(kind)));
-    }
-    this.fresh = undefined;
-  }
-
-  /** If it is cut short, the next start goes on with those that have no data yet. */
-  private async importSaltCache(): Promise<void> {
-    const { io, life, log, warnings } = this.context;
-    const { store, keys } = this.parts;
-    const { cachedir } = this.settings;
-    const ids = (await hasSaltCache(io.files, cachedir)) ? [...keys.ids()] : [];
-    let minions = 0;
-    const importOne = async (id: string): Promise<void> => {
-      const cached = await readSaltCache(io.files, cachedir, id).catch((error) => {
-        warnings.add("could not read Salt's cached data of a minion", { id, cause: messageOf(error) });
-      });
-      if (!cached || !(cached.grains || cached.pillar) || this.fresh?.has(id)) return;
-      await this.write(id, cached);
-      minions++;
+  private fit(id: string, values: Values): Values {
+    const bounded = (kind: DataKind, value = values[kind]): Buffer | undefined => {
+      if (!value || value.length <= BYTES_MAX[kind]) return value;
+      this.context.warnings.add("a minion's grains or pillar are too large to keep", { id, bytes: value.length });
+      return undefined;
     };
-    for (let from = 0; from < ids.length; from += IMPORTS_AT_ONCE) {
-      if (life.stopping) return;
-      const some = ids.slice(from, from + IMPORTS_AT_ONCE);
-      const known = new Map((await store.records(INDEX, some, PAGE)).records);
-      await Promise.all(some.filter((id) => !known.has(id)).map(importOne));
+    const grains = values.grains && new Fields(values.grains, "grains").rewrite([], { id });
+    return { grains: bounded("grains", grains), pillar: bounded("pillar") };
+  }
+
+  private forget(id: string): void {
+    const spared = this.settings.preserve_minion_cache || this.parts.sparing.of(id).data;
+    for (const { shelf, mirror } of Object.values(this.sheets)) {
+      mirror.heardFrom(id);
+      shelf.revoke(id, spared);
     }
-    await store.setValue(IMPORTED, "yes");
-    if (ids.length > 0) log.info({ minions }, "imported Salt's minion data cache");
+  }
+
+  /** If it is cut short, the next start goes on. */
+  private async catchUp(release: number | undefined): Promise<void> {
+    const sheets = Object.values(this.sheets);
+    for (const { shelf } of sheets) await shelf.load((id) => this.forget(id));
+    const { present, written } = await this.cache.layouts(release);
+    if (written && sheets.some(({ shelf }) => shelf.enabled)) await this.compareAll(present, written);
+    if (this.context.life.stopping) return;
+    for (const { mirror } of sheets) await mirror.begin(written);
+    this.catchingUp?.resolve();
+    this.catchingUp = undefined;
+  }
+
+  private async compareAll(present: Layout[], written: Layout): Promise<void> {
+    const { life, log } = this.context;
+    const ids = [...this.parts.keys.ids()];
+    const taken = { data: 0, mine: 0 };
+    for (let from = 0; from < ids.length && !life.stopping; from += COMPARED_AT_ONCE) {
+      const sight = async (id: string) => [id, await this.cache.sight(id, present)] as const;
+      const sightings = new Map(await Promise.all(ids.slice(from, from + COMPARED_AT_ONCE).map(sight)));
+      const comparing = Object.values(this.sheets).map(async ({ shelf, mirror }) => {
+        const count = await mirror.compare(sightings, written);
+        taken[shelf.sheet] += count;
+      });
+      await Promise.all(comparing);
+    }
+    if (taken.data + taken.mine === 0) return;
+    log.info({ minions: taken.data, mines: taken.mine }, "imported Salt's minion data cache");
   }
 }

@@ -1,7 +1,8 @@
-import { afterEach, expect, setDefaultTimeout, test } from "bun:test";
-import { utimesSync } from "node:fs";
+import { afterEach, describe, expect, setDefaultTimeout, test } from "bun:test";
+import { existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { type DataKind, MinionData } from "../../src/fleet/minion-data.ts";
+import { MinionData } from "../../src/fleet/minion-data.ts";
+import type { Kind } from "../../src/fleet/salt-data-cache.ts";
 import { Sparing } from "../../src/fleet/sparing.ts";
 import { type Context, closeContext, openContext } from "../../src/flow/context.ts";
 import { system } from "../../src/io/system.ts";
@@ -26,7 +27,8 @@ afterEach(async () => {
 
 const newStore = (): Promise<Store> => sqliteSite().site.open();
 
-async function start(store: Store, { ids = IDS, cachedir = scratchFolder(), ...flags }: Record<string, unknown> = {}) {
+async function start(store: Store, options: Record<string, unknown> = {}) {
+  const { ids = IDS, cachedir = scratchFolder(), release, ...flags } = options;
   const log = new RecordedLog();
   const context = openContext(system, log, { memory: 1e8, stall_seconds: 10 });
   contexts.push(context);
@@ -41,7 +43,11 @@ async function start(store: Store, { ids = IDS, cachedir = scratchFolder(), ...f
     keys: { has: (id) => accepted.has(id), ids: () => accepted.keys(), onRevoked: (each) => watchers.push(each) },
     bus: { fire: (tag, body) => fired.push([tag, unpack(body)]) },
   });
+  data.start(async () => release as number | undefined);
   return {
+    data,
+    stop: () => context.life.end(),
+    setMine: (id: string, mine: unknown) => data.change("mine", id, () => ({ mine: mine ? pack(mine) : undefined })),
     log,
     fired,
     sparing,
@@ -50,7 +56,7 @@ async function start(store: Store, { ids = IDS, cachedir = scratchFolder(), ...f
       accepted.delete(id);
       for (const revoked of watchers) revoked(id);
     },
-    async read(kind: DataKind, fields?: string[]) {
+    async read(kind: Kind, fields?: string[]) {
       const records = (await Array.fromAsync(data.read(kind, IDS, fields))).flat();
       return Object.fromEntries(records.map(([id, value]) => [id, unpack(value)]));
     },
@@ -95,6 +101,7 @@ test.each([
 test("data goes with its key, even while the master is down, unless it is spared", async () => {
   const store = await newStore();
   const master = await start(store);
+  await master.data.caughtUp();
   for (const id of IDS) await master.note(id, {});
   await master.sparing.during("c", { data: true, sharedKey: false }, async () => master.revoke("c"));
   master.revoke("a");
@@ -113,7 +120,7 @@ test("without minion_data_cache nothing is kept", async () => {
   await untilStored(store, []);
 });
 
-test("Salt's cache is imported once, in both layouts, and a minion's own word beats it", async () => {
+test("Salt's cache is imported in both layouts, and a minion's own word beats it", async () => {
   const cachedir = scratchFolder();
   writeFiles(cachedir, {
     "minions/a/data.p": pack({ grains: { os: "old layout" }, pillar: { role: "db" } }),
@@ -138,8 +145,157 @@ test("Salt's cache is imported once, in both layouts, and a minion's own word be
   expect(master.log.messages).toContain("could not read Salt's cached data of a minion");
   await master.note("a", {});
   expect((await master.read("pillar")).a).toEqual({});
+});
 
-  writeFiles(cachedir, { "grains/e.p": pack({}) });
-  await start(store, { cachedir, ids: ["b", "c", "d", "e"] });
-  await untilStored(store, ["b", "c"]);
+const inFile = (...path: string[]): unknown => existsSync(join(...path)) && unpack(readFileSync(join(...path)));
+
+/** As a stock master would, some time after Brine has stopped. */
+function writeLater(cachedir: string, name: string, value: unknown, seconds = 60): void {
+  writeFiles(cachedir, { [name]: pack(value) });
+  utimesSync(join(cachedir, name), new Date(), new Date(Date.now() + seconds * 1000));
+}
+
+describe.each([
+  [3007, "minions/a/mine.p", "minions/a/data.p", (grains: object) => ({ grains, pillar: {} })],
+  [3008, "mine/a.p", "grains/a.p", (grains: object) => grains],
+])("Salt's files, for %d", (release, mineFile, grainsFile, holding) => {
+  async function prepared(options = {}) {
+    const [store, cachedir] = [await newStore(), scratchFolder()];
+    const restart = async (more = {}, on = store) => {
+      const master = await start(on, { cachedir, release, ...options, ...more });
+      await master.data.caughtUp();
+      return master;
+    };
+    const master = await restart();
+    await master.note("a", { os: "X" });
+    await master.setMine("a", { ip: 1 });
+    return { store, cachedir, master, restart };
+  }
+
+  test("have a mine value and its minion's grains by the time it is acknowledged, for the owner alone", async () => {
+    const { cachedir } = await prepared();
+    expect(inFile(cachedir, mineFile)).toEqual({ ip: 1 });
+    expect(inFile(cachedir, grainsFile)).toEqual(holding({ os: "X", id: "a" }));
+    for (const file of [mineFile, grainsFile]) expect(statSync(join(cachedir, file)).mode & 0o077).toBe(0);
+  });
+
+  test("are not written again for the same values, even after a restart", async () => {
+    const { cachedir, master, restart } = await prepared();
+    const inodes = () => [mineFile, grainsFile].map((file) => statSync(join(cachedir, file)).ino);
+    const before = inodes();
+    await master.stop();
+    const next = await restart();
+    await next.note("a", { os: "X" });
+    await next.setMine("a", { ip: 1 });
+    expect(inodes()).toEqual(before);
+    expect(next.log.messages).toEqual([]);
+  });
+
+  test("have every minion's grains once the master has stopped", async () => {
+    const { cachedir, master } = await prepared();
+    await master.note("a", { os: "Y" });
+    await master.stop();
+    expect(inFile(cachedir, grainsFile)).toEqual(holding({ os: "Y", id: "a" }));
+  });
+
+  test("tell what stock Salt has changed or removed meanwhile", async () => {
+    const { cachedir, master, restart } = await prepared();
+    await master.stop();
+    writeLater(cachedir, mineFile, { ip: 2 });
+    writeLater(cachedir, grainsFile, holding({ os: "Z" }));
+    const second = await restart();
+    expect([await second.read("mine"), await second.read("grains", ["os"])]).toEqual([
+      { a: { ip: 2 } },
+      { a: { os: "Z" } },
+    ]);
+    await second.stop();
+    rmSync(join(cachedir, mineFile));
+    expect(await (await restart()).read("mine")).toEqual({});
+  });
+
+  test.each([
+    ["have gone back in time", (cachedir: string) => writeLater(cachedir, mineFile, { ip: 0 }, -60)],
+    ["are damaged", (cachedir: string) => writeLater(cachedir, mineFile, "no map")],
+  ])("are written again if they %s", async (_, spoil) => {
+    const { cachedir, master, restart } = await prepared();
+    await master.stop();
+    spoil(cachedir);
+    const next = await restart();
+    expect(await next.read("mine")).toEqual({ a: { ip: 1 } });
+    await next.stop();
+    expect(inFile(cachedir, mineFile)).toEqual({ ip: 1 });
+  });
+
+  test("catch up with what a crash left only in the store", async () => {
+    const { store, cachedir, master, restart } = await prepared();
+    await master.stop();
+    const elsewhere = await restart({ cachedir: scratchFolder(), release: undefined });
+    await elsewhere.setMine("a", { ip: 3 });
+    await elsewhere.stop();
+    await (await restart({}, store)).stop();
+    expect(inFile(cachedir, mineFile)).toEqual({ ip: 3 });
+  });
+
+  test("move to the other layout with the site's Salt", async () => {
+    const { cachedir, master, restart } = await prepared();
+    await master.stop();
+    await (await restart({ release: release === 3008 ? 3007 : 3008 })).stop();
+    expect(["mine/a.p", "minions/a/mine.p"].map((file) => inFile(cachedir, file))).toEqual([{ ip: 1 }, { ip: 1 }]);
+  });
+
+  test("keep a change from being acknowledged while they cannot be written", async () => {
+    const { cachedir, master } = await prepared();
+    rmSync(join(cachedir, mineFile));
+    writeFiles(cachedir, { [`${mineFile}/in the way`]: "" });
+    await expect(master.setMine("a", { ip: 4 })).rejects.toThrow();
+    rmSync(join(cachedir, mineFile), { recursive: true });
+    await master.setMine("a", { ip: 4 });
+    expect(inFile(cachedir, mineFile)).toEqual({ ip: 4 });
+  });
+
+  test.each([true, false])("go with the key, whether the master is running (%p) or not", async (running) => {
+    const { cachedir, master, restart } = await prepared();
+    if (running) master.revoke("a");
+    else await master.stop().then(() => restart({ ids: [] }));
+    await until("the files to go", () => ![mineFile, grainsFile].some((file) => inFile(cachedir, file)));
+  });
+
+  test("stay under preserve_minion_cache", async () => {
+    const { cachedir, master, restart } = await prepared({ preserve_minion_cache: true });
+    master.revoke("a");
+    await master.stop();
+    const next = await restart({ ids: [] });
+    expect(await next.read("mine")).toEqual({ a: { ip: 1 } });
+    await next.stop();
+    expect(inFile(cachedir, mineFile)).toEqual({ ip: 1 });
+  });
+});
+
+test("a host that has never had Salt gets no files", async () => {
+  const cachedir = scratchFolder();
+  const master = await start(await newStore(), { cachedir });
+  await master.note("a", {});
+  await master.setMine("a", { ip: 1 });
+  await master.stop();
+  expect(readdirSync(cachedir)).toEqual([]);
+});
+
+test("without a pillar, the last one stays", async () => {
+  const master = await start(await newStore());
+  const request = (os: string) => new Fields(pack({ grains: { os } }), "a request");
+  await master.data.note("a", request("X"), pack({ role: "db" }));
+  await master.data.note("a", request("Y"), undefined);
+  expect([await master.read("grains", ["os"]), await master.read("pillar")]).toEqual([
+    { a: { os: "Y" } },
+    { a: { role: "db" } },
+  ]);
+});
+
+test.each([
+  [true, { a: { ip: 1 } }],
+  [false, {}],
+])("without minion_data_cache, the mine follows enforce_mine_cache: %p", async (enforce_mine_cache, kept) => {
+  const master = await start(await newStore(), { minion_data_cache: false, enforce_mine_cache });
+  await master.setMine("a", { ip: 1 });
+  expect(await master.read("mine")).toEqual(kept);
 });

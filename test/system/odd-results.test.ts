@@ -20,12 +20,11 @@ describeDaemons("a minion with little memory", () => {
 });
 
 describeDaemons("a request that Brine does not support", () => {
-  test("is warned of, and one for the mine gets no answer that could pass for an empty one", async () => {
+  test("is answered, so that it blocks no other, and warned of", async () => {
     const master = await brineMaster().start();
-    using swarm = await Swarm.start({ port: master.retPort, minions: 1, replySeconds: [1, 1], tries: 1 });
-    expect(await swarm.minions[0]?.send([{ cmd: "_mine_get" }])).toBe(false);
+    using swarm = await Swarm.start({ port: master.retPort, minions: 1 });
+    expect(await swarm.minions[0]?.send([{ cmd: "_no_such_request" }])).toBe(true);
     await untilWarned(master, "does not support");
-    expect((await untilLogged(master, "left requests unanswered")).cause).toBe("there is no mine");
   });
 });
 

@@ -1,4 +1,5 @@
 import { pack, spliceMap } from "../../wire/msgpack.ts";
+import { MINE_RUNNERS } from "../mine/runners.ts";
 import { TARGET } from "./arguments.ts";
 import { CACHED, OWNERS, type Unasked } from "./procedures.ts";
 import { byName, type Runner, type RunnerClient, runner } from "./runner.ts";
@@ -39,4 +40,4 @@ const cached = (kind: Kind): Runner =>
     },
   });
 
-export const CACHE_RUNNERS = [cached("grains"), cached("pillar")];
+export const CACHE_RUNNERS = [cached("grains"), cached("pillar"), cached("mine"), ...MINE_RUNNERS];

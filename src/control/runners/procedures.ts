@@ -10,8 +10,9 @@ const jid = z.string();
 /** The relays on the way to a master. It is empty for the one that is asked. */
 const path = z.array(z.string());
 /** Relays that could not be asked, so that the answer may lack something. */
-const unasked = z.array(z.object({ relay: z.string(), cause: z.string() }));
-export type Unasked = z.infer<typeof unasked>;
+export const Unasked = z.array(z.object({ relay: z.string(), cause: z.string() }));
+export type Unasked = z.infer<typeof Unasked>;
+const unasked = Unasked;
 
 export const JobRecord = z.object({
   /** The job as it was published, packed: `fun`, `arg`, `tgt`, `tgt_type`, `user` and so on. */
@@ -48,7 +49,10 @@ export const OUTCOMES = { ...RETURNS, name: "jobs.returns.bare" };
 export const ListedJobs = z.array(z.object({ jid, load: bytes }));
 export type ListedJobs = z.infer<typeof ListedJobs>;
 
-/** This master's jobs, the newest first. Ask again with `next` as `before`, until it is null. */
+/**
+ * This master's jobs, the newest first. Ask again with `next` as `before`, until it is null. Below zero it leads
+ * through the jobs that are only in Salt's job cache, which come in no order.
+ */
 export const JOBS = procedure(
   "jobs.page",
   z.object({ before: z.number().nullish() }),
@@ -77,7 +81,7 @@ export const Cached = z.array(z.tuple([z.string(), bytes]));
 const cached = (kind: string) =>
   procedure(`cache.${kind}`, z.object({ path, minions: ids }), z.object({ page: Cached, unasked }));
 
-export const CACHED = { grains: cached("grains"), pillar: cached("pillar") };
+export const CACHED = { grains: cached("grains"), pillar: cached("pillar"), mine: cached("mine") };
 
 const seconds = z.number().min(0).max(86_400);
 const Progress = z.object({ returns: Returns, forecasts: z.array(bytes), cursor: z.number(), more: z.boolean() });

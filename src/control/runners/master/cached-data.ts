@@ -1,4 +1,4 @@
-/** Grains and pillar stay with the master that a minion signs in to, which is asked for them a page at a time. */
+/** Grains, pillar and mine stay with the master that a minion signs in to, which is asked for them a page at a time. */
 import { z } from "zod";
 import type { MasterSettings } from "../../../config/settings.ts";
 import { checkTarget, expandNodegroups, targetOf } from "../../../fleet/targets/target.ts";
@@ -8,12 +8,13 @@ import { Fields } from "../../../wire/fields.ts";
 import { procedure, serve } from "../../../wire/procedure.ts";
 import type { Call } from "../../call.ts";
 import type { Core } from "../../core.ts";
+import { CLEARED } from "../../mine/procedures.ts";
 import { mapIn } from "../packed-map.ts";
 import { CACHED, Cached, OWNERS } from "../procedures.ts";
 import { askEach, forRunners, lowerRelays, mayTell, ownMinions, ownPath } from "./below.ts";
 
 const ids = z.array(z.string());
-const Kind = z.enum(["grains", "pillar"]);
+const Kind = z.enum(["grains", "pillar", "mine"]);
 
 const MATCHING_HERE = procedure("cache.matching", z.object({ target: z.instanceof(Buffer), path: ids }), ids);
 const CACHED_HERE = procedure("cache.page", z.object({ kind: Kind, minions: ids }), Cached);
@@ -22,7 +23,7 @@ export function cacheCalls(_context: Context, core: Core, { nodegroups }: Master
   const { questions, matcher, keys, data } = core;
 
   async function matchingHere({ target, path }: { target: Buffer; path: string[] }): Promise<string[]> {
-    await keys.refresh();
+    await Promise.all([keys.refresh(), data.caughtUp()]);
     const { sure, likely } = await matcher.withData(targetOf(new Fields(target, "a target")), ownMinions(core, path));
     return [...sure, ...likely];
   }
@@ -57,5 +58,6 @@ export function cacheCalls(_context: Context, core: Core, { nodegroups }: Master
     });
     return forRunners([`cache.${kind}`], page);
   });
-  return [forRunners(["cache.grains", "cache.pillar"], owners), ...pages];
+  const runners = [...Kind.options, ...CLEARED.map((what) => `clear_${what}`)].map((name) => `cache.${name}`);
+  return [forRunners(runners, owners), ...pages];
 }

@@ -1,0 +1,88 @@
+/** Judges the `allow_tgt` with which a minion has said who may read a value. */
+import type { MasterSettings } from "../../config/settings.ts";
+import { Pacer } from "../../fleet/targets/pacer.ts";
+import { type PackedData, type Target, TargetError } from "../../fleet/targets/target.ts";
+import type { Context } from "../../flow/context.ts";
+import { Fields } from "../../wire/fields.ts";
+import { pack } from "../../wire/msgpack.ts";
+import { type FindingParts, pathOf } from "./findings.ts";
+import type { Allowed } from "./rows.ts";
+import { addressOf, mastersTarget } from "./targets.ts";
+
+const NO_DATA = pack({});
+
+/** One that is malformed has no target, and lets nobody in. */
+export interface Rule {
+  address: Buffer;
+  target: Target | undefined;
+}
+
+export class Guard {
+  private readonly pacer: Pacer;
+  private readonly rules = new WeakMap<Allowed, Rule>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly settings: Pick<MasterSettings, "nodegroups">,
+    private readonly parts: FindingParts,
+  ) {
+    this.pacer = new Pacer(context.io.clock);
+  }
+
+  ruleOf(allowed: Allowed): Rule {
+    const address = () => addressOf(allowed.tgt, allowed.type, this.settings.nodegroups);
+    return this.rules.getOrInsertComputed(allowed, () => this.read(address));
+  }
+
+  /** For one that another master has sent. */
+  ruleAt(address: Buffer): Rule {
+    return this.read(() => new Fields(address, "an allow_tgt"));
+  }
+
+  /** Whether each rule lets one of this master's own minions in. */
+  async admitOwn(id: string, rules: Iterable<Rule>): Promise<boolean[]> {
+    const verdicts: boolean[] = [];
+    let data: PackedData | undefined;
+    for (const rule of rules) {
+      if (rule.target?.needs.length) data ??= await this.dataOf(id);
+      verdicts.push(await this.admits(rule, id, pathOf(this.parts), data));
+    }
+    return verdicts;
+  }
+
+  async admits({ target }: Rule, id: string, path: readonly string[], data: PackedData = {}): Promise<boolean> {
+    if (this.pacer.spent) await this.pacer.pause();
+    if (!target) return false;
+    try {
+      const verdict = target.judge(id, path, Object.fromEntries(target.needs.map(([kind]) => [kind, data[kind]])));
+      return verdict ?? this.refuse("Brine cannot match it exactly as Salt does");
+    } catch (error) {
+      if (error instanceof TargetError) return this.refuse(error.message);
+      throw error;
+    } finally {
+      this.pacer.spend(target.steps);
+    }
+  }
+
+  private read(address: () => Fields): Rule {
+    try {
+      const fields = address();
+      return { address: fields.packed, target: mastersTarget(fields, false) };
+    } catch (error) {
+      if (!(error instanceof TargetError)) throw error;
+      this.refuse(error.message);
+      return { address: NO_DATA, target: undefined };
+    }
+  }
+
+  private refuse(cause: string): false {
+    this.context.warnings.add("withheld mine values whose allow_tgt cannot be judged", { cause });
+    return false;
+  }
+
+  private async dataOf(id: string): Promise<PackedData> {
+    const read = async (kind: keyof PackedData) => (await this.parts.data.page(kind, [id], 0)).records[0]?.[1];
+    const [grains = NO_DATA, pillar = NO_DATA] = await Promise.all([read("grains"), read("pillar")]);
+    return { grains, pillar };
+  }
+}
