@@ -5,13 +5,15 @@ import { Binary, type Value } from "../../python/value.ts";
 import { fail, unsupported } from "../jinja/failures.ts";
 import { spend } from "../jinja/limits.ts";
 import { HostObject, share } from "../jinja/objects.ts";
-import { type Syntax, syntaxFrom } from "../jinja/options.ts";
+import { DEFAULT_SYNTAX, type Syntax, syntaxFrom } from "../jinja/options.ts";
 import { renderTemplate, Template } from "../jinja/template.ts";
 import { Salt } from "./functions/salt.ts";
 import { deepCopy } from "./merge.ts";
 import { Options } from "./options.ts";
+import { hasJinja } from "./pipeline.ts";
 import { placeVariables } from "./place.ts";
 import { Recent } from "./recent.ts";
+import type { Replacements } from "./replacements.ts";
 import type { Scope, SlsFile } from "./scope.ts";
 import type { RenderSettings } from "./settings.ts";
 import { readSource } from "./sources.ts";
@@ -64,6 +66,7 @@ export class JinjaStage {
 
   constructor(
     private readonly settings: RenderSettings,
+    private readonly replacements: Replacements,
     /** Its result is only read. */
     private readonly parseYaml: (text: string) => Value,
   ) {}
@@ -72,6 +75,9 @@ export class JinjaStage {
     const { settings, syntaxes } = this;
     const kind = file.sls === "" ? "jinja_env" : "jinja_sls_env";
     syntaxes[kind] ??= syntaxOf(settings[kind], settings);
+    // Jinja would only respell the line ends, and drop a last one that is a bare CR.
+    if (syntaxes[kind] === DEFAULT_SYNTAX && !file.variables?.size && !hasJinja(source) && !source.endsWith("\r"))
+      return source;
     return renderTemplate(this.template(file.path, source), {
       variables: this.variables(file, scope),
       load: (name) => this.imported(name, file),
@@ -82,13 +88,13 @@ export class JinjaStage {
   }
 
   private variables(file: SlsFile, given: Scope): Map<string, Value> {
-    const { settings } = this;
+    const { settings, replacements } = this;
     // What a change to these does to later files differs between releases, so a change is declined.
     const scope = { ...given, pillar: share(deepCopy(given.pillar)) };
     const options = new Options(settings, scope);
     const variables = new Map<string, Value>([
       ...placeVariables(file.path, file.sls),
-      ["salt", new Salt({ scope, options, settings })],
+      ["salt", new Salt({ scope, options, settings, replacements })],
       ["grains", scope.grains ? share(scope.grains) : MASTER_GRAINS],
       ["opts", options],
       ["pillar", scope.pillar],

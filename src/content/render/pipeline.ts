@@ -22,7 +22,7 @@ function pipelineFrom(spelling: string, settings: RenderSettings): Pipeline | un
   return (format === "yaml" || format === "json") && (jinja || names.length === 0) ? { jinja, format } : undefined;
 }
 
-const hasJinja = (text: string): boolean => /\{[{%#]/.test(text);
+export const hasJinja = (text: string): boolean => /\{[{%#]/.test(text) || text.includes("#jinja2:");
 
 export function pipelineOf(text: string, settings: RenderSettings): Pipeline {
   const [, mark, line] = /^(\ufeff?)#!(?!\/)([^\r\n]*)/.exec(text) ?? [];

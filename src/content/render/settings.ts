@@ -1,6 +1,7 @@
 import type { MasterSettings } from "../../config/settings.ts";
 
 const FOR_THE_THREAD = [
+  "cachedir",
   "renderer",
   "renderer_blacklist",
   "renderer_whitelist",

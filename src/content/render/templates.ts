@@ -7,6 +7,7 @@ import { JinjaStage } from "./jinja.ts";
 import { deepCopy } from "./merge.ts";
 import { pipelineOf } from "./pipeline.ts";
 import { Recent } from "./recent.ts";
+import { Replacements } from "./replacements.ts";
 import type { Scope, SlsFile } from "./scope.ts";
 import type { RenderSettings } from "./settings.ts";
 import { readSource } from "./sources.ts";
@@ -27,10 +28,12 @@ function fromJson(text: string): Value {
 
 export class Templates {
   private readonly parsed = new Recent<Value>(CACHE_BYTES);
+  private readonly replacements: Replacements;
   private readonly jinja: JinjaStage;
 
   constructor(private readonly settings: RenderSettings) {
-    this.jinja = new JinjaStage(settings, (text) => this.parse(text));
+    this.replacements = new Replacements(settings);
+    this.jinja = new JinjaStage(settings, this.replacements, (text) => this.parse(text));
   }
 
   /** The result is the caller's to change. Throws a `RenderFailure`. */
@@ -39,6 +42,7 @@ export class Templates {
       const source = readSource(file.path) ?? fail("there is no such file");
       if (BLANK.test(source)) return new Map();
       const { jinja, format } = pipelineOf(source, this.settings);
+      for (const name of jinja ? ["jinja", format] : [format]) this.replacements.check("renderers", name);
       const text = jinja ? this.jinja.render(source, file, scope) : source;
       return format === "json" ? fromJson(text) : this.fromYaml(text, text === source);
     } catch (error) {

@@ -3,6 +3,7 @@ import json
 import logging
 import struct
 import sys
+import warnings
 
 sys.argv[0] = "salt-master"
 
@@ -14,6 +15,7 @@ import salt.utils.dictupdate
 import salt.utils.yaml
 
 logging.disable(logging.CRITICAL)
+warnings.showwarning = lambda *args, **kwargs: None
 
 
 def describe(value, seen):

@@ -3,6 +3,7 @@ import { unsupported } from "../../jinja/failures.ts";
 import { weigh } from "../../jinja/limits.ts";
 import { bind, type Keywords, type Signature } from "../../jinja/objects.ts";
 import type { Options } from "../options.ts";
+import type { Replacements } from "../replacements.ts";
 import type { Scope } from "../scope.ts";
 import type { RenderSettings } from "../settings.ts";
 
@@ -11,6 +12,7 @@ export interface Caller {
   scope: Scope;
   options: Options;
   settings: RenderSettings;
+  replacements: Replacements;
 }
 
 export type SaltFunction = (caller: Caller, args: Value[], keywords: Keywords, name: string) => Value;

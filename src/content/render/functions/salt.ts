@@ -1,7 +1,7 @@
 /** A template's `salt`. It has the functions that read or compute; any other is declined by name. */
 import type { Value } from "../../../python/value.ts";
 import { unsupported } from "../../jinja/failures.ts";
-import { bind, Callable, dataFunction, HostObject } from "../../jinja/objects.ts";
+import { type Body, bind, Callable, dataFunction, HostObject } from "../../jinja/objects.ts";
 import { config } from "./config.ts";
 import { asText, type Caller, type SaltFunction } from "./function.ts";
 import { hashutil } from "./hashutil.ts";
@@ -18,45 +18,49 @@ const FUNCTIONS = new Map(
 /** Their messages go nowhere, since formulas log whole pillars. */
 const LOGS = /^log\.(debug|info|warning|error|critical|exception)$/;
 
-function functionNamed(name: string, caller: Caller): Callable {
-  if (LOGS.test(name)) {
-    return new Callable(name, (args, keywords) => {
-      bind(name, { message: undefined }, args, keywords);
-      return true;
-    });
-  }
-  const body = FUNCTIONS.get(name) ?? unsupported(`the function salt['${name}']`);
-  return dataFunction(name, (args, keywords) => body(caller, args, keywords, name));
-}
+const log: Body = (args, keywords) => {
+  bind("log", { message: undefined }, args, keywords);
+  return true;
+};
 
 class SaltModule extends HostObject {
   constructor(
     private readonly name: string,
-    private readonly caller: Caller,
+    private readonly salt: Salt,
   ) {
     super(`salt.${name}`);
   }
 
   override attribute(name: string): Value {
-    return functionNamed(`${this.name}.${name}`, this.caller);
+    return this.salt.item(`${this.name}.${name}`);
   }
 }
 
 export class Salt extends HostObject {
+  private readonly found = new Map<string, Callable>();
+
   constructor(private readonly caller: Caller) {
     super("salt");
   }
 
   override attribute(name: string): Value {
     const isKnown = name === "log" || FUNCTIONS.keys().some((known) => known.startsWith(`${name}.`));
-    return isKnown ? new SaltModule(name, this.caller) : unsupported(`the module salt.${name}`);
+    return isKnown ? new SaltModule(name, this) : unsupported(`the module salt.${name}`);
   }
 
   override item(name: Value): Value {
-    return functionNamed(asText(name, "a function's name"), this.caller);
+    return this.found.getOrInsertComputed(asText(name, "a function's name"), (text) => this.find(text));
   }
 
   override contains(name: Value): boolean {
     return this.item(name) instanceof Callable;
+  }
+
+  private find(name: string): Callable {
+    const body = FUNCTIONS.get(name);
+    if (!body && !LOGS.test(name)) unsupported(`the function salt['${name}']`);
+    this.caller.replacements.check("modules", name.slice(0, name.indexOf(".")));
+    if (!body) return new Callable(name, log);
+    return dataFunction(name, (args, keywords) => body(this.caller, args, keywords, name));
   }
 }
