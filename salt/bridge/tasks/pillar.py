@@ -18,9 +18,8 @@ INTEGERS = range(-(2**63), 2**64)
 
 
 def _compiler(kind, opts, minion_id, grains, saltenv, pillarenv, override=None, extra=None, ext=None, **settings):
-    # Salt writes the minion's grains and pillarenv into the options that it is given. `__fs_update` keeps it from
-    # fetching every gitfs remote.
-    own = {**opts, "ext_pillar": opts.get("ext_pillar") or [], "pillarenv": pillarenv, "__fs_update": True, **settings}
+    # Salt writes the minion's grains and pillarenv into the options that it is given.
+    own = {**opts, "ext_pillar": opts.get("ext_pillar") or [], **settings}
     grains["id"] = minion_id
     choices = {"pillar_override": override, "pillarenv": pillarenv, "extra_minion_data": extra, "ext": ext}
     return kind(own, grains, minion_id, saltenv, **choices)

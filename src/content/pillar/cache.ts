@@ -16,6 +16,7 @@ const ENTRIES_MAX = 4;
 const PILLAR_BYTES_MAX = 1024 * 1024;
 /** Of `brine.memory`, and on top of it. */
 const MEMORY_SHARE = 1 / 4;
+const DROPS_AT_ONCE = 500;
 const STORE_WAIT_MS = 1000;
 const ONE = { items: 1, bytes: PILLAR_BYTES_MAX };
 
@@ -88,10 +89,17 @@ export class PillarCache {
     await this.tolerating(this.backend.set(id, null));
   }
 
+  /** Unlike the rest, this throws if the store fails. */
+  async dropAll(ids: string[]): Promise<void> {
+    for (let from = 0; from < ids.length; from += DROPS_AT_ONCE) {
+      await Promise.all(ids.slice(from, from + DROPS_AT_ONCE).map((id) => this.backend.set(id, null)));
+    }
+  }
+
   /** Drops what is stored for keys that went while the daemon was stopped. */
   async sweep(isAccepted: (id: string) => boolean): Promise<void> {
     for await (const page of allRecords(this.store, CACHE_RECORDS)) {
-      await Promise.all(page.filter(([id]) => !isAccepted(id)).map(([id]) => this.drop(id)));
+      await this.dropAll(page.map(([id]) => id).filter((id) => !isAccepted(id)));
     }
   }
 

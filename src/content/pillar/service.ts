@@ -46,7 +46,10 @@ export class PillarService {
     if (cached) this.counts.from_cache++;
     const pillar = cached ?? (await this.compile(request, isAwaited));
     const isGood = isOwn && !errorsIn(pillar);
-    await Promise.all([isGood && !cached && cache?.put(request, pillar), data.note(id, load, pillar)]);
+    await Promise.all([
+      isGood && !cached && cache?.put(request, pillar),
+      data.note(id, load, isGood ? pillar : undefined),
+    ]);
     return pillar;
   }
 

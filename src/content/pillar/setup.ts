@@ -13,8 +13,6 @@ const NAMES = [
   "pillar_includes_override_sls",
   "pillar_safe_render_error",
   "ext_pillar_first",
-  "file_ignore_glob",
-  "file_ignore_regex",
 ] as const;
 
 export interface PillarSetup extends Pick<MasterSettings, (typeof NAMES)[number]> {

@@ -2,7 +2,6 @@
 import { encodeValue } from "../../python/encode.ts";
 import { dictSet } from "../../python/equality.ts";
 import { type Dict, decodeValue, type Value } from "../../python/value.ts";
-import { compileGlobs } from "../../wire/glob.ts";
 import { TemplateError, Unsupported, unsupported } from "../jinja/failures.ts";
 import { weigh } from "../jinja/limits.ts";
 import { merge } from "../render/merge.ts";
@@ -47,16 +46,14 @@ function absorb(into: Dict, from: Dict): void {
 }
 
 export function pillarTask(setup: PillarSetup, templates: Templates): (args: PillarArgs) => PillarResult {
-  const ignoredGlobs = compileGlobs(setup.file_ignore_glob);
-  const ignoredPatterns = setup.file_ignore_regex.map((source) => new RegExp(source));
-  const tree = new PillarTree((name) => ignoredGlobs(name) || ignoredPatterns.some((each) => each.test(name)));
+  const tree = new PillarTree();
   const matcher = new TopMatcher(setup.nodegroups);
   const { pillar_source_merging_strategy: strategy, pillar_merge_lists: mergeLists, renderer } = setup;
 
   function compile(args: PillarArgs): PillarResult {
     const { id, pillarenv, external } = args;
     const [grains, override] = [decode(args.grains).set("id", id), decode(args.override)];
-    /** Templates see this, and may even change it. It is empty while they run, unless `ext_pillar_first` is set. */
+    /** Templates and targets see this. It is empty while they do, unless `ext_pillar_first` is set. */
     const pillar: Dict = new Map();
     const subject = { id, path: [], grains, pillar };
     const matches = (type: string, target: string): boolean => matcher.matches(type, target, subject);

@@ -47,9 +47,6 @@ export class PillarTree {
   private readonly listings = new Map<string, Listing>();
   private namesKept = 0;
 
-  /** Salt applies `file_ignore_glob` and `file_ignore_regex` here only to the names of folders, and only in lists. */
-  constructor(private readonly isIgnored: (folder: string) => boolean) {}
-
   file(roots: readonly string[], relative: string): string | undefined {
     return roots.map((root) => `${root}/${relative}`).find((path) => statOf(path)?.isFile());
   }
@@ -102,7 +99,7 @@ export class PillarTree {
       for (const entry of readdirSync(folder, { withFileTypes: true })) {
         const { name } = entry;
         if ((entry.isSymbolicLink() ? statOf(`${folder}/${name}`) : entry)?.isDirectory()) {
-          if (!this.isIgnored(name)) folders.add(name);
+          folders.add(name);
         } else if (name.endsWith(".sls")) {
           files.add(name.slice(0, -".sls".length));
         }

@@ -183,8 +183,6 @@ export class Router implements Requests {
     // Every Salt 3008 minion sends this as it starts.
     if (command === "_register_resources") return UNKNOWN_COMMAND;
     this.context.warnings.add("minions made requests that Brine does not support", { id, cmd: command.slice(0, 100) });
-    // A minion would take an empty answer at its word, and render its templates from it.
-    if (command === "_mine_get") throw new Error("there is no mine");
     return UNKNOWN_COMMAND;
   }
 

@@ -5,8 +5,11 @@ import { PillarCompiler } from "../../content/pillar/compiler.ts";
 import { GitUpdates } from "../../content/pillar/git-updates.ts";
 import { masterTops, NO_TOPS } from "../../content/pillar/master-tops.ts";
 import { PillarService } from "../../content/pillar/service.ts";
+import { CLEAR_PILLAR_CACHE, clearPillarCache } from "../../control/runners/pillar-cache.ts";
 import type { Context } from "../../flow/context.ts";
 import { type PillarHandler, type SealedHandler, slow } from "../../link/down/router.ts";
+import { compileGlob } from "../../wire/glob.ts";
+import { serve } from "../../wire/procedure.ts";
 import type { Service, SiteParts } from "./service.ts";
 
 export async function wirePillar(
@@ -30,7 +33,13 @@ export async function wirePillar(
     return false;
   }
 
+  const clear = serve(CLEAR_PILLAR_CACHE, async ({ minion }) => {
+    await cache?.dropAll([...keys.ids()].filter(compileGlob(minion)));
+    return cache !== undefined;
+  });
+
   return {
+    calls: [{ ...clear, openTo: { runners: [clearPillarCache.name] } }],
     pillar: (load, id, isAwaited) => service.answer(load, id, isAwaited),
     requests: { _master_tops: tops, _ext_nodes: tops },
     status: () => ({ pillar: service.counts }),
