@@ -27,6 +27,9 @@ export function readAccessRules(config: Reader, nodegroups: Nodegroups): AccessR
     sudo: config.get("sudo_acl", is.flag.default(false)),
     modules: new Map(modules),
     permissive: config.get("permissive_acl", is.flag.default(false)),
+    aclModule: config.get("eauth_acl_module", is.text.optional()) || undefined,
+    // The module `rest` cannot give rules without the password.
+    aclInToken: config.get("keep_acl_in_token", is.flag.default(false)) || modules.some(([name]) => name === "rest"),
   };
 }
 
@@ -39,14 +42,15 @@ function readNames(block: Reader, setting: string): string[] {
 function readModule(config: Reader, name: string, tree: Tree, nodegroups: Nodegroups) {
   const setting = `external_auth.${name}`;
   const fail = (problem: string): undefined => void config.fail(setting, problem, tree);
-  if (name !== "sharedsecret" && name !== "file") {
-    const problem = `not supported: users of ${name} could not sign in; there are sharedsecret and file`;
-    config.fail("external_auth", problem, tree);
-    return undefined;
-  }
-  if (!(tree.value instanceof Map)) return fail("expected a mapping from users to their rules");
+  const isBuiltIn = name === "sharedsecret" || name === "file";
+  // A module of Salt's may have all its rules elsewhere.
+  const entries = tree.value ?? (isBuiltIn ? undefined : new Map());
+  if (!(entries instanceof Map)) return fail("expected a mapping from users to their rules");
 
-  const written = Map.groupBy(tree.value, ([key]) => key.startsWith("^"));
+  const written = Map.groupBy<boolean, [string, Tree]>(entries, ([key]) => key.startsWith("^"));
+  const grants = readGrants(config, setting, new Map(written.get(false)), nodegroups);
+  if (!isBuiltIn) return { source: "salt" as const, grants };
+
   const options = new Reader(config.file, new Map(written.get(true)), config.mistakes, `${setting}.`);
   let source: PasswordSource | undefined;
   if (name === "file") {
@@ -58,7 +62,6 @@ function readModule(config: Reader, name: string, tree: Tree, nodegroups: Nodegr
     if (!config.has("sharedsecret")) fail("the setting sharedsecret is missing");
   }
   for (const [option] of options.rest()) options.fail(option, "no such option");
-  const grants = readGrants(config, setting, new Map(written.get(false)), nodegroups);
   return source && { source, grants };
 }
 
@@ -69,7 +72,8 @@ function readGrants(config: Reader, setting: string, users: Mapping, nodegroups:
     for (const problem of problemsOfName(who)) complain([], problem);
     const rules = plain(tree);
     for (const { target, path } of parseRules(rules, complain)) {
-      if (target === undefined) continue;
+      // Salt's module turns this into minions.
+      if (target === undefined || (setting === "external_auth.ldap" && target.startsWith("ldap("))) continue;
       const check = () => checkTarget(compoundOf(expandTarget(target, nodegroups)));
       for (const problem of problemsOf(check)) complain(path, problem);
     }

@@ -10,9 +10,12 @@ export interface AccessRules {
   unixUsers: Grant[];
   blacklist: { users: string[]; modules: string[] };
   sudo: boolean;
-  /** From `external_auth`, by module. */
-  modules: ReadonlyMap<string, { source: PasswordSource; grants: Grant[] }>;
+  /** From `external_auth`, by module. Those that are not built in are left to Salt. */
+  modules: ReadonlyMap<string, { source: PasswordSource | "salt"; grants: Grant[] }>;
   permissive: boolean;
+  /** From `eauth_acl_module` and `keep_acl_in_token`. */
+  aclModule: string | undefined;
+  aclInToken: boolean;
 }
 
 export interface AccessSettings {
@@ -28,12 +31,14 @@ const NO_RULES: AccessRules = {
   sudo: false,
   modules: new Map(),
   permissive: false,
+  aclModule: undefined,
+  aclInToken: false,
 };
 
 /** Whether anyone but the master's own user may call. */
 export const hasGuests = ({ unixUsers, modules }: AccessRules): boolean => unixUsers.length + modules.size > 0;
 
-/** What commands need. Only a daemon reads the rules, since a command may sit beside a stock master that uses PAM. */
+/** What commands need. Only a daemon reads the rules, since a command may sit beside a stock master that takes rules which Brine would refuse. */
 export function readAccess(config: Reader): AccessSettings {
   const tokens = config.pick({ token_expire: is.seconds.default(43_200), token_file: is.path.optional() });
   return { ...tokens, access: NO_RULES };

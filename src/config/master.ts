@@ -88,12 +88,6 @@ function readFolders(config: Reader) {
   };
 }
 
-/** Any other is left unread, so that a daemon refuses it and a command does not. */
-function readJobCache(config: Reader): string {
-  const isBrine = config.rest().some(([name, { value }]) => name === "master_job_cache" && value === "brine");
-  return isBrine ? config.get("master_job_cache", is.name.default("brine")) : "local_cache";
-}
-
 function checkPortsDiffer(config: Reader, { publish_port, ret_port, brine }: MasterSettings): void {
   if (publish_port === ret_port) {
     config.fail(config.has("ret_port") ? "ret_port" : "publish_port", "publish_port and ret_port must differ");
@@ -116,7 +110,6 @@ export function readMaster(config: Reader): MasterSettings {
     ...readKeySettings(config),
     ...readOutput(config),
     ...readSite(config),
-    master_job_cache: readJobCache(config),
     keep_jobs_seconds: readKeepJobsSeconds(config),
     file_roots: readFileRoots(config),
     brine: readBrine(config, folders.cachedir),

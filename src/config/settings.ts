@@ -83,7 +83,6 @@ export interface MasterSettings extends StateSettings, AccessSettings, KeySettin
   /** 0 keeps jobs for ever. */
   keep_jobs_seconds: number;
   job_cache: boolean;
-  master_job_cache: string;
   minion_data_cache: boolean;
   minion_data_cache_events: boolean;
   presence_events: boolean;

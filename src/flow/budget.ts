@@ -4,8 +4,8 @@ import { Turns } from "./turns.ts";
 
 // biome-ignore format: a table
 const QUEUES = {
-  "connections":       { percent: 25, whenFull: "close the connection that holds the most" },
-  "links":             { percent: 25, whenFull: "close the link that holds the most" },
+  "connections":       { percent: 24, whenFull: "close the connection that holds the most" },
+  "links":             { percent: 24, whenFull: "close the link that holds the most" },
   "requests":          { percent: 12, whenFull: "stop reading requests" },
   "content":           { percent: 5,  whenFull: "leave new requests for pillar and bridged files unanswered" },
   "questions":         { percent: 3,  whenFull: "fail new questions and answers" },
@@ -13,6 +13,7 @@ const QUEUES = {
   "publishes":         { percent: 10, whenFull: "close subscribers that fell behind" },
   "bus.jobs":          { percent: 8,  whenFull: "drop the oldest for readers that fell behind" },
   "bus.events":        { percent: 4,  whenFull: "drop the oldest for readers that fell behind" },
+  "returners":         { percent: 2,  whenFull: "drop new plain events for that returner" },
   "uplink.jobs":       { percent: 2,  whenFull: "refuse new jobs from stock masters" },
   "uplink.events":     { percent: 3,  whenFull: "stop reading the event socket" },
 } as const;

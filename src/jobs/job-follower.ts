@@ -29,8 +29,11 @@ export interface Following {
   /** Globs. Other entries are passed over without being read. */
   tags: string[];
   page?: PageLimits;
-  /** The cursor moves once this resolves. If it throws, or the daemon dies first, it gets the same events again. */
-  take(events: JobEvent[]): Promise<void>;
+  /**
+   * The cursor moves once this resolves. If it throws, or the daemon dies first, it gets the same events again. It may
+   * say that it took only those `before` a seq: the rest come again with the next entry or `wake`, and any after them.
+   */
+  take(events: JobEvent[], more: boolean): Promise<void> | Promise<{ before: number } | undefined>;
 }
 
 export class JobFollower {
@@ -77,6 +80,10 @@ export class JobFollower {
     this.pump.wake();
   }
 
+  wake(): void {
+    this.pump.wake();
+  }
+
   private async step(): Promise<boolean> {
     const { io, life, warnings } = this.context;
     const { name, tags, page = PAGE } = this.following;
@@ -85,7 +92,14 @@ export class JobFollower {
     if (life.stopping) return false;
     const stamp = formatStamp(io.clock.now());
     const events = entries.filter(({ jid }) => !isProbe(jid)).map((entry) => eventOf(entry, stamp));
-    if (events.length > 0) await this.following.take(events);
+    const taken = events.length > 0 ? await this.following.take(events, more) : undefined;
+    if (taken) {
+      if (taken.before - 1 > this.cursor) {
+        this.cursor = taken.before - 1;
+        await this.save();
+      }
+      return false;
+    }
     if (lost > 0) warnings.add(`pruned jobs and returns that the ${this.group} had not seen`, { name }, lost);
     this.cursor = cursor;
     if (events.length + lost > 0) await this.save();

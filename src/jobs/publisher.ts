@@ -4,6 +4,7 @@ import { checkTarget } from "../fleet/targets/target.ts";
 import type { Bus } from "../flow/bus.ts";
 import { encodeForecast, type Forecast } from "../link/forecast.ts";
 import type { NewPublish, Store } from "../store/store.ts";
+import { Fields } from "../wire/fields.ts";
 import type { Forecaster } from "./forecaster.ts";
 import type { Inquiries } from "./inquiry/inquiries.ts";
 import { type Job, toPublish } from "./job.ts";
@@ -36,14 +37,14 @@ export class Publisher {
   anticipate: ((publish: NewPublish, plan: Plan) => void) | undefined;
 
   constructor(
-    private readonly settings: Pick<MasterSettings, "master_id" | "max_event_size">,
+    private readonly settings: Pick<MasterSettings, "master_id" | "max_event_size" | "ext_job_cache">,
     private readonly parts: PublisherParts,
   ) {}
 
   /** Throws a `PeerError` for a job that must not run. Its `new` event also names `lower`, from further down. */
   async publish(job: Job, lower: string[] = []): Promise<Published> {
     const { store, bus, forecaster, inquiries, relayId } = this.parts;
-    const load = forecaster.expand(job.load);
+    const load = forecaster.expand(job.upstream === undefined ? withReturner(job.load, this.settings) : job.load);
     if (job.upstream === undefined) checkTarget(load);
     const publish = toPublish({ ...job, load }, { master_id: this.settings.master_id });
     const terms = { ...job.terms, path: [...(job.terms?.path ?? []), ...(relayId === undefined ? [] : [relayId])] };
@@ -69,6 +70,13 @@ export class Publisher {
     }
     return { outcome: "published", jid, forecast, repeat: stored.outcome === "repeat", everyone };
   }
+}
+
+/** Minions send their returns to the `ext_job_cache` themselves. Salt's client has asked them to already. */
+function withReturner(load: Fields, { ext_job_cache: returner }: Pick<MasterSettings, "ext_job_cache">): Fields {
+  if (returner === undefined) return load;
+  const asked = load.text("ret")?.split(",").filter(Boolean) ?? [];
+  return asked.includes(returner) ? load : new Fields(load.rewrite([], { ret: [...asked, returner].join() }), "a job");
 }
 
 /** As Salt counts a job's minions: with those that are away, and those for which there is no data. */

@@ -1,5 +1,6 @@
 /** How a master starts jobs, and follows them to their end. */
 import type { MasterSettings } from "../config/settings.ts";
+import { authModules } from "../content/bridge/auth-modules.ts";
 import type { Bridge } from "../content/bridge/bridge.ts";
 import type { Context } from "../flow/context.ts";
 import { Access } from "../jobs/access/access.ts";
@@ -24,6 +25,6 @@ export async function wireJobs(context: Context, settings: MasterSettings, fleet
     source: jobSource(context, fleet),
   };
   const parts = { ...base, surveyor: new Surveyor(base), inquiries: await Inquiries.start(context, settings, base) };
-  const access = await Access.open(context, settings, parts);
+  const access = new Access(context, settings, parts, authModules(fleet.bridge));
   return { ...parts, access, publisher: new Publisher(settings, parts), fromBelow: new FromBelow(parts) };
 }

@@ -84,7 +84,7 @@ export async function wireMaster(context: Context, store: Store, settings: Maste
   // The ports come first: if another master holds them, its Unix sockets must be left alone.
   downlink.listen({
     sealed: new Map([...site.requests, ...Object.entries(stockIntake(context, core))]),
-    clear: await clearRequests(context, settings, core, new StockCallers(context, settings, core)),
+    clear: await clearRequests(context, settings, core, new StockCallers(context, settings, core, site.jobCache)),
     pillar: site.pillar,
   });
   listenForEvents(context, settings, bus, core.events);

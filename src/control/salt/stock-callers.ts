@@ -1,5 +1,6 @@
 import { hasGuests } from "../../config/access.ts";
 import type { MasterSettings } from "../../config/settings.ts";
+import type { JobCache } from "../../content/bridge/returners/job-cache.ts";
 import type { Context } from "../../flow/context.ts";
 import { Journal } from "../../jobs/batches/journal.ts";
 import type { Job } from "../../jobs/job.ts";
@@ -15,6 +16,8 @@ import { lowerMinions } from "./lower-minions.ts";
 import { type ToolJob, ToolState, WaitingTool } from "./waiting-tool.ts";
 
 const KEPT_AS = "waiting tools";
+/** Of the time after which the client would send its job again. */
+const SAVING_SHARE = 0.75;
 
 /** `minions` are for the reply. */
 export type StockPublished =
@@ -22,7 +25,7 @@ export type StockPublished =
 
 /** Publishes for Salt's own local client, and gives it what it waits for. */
 export class StockCallers {
-  /** Undefined if every tool can read the store, through the returner. */
+  /** Undefined if every tool finds its job through a returner. */
   private readonly records: JobRecords | undefined;
   private readonly waiting: Roster<WaitingTool>;
 
@@ -30,9 +33,11 @@ export class StockCallers {
     private readonly context: Context,
     private readonly settings: MasterSettings,
     private readonly core: Core,
+    /** The `master_job_cache`, if tools look for their jobs in a returner of Salt's. */
+    private readonly jobCache: JobCache | undefined,
   ) {
     const readStore = settings.master_job_cache === "brine" && !hasGuests(settings.access);
-    this.records = readStore ? undefined : new JobRecords(context, settings);
+    this.records = readStore || jobCache ? undefined : new JobRecords(context, settings);
     this.waiting = new Roster(context);
     cleanJobCache(context, settings, () => new Journal(core.store).batches());
     const { life, handover } = context;
@@ -68,7 +73,9 @@ export class StockCallers {
     const asked = { fun: job.load.text("fun") ?? "", fromCommand: job.load.has("delimiter"), timeoutMs };
     if (!question) this.follow({ ...followed, ...asked, publishedAt: clock.steady(), told: minions });
     // The job is on its way, and a caller that got no reply would send it again.
-    await this.records?.write(jid, job.load.rewrite([], { jid: pack(jid) }), minions).catch((error) => {
+    const load = job.load.rewrite([], { jid: pack(jid) });
+    const recording = this.jobCache?.saveNow(jid, load, minions, SAVING_SHARE * (job.deadline - clock.steady()));
+    await (recording ?? this.records?.write(jid, load, minions))?.catch((error) => {
       const message = "could not write the job record that the salt command looks for";
       context.warnings.add(message, { cause: messageOf(error) });
     });

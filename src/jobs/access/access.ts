@@ -12,6 +12,7 @@ import { isSameCaller, type Principal } from "./principal.ts";
 import { quoted, Refused } from "./refused.ts";
 import { callerOf, restrictedJob } from "./restricted-job.ts";
 import { allowsOnMaster, FIND_JOB } from "./rules.ts";
+import type { SaltAuth } from "./salt-auth.ts";
 
 const SUDO = "sudo_";
 const USER_LENGTH_MAX = 255;
@@ -22,16 +23,13 @@ const JOB_READERS = ["jobs.lookup_jid", "jobs.list_job"];
 export class Access {
   readonly external: ExternalAuth;
 
-  private constructor(
+  constructor(
     context: Context,
     private readonly settings: MasterSettings,
     private readonly parts: AdmissionParts & { store: Store },
+    salt: SaltAuth,
   ) {
-    this.external = new ExternalAuth(context, settings, parts.store);
-  }
-
-  static async open(context: Context, settings: MasterSettings, parts: AdmissionParts & { store: Store }) {
-    return new Access(context, settings, parts);
+    this.external = new ExternalAuth(context, settings, parts.store, salt);
   }
 
   /** For a name that the kernel or a key has vouched for. */
@@ -48,7 +46,7 @@ export class Access {
       throw new Refused(`a job's user has over ${USER_LENGTH_MAX} characters`);
     }
     const rules = caller?.rules && withoutNodegroups(caller.rules, this.settings.nodegroups);
-    const job = caller && rules ? restrictedJob(asked, caller, rules) : asked;
+    const job = caller && rules ? restrictedJob(asked, caller, rules, this.settings.ext_job_cache) : asked;
 
     // As in Salt, the Unix user counts too when they sign in under another name.
     const barred = [asked, job].map((each) => blacklisted(each, this.settings.access.blacklist)).find(Boolean);

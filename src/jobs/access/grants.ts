@@ -2,7 +2,7 @@
 import type { Grant } from "../../config/access.ts";
 import { Patterns } from "./patterns.ts";
 
-/** A name that ends in `%` is a group, and neither of Brine's modules puts a user in one. */
+/** A name that ends in `%` is a group. */
 function grantsFor(grants: Grant[], name: string): Grant[] {
   const patterns = new Patterns();
   return grants.filter(([who]) => !who.endsWith("%") && patterns.namesUser(who, name));
@@ -11,9 +11,10 @@ function grantsFor(grants: Grant[], name: string): Grant[] {
 export const rulesFor = (grants: Grant[], name: string): unknown[] =>
   grantsFor(grants, name).flatMap(([, rules]) => rules);
 
-/** In `external_auth`, `*` is for those whom no other entry names, unless `permissive_acl` is on. */
-export function rulesForSignedIn(grants: Grant[], name: string, permissive: boolean): unknown[] {
+/** In `external_auth`, `*` is for those whom no other entry names, unless `permissive_acl` is on. A group names nobody. */
+export function rulesForSignedIn(grants: Grant[], name: string, groups: string[], permissive: boolean): unknown[] {
   const all = grantsFor(grants, name);
   const named = all.filter(([who]) => who !== "*");
-  return (permissive || named.length === 0 ? all : named).flatMap(([, rules]) => rules);
+  const shared = grants.filter(([who]) => who.endsWith("%") && groups.includes(who.replace(/%+$/, "")));
+  return [...(permissive || named.length === 0 ? all : named), ...shared].flatMap(([, rules]) => rules);
 }

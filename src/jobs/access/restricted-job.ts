@@ -10,8 +10,10 @@ const FORBIDDEN = ["ret", "ret_config", "ret_kwargs", "module_executors", "execu
 /** Packed nil, and an empty map, list and string. */
 const EMPTY = new Set([0xc0, 0x80, 0x90, 0xa0]);
 
-export function restrictedJob(job: Fields, { name, eauth }: Principal, rules: unknown[]): Fields {
-  const option = FORBIDDEN.find((key) => !EMPTY.has(job.raw(key)?.[0] ?? 0xc0));
+/** Salt's client names the `ext_job_cache` in every job. */
+export function restrictedJob(job: Fields, { name, eauth }: Principal, rules: unknown[], extJobCache?: string): Fields {
+  const isUsual = (key: string): boolean => key === "ret" && extJobCache !== undefined && job.text(key) === extJobCache;
+  const option = FORBIDDEN.find((key) => !EMPTY.has(job.raw(key)?.[0] ?? 0xc0) && !isUsual(key));
   if (option) throw new Refused(`a caller with access rules may not set ${option}`);
   const kept = Object.fromEntries([...job].filter(([key]) => KEPT.includes(key)));
   return new Fields(packMap({ user: name, ...(eauth && { eauth }), auth_list: rules }, kept), "a job");

@@ -14,7 +14,17 @@ const TOKENS_MAX = 100_000;
 const SWEEP_MS = 600_000;
 
 /** Times are in seconds on the wall clock, as Salt's tools expect. `seal` ties it to the password that earned it. */
-const Kept = z.object({ name: z.string(), eauth: z.string(), start: z.number(), expire: z.number(), seal: z.string() });
+const Kept = z.object({
+  name: z.string(),
+  eauth: z.string(),
+  start: z.number(),
+  expire: z.number(),
+  seal: z.string(),
+  /** As the module gave them at the sign-in. */
+  groups: z.array(z.string()).optional(),
+  /** With `keep_acl_in_token`. Null if the module left the rules to the config. */
+  auth_list: z.array(z.unknown()).nullish(),
+});
 
 export type Token = Omit<z.infer<typeof Kept>, "seal"> & { token: string };
 export type FindSecret = (eauth: string, name: string) => Promise<string | undefined>;
@@ -38,13 +48,13 @@ export class Tokens {
     sweeping.wake();
   }
 
-  async make(eauth: string, name: string, secret: string): Promise<Token> {
+  async make(holder: Omit<Token, "token" | "start" | "expire">, secret: string): Promise<Token> {
     const { clock, random } = this.context.io;
     if (this.count >= TOKENS_MAX) throw new Refused(`${TOKENS_MAX} tokens are in use; use one again, or wait`);
     this.count++;
     const token = random.bytes(TOKEN_BYTES).toString("hex");
     const start = clock.now() / 1000;
-    const facts = { name, eauth, start, expire: start + this.lifeSeconds };
+    const facts = { ...holder, start, expire: start + this.lifeSeconds };
     await this.store.putRecords(KIND, [[nameOf(token), pack({ ...facts, seal: sealOf(token, secret) })]]);
     return { token, ...facts };
   }

@@ -16,15 +16,17 @@ export async function wireSite(context: Context, settings: MasterSettings, given
   const parts = { ...given, renderer: new Renderer(context, settings) };
   const pillar = await wirePillar(context, settings, parts);
   const automation = await wireAutomation(context, settings, parts);
+  const plugins = await wirePlugins(context, settings, parts);
   const services: Service[] = [
     await wireFiles(context, settings, parts),
     pillar,
     automation,
     await wireMine(context, settings, { ...parts, automation }),
-    await wirePlugins(context, settings, parts),
+    plugins,
   ];
   return {
     pillar: pillar.pillar,
+    jobCache: plugins.jobCache,
     requests: services.flatMap(({ requests = {} }) => Object.entries(requests)),
     calls: services.flatMap(({ calls = [] }) => calls),
     status: (): object => Object.assign({}, ...services.map((each) => each.status?.())),
