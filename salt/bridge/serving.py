@@ -4,6 +4,7 @@ import importlib
 import logging
 import multiprocessing
 import os
+import sys
 
 import salt.config
 import salt.payload
@@ -20,10 +21,13 @@ def load_config(role, file, overrides):
     # These would win over the folder that Brine was given.
     for name in ("SALT_CONFIG_DIR", "SALT_MASTER_CONFIG", "SALT_MINION_CONFIG"):
         os.environ.pop(name, None)
-    if role == "master":
-        opts = salt.config.master_config(file, exit_on_config_errors=True)
-    else:
-        opts = salt.config.minion_config(file, ignore_config_errors=False)
+    try:
+        if role == "master":
+            opts = salt.config.master_config(file, exit_on_config_errors=True)
+        else:
+            opts = salt.config.minion_config(file, ignore_config_errors=False)
+    except SystemExit:
+        sys.exit(f"Salt could not load {file}, and has logged why")
     opts["conf_file"] = file
     opts["config_dir"] = os.path.dirname(file)
     # Brine writes the cache, so what a worker remembered of it would go stale.

@@ -3,7 +3,9 @@ import { join } from "node:path";
 import { loadMasterForTools } from "../../src/config/load.ts";
 import type { SaltOptions } from "../../src/content/bridge/launcher.ts";
 import { openStandaloneBridge } from "../../src/content/bridge/standalone.ts";
+import { statusOf } from "./control.ts";
 import type { Host, Settings } from "./host.ts";
+import type { MasterHost } from "./master-host.ts";
 import type { Release } from "./releases.ts";
 import { stockProgram } from "./stock.ts";
 
@@ -26,8 +28,8 @@ export function withBridge(release: Release, settings: Settings = {}): Settings 
   return { ...settings, brine: { salt_python: stockProgram(release, "python"), ...(settings.brine as Settings) } };
 }
 
-export async function bridgeStatus(host: Host): Promise<BridgeStatus> {
-  return JSON.parse((await host.brine("run", ["brine.status", "--out=json"])).stdout).bridge;
+export async function bridgeStatus(master: MasterHost): Promise<BridgeStatus> {
+  return ((await statusOf(master)) as unknown as { bridge: BridgeStatus }).bridge;
 }
 
 /** The bridge of a master that is not running, in this process. `logged` gathers its log. Close it afterwards. */

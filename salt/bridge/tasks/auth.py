@@ -2,7 +2,6 @@
 
 import logging
 
-import salt.auth
 import salt.loader
 import salt.utils.args
 
@@ -27,7 +26,8 @@ def _need(opts, module, function):
 
 def _call(function, user):
     """Gives the function those of the user's fields that it takes. What it raises is logged, so it loses the password."""
-    call = salt.utils.args.format_call(function, user, expected_extra_kws=salt.auth.AUTH_INTERNAL_KEYWORDS)
+    takes_any = salt.utils.args.get_function_argspec(function).keywords
+    call = salt.utils.args.format_call(function, user, expected_extra_kws=["eauth"] if takes_any else list(user))
     try:
         return function(*call["args"], **call.get("kwargs", {}))
     except Exception as error:

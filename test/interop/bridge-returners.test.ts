@@ -1,0 +1,206 @@
+import { beforeAll, expect, test } from "bun:test";
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { withBridge } from "../support/bridge.ts";
+import { brineMaster, brineMinion, killHard, startBelow, untilPeers } from "../support/brine-hosts.ts";
+import { printedJson, succeeded } from "../support/command.ts";
+import { publish, statusOf, untilStored, untilWarned, warningCount } from "../support/control.ts";
+import { EventWriter } from "../support/event-writer.ts";
+import type { Settings } from "../support/host.ts";
+import { untilAnswering } from "../support/jobs.ts";
+import type { MasterHost } from "../support/master-host.ts";
+import { MinionHost } from "../support/minion-host.ts";
+import { RELEASES } from "../support/releases.ts";
+import { scratchFolder, writeFiles } from "../support/scratch.ts";
+import { describeWithSalt } from "../support/suite.ts";
+import { until } from "../support/until.ts";
+import { matrix } from "./fleet.ts";
+
+type Row = Record<string, unknown>;
+type Event = { tag: string; data: Row };
+
+/** The backend of site-modules/ledger.py. */
+class Ledger {
+  readonly folder = scratchFolder();
+  readonly settings = { returner_dirs: [join(import.meta.dir, "site-modules")], "ledger.folder": this.folder };
+
+  constructor() {
+    writeFiles(this.folder, { calls: "" });
+  }
+
+  calls<Value = Row>(name: string): Value[] {
+    const lines = readFileSync(join(this.folder, "calls"), "utf8").split("\n").slice(0, -1);
+    return lines.map((line) => JSON.parse(line)).flatMap(({ call, value }) => (call === name ? [value] : []));
+  }
+
+  of(name: string, jid: string): Row[] {
+    return this.calls(name).filter((row) => row.jid === jid);
+  }
+
+  get tags(): string[] {
+    return this.calls<Event[]>("event_return").flatMap((events) => events.map(({ tag }) => tag));
+  }
+
+  untilTagged(...tags: string[]): Promise<unknown> {
+    return until(`the ledger to have ${tags}`, () => tags.every((tag) => this.tags.includes(tag)));
+  }
+
+  /** Until what this gives is disposed of. */
+  be(state: "down" | "stalled"): Disposable {
+    writeFiles(this.folder, { [state]: "" });
+    return { [Symbol.dispose]: () => rmSync(join(this.folder, state)) };
+  }
+}
+
+async function echo(master: MasterHost, text = "hi"): Promise<string> {
+  const jid = await publish(master, "web1", "test.echo", [text]);
+  await untilStored(master, jid, ["web1"]);
+  return jid;
+}
+
+async function fire(master: MasterHost, tags: string[], data?: Row): Promise<void> {
+  using bus = await master.events();
+  using writer = await EventWriter.connect(master);
+  await until("the bus to be read", async () => (await statusOf(master)).event_readers > 0);
+  for (const tag of tags) writer.fire(tag, data);
+  await bus.waitFor(tags.at(-1) ?? "");
+}
+
+const tagsOf = (jid: string): string[] => [`salt/job/${jid}/new`, `salt/job/${jid}/ret/web1`];
+const returnersOf = async (master: MasterHost) =>
+  ((await statusOf(master)) as unknown as { returners: Record<string, Row> }).returners;
+
+for (const release of matrix({ full: [...RELEASES], covering: [RELEASES[2]] })) {
+  await describeWithSalt(`a returner for events and jobs on Salt ${release}`, RELEASES, () => {
+    const ledger = new Ledger();
+    const filters = { event_return_whitelist: ["salt/job/*", "site/*"], event_return_blacklist: ["site/noise"] };
+    const returners = { event_return: "ledger", master_job_cache: "ledger", ...filters, ...ledger.settings };
+    const master = brineMaster(withBridge(release, returners));
+
+    beforeAll(async () => startBelow(await master.start(), brineMinion("web1", master)));
+
+    test("it gets each job, return and wanted event", async () => {
+      const jid = await echo(master);
+      await fire(master, ["other", "site/noise", "site/news"], { count: 1 });
+      await ledger.untilTagged(...tagsOf(jid), "site/news");
+      expect(ledger.tags.toSorted()).toEqual([...tagsOf(jid), "site/news"]);
+      const news = { tag: "site/news", data: { count: 1, _stamp: expect.any(String) } };
+      expect(ledger.calls<Event[]>("event_return").flat()).toContainEqual(news);
+
+      await until("the return", () => ledger.of("returner", jid).length);
+      expect(ledger.of("save_load", jid)).toMatchObject([{ fun: "test.echo", arg: ["hi"], minions: ["web1"] }]);
+      expect(ledger.of("returner", jid)).toMatchObject([{ id: "web1", fun: "test.echo", return: "hi", success: true }]);
+      await until("old jobs to be removed", () => existsSync(join(ledger.folder, "cleaned")));
+    });
+
+    test.each([...RELEASES])("salt %s finds its job there, and so waits for it", async (tools) => {
+      const outcome = await master.stock(tools, "salt", ["-t", "60", "--out=json", "web1", "test.echo", `v${tools}`]);
+      expect(printedJson(succeeded(outcome))).toEqual({ web1: `v${tools}` });
+      expect(ledger.calls("save_load").filter(({ arg }) => String(arg) === `v${tools}`)).toHaveLength(1);
+    });
+
+    test("one that stalls holds up no return", async () => {
+      const jids: string[] = [];
+      {
+        using _ = ledger.be("stalled");
+        jids.push(await echo(master), await echo(master));
+        expect(jids.flatMap((jid) => ledger.of("returner", jid))).toEqual([]);
+      }
+      await ledger.untilTagged(...jids.flatMap(tagsOf));
+      await until("the returns", () => jids.every((jid) => ledger.of("returner", jid).length));
+    });
+
+    test("what it missed while down comes once and in order, across a kill and a restart in place", async () => {
+      const jids: string[] = [];
+      {
+        using _ = ledger.be("down");
+        jids.push(await echo(master));
+        await untilWarned(master, "a returner failed", 3);
+        await killHard(master);
+        await untilPeers(await master.start(), 1);
+        const salt = await master.stock(release, "salt", ["-t", "60", "--out=json", "web1", "test.ping"]);
+        expect(printedJson(salt)).toEqual({ web1: true });
+        jids.push(await echo(master));
+        await fire(master, ["site/kept"]);
+        expect(Object.values(await returnersOf(master)).map(({ failure }) => failure)).toContain(
+          "ConnectionRefusedError: the ledger is down",
+        );
+        await master.restartInPlace();
+      }
+      await ledger.untilTagged(...jids.flatMap(tagsOf), "site/kept");
+      expect(ledger.tags.filter((tag) => jids.some((jid) => tag.includes(jid)))).toEqual(jids.flatMap(tagsOf));
+      await until("the returns", () => ledger.of("returner", jids[1] ?? "").length);
+      expect(jids.map((jid) => [ledger.of("save_load", jid).length, ledger.of("returner", jid).length])).toEqual([
+        [1, 1],
+        [1, 1],
+      ]);
+    });
+
+    test("what it can never take is counted and passed over", async () => {
+      const [bad, good] = [await echo(master, "indigestible"), await echo(master)];
+      await ledger.untilTagged(...tagsOf(good));
+      await until("the next return", () => ledger.of("returner", good).length);
+      await untilWarned(master, "passed over what a returner could not take", 3);
+      expect([ledger.of("returner", bad), ledger.tags.filter((tag) => tag.includes(bad))]).toEqual([[], []]);
+    });
+  });
+}
+
+await describeWithSalt("event_return's queue", ["3006.29"], () => {
+  const start = async (ledger: Ledger, settings: Settings) => {
+    const returner = { event_return: ["ledger"], event_return_whitelist: ["salt/job/*", "site/*"], ...ledger.settings };
+    return brineMaster(withBridge("3006.29", { ...returner, ...settings })).start();
+  };
+
+  test("events wait until there are enough of them, of either kind, or until a stop", async () => {
+    const ledger = new Ledger();
+    const master = await start(ledger, { event_return_queue: 4 });
+    await startBelow(master, brineMinion("web1", master));
+    const jid = await echo(master);
+    await fire(master, ["site/1"]);
+    const status = (await statusOf(master)) as unknown as Row;
+    expect(status).toMatchObject({ bridge: { workers: [], waiting: {} } });
+    await fire(master, ["site/2"]);
+    await ledger.untilTagged(...tagsOf(jid), "site/1", "site/2");
+    await fire(master, ["site/3"]);
+    expect(await returnersOf(master)).toMatchObject({ "event_return ledger": { events_waiting: 1 } });
+    await master.stop();
+    expect(ledger.tags).toContain("site/3");
+  });
+
+  test("they go after event_return_queue_max_seconds, and past a limit are dropped and counted", async () => {
+    const ledger = new Ledger();
+    const queue = { event_return_queue: 1000, event_return_queue_max_seconds: 0.1, brine: { memory: "16MiB" } };
+    const master = await start(ledger, queue);
+    await fire(master, ["site/alone"]);
+    await ledger.untilTagged("site/alone");
+    const tags = Array.from({ length: 50 }, (_, index) => `site/${index}`);
+    {
+      using _ = ledger.be("down");
+      await fire(master, tags, { text: "x".repeat(10_000) });
+    }
+    const dropped = await warningCount(master, "dropped events for a returner");
+    expect(dropped).toBeWithin(1, 50);
+    await ledger.untilTagged(...tags.slice(0, -dropped));
+    expect(ledger.tags).toEqual(["site/alone", ...tags.slice(0, -dropped)]);
+  });
+});
+
+await describeWithSalt("ext_job_cache", ["3006.29", "3007.16"], () => {
+  test("the master saves each job there, and a stock minion its return, whoever began it", async () => {
+    const ledger = new Ledger();
+    const access = { sharedsecret: "secret", external_auth: { sharedsecret: { fred: ["test.*"] } } };
+    const master = brineMaster(withBridge("3007.16", { ext_job_cache: "ledger", ...access, ...ledger.settings }));
+    const minion = new MinionHost({ software: "3006.29", id: "web1", master, settings: ledger.settings });
+    await master.start();
+    await untilAnswering(master, [await minion.start()]);
+
+    await echo(master, "brine");
+    const asFred = ["-a", "sharedsecret", "--username", "fred", "--password", "secret", "-t", "60"];
+    succeeded(await master.stock("3007.16", "salt", [...asFred, "web1", "test.echo", "salt"]));
+    const echoes = (name: string) => ledger.calls(name).filter(({ fun }) => fun === "test.echo");
+    await until("both jobs and returns", () => echoes("returner").length + echoes("save_load").length >= 4);
+    expect(echoes("save_load").map(({ arg, ret }) => `${arg} ${ret}`)).toEqual(["brine ledger", "salt ledger"]);
+    expect(echoes("returner").map((row) => row.return)).toContainAllValues(["brine", "salt"]);
+  });
+});
