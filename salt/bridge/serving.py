@@ -21,6 +21,8 @@ def load_config(role, file, overrides):
     # These would win over the folder that Brine was given.
     for name in ("SALT_CONFIG_DIR", "SALT_MASTER_CONFIG", "SALT_MINION_CONFIG"):
         os.environ.pop(name, None)
+    # Salt notes this as `__cli`, which templates read.
+    sys.argv[0] = f"salt-{role}"
     try:
         if role == "master":
             opts = salt.config.master_config(file, exit_on_config_errors=True)

@@ -42,6 +42,7 @@ await describeWithSalt("the bridge", RELEASES, () => {
     const pid = await ask(new Trick("pid"));
 
     expect(await ask(new Trick("option", "cachedir"))).toBe(host.cacheDir);
+    expect(await ask(new Trick("option", "__cli"))).toBe("salt-master");
     const values = repr(decodeValue(await bridge.ask(TRICK, new Trick("values").args)));
     expect(values).toBe(String.raw`[1.0, 1099511627776, {1: b'\xff'}, datetime.datetime(2020, 1, 2, 3, 4, 5)]`);
     const large = "é".repeat(3_000_000);
