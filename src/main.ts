@@ -15,6 +15,7 @@ const COMMANDS = new Map<string, () => Promise<{ default: Command }>>([
   ["master", () => compiledOr("master", () => import("./cli/master.ts"))],
   ["syndic", () => compiledOr("syndic", () => import("./cli/syndic.ts"))],
   ["minion", () => compiledOr("minion", () => import("./cli/minion.ts"))],
+  ["check", () => import("./cli/check.ts")],
   ["restart", () => import("./cli/restart.ts")],
   ["exec", () => compiledOr("exec", () => import("./cli/exec.ts"))],
   ["key", () => import("./cli/key.ts")],

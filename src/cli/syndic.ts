@@ -1,3 +1,4 @@
+import { withAddress } from "../config/interface.ts";
 import { loadSyndic } from "../config/load.ts";
 import { syndicRole } from "../roles/syndic.ts";
 import { daemonCommand } from "./daemon.ts";
@@ -6,6 +7,7 @@ export default daemonCommand(
   { name: "syndic", description: "Run a relay: a master with masters above" },
   async (dir) => {
     const { settings, ignored } = loadSyndic(dir);
-    return { role: syndicRole(settings), logLevel: settings.master.log_level, ignored };
+    const master = await withAddress(settings.master);
+    return { role: syndicRole({ ...settings, master }), logLevel: settings.master.log_level, ignored };
   },
 );

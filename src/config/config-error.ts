@@ -9,7 +9,7 @@ export interface Mistake extends Place {
   problem: string;
 }
 
-function describe({ file, line, setting, problem }: Mistake): string {
+export function describeMistake({ file, line, setting, problem }: Mistake): string {
   return [line === undefined ? file : `${file}:${line}`, setting, problem].filter(Boolean).join(": ");
 }
 
@@ -18,6 +18,6 @@ export class ConfigError extends Error {
   override readonly name = "ConfigError";
 
   constructor(readonly mistakes: readonly Mistake[]) {
-    super([...new Set(mistakes.map(describe))].join("\n"));
+    super([...new Set(mistakes.map(describeMistake))].join("\n"));
   }
 }

@@ -99,17 +99,21 @@ function checkPortsDiffer(config: Reader, { publish_port, ret_port, brine }: Mas
 }
 
 export function readMaster(config: Reader): MasterSettings {
-  const anyAddress = config.get("ipv6", is.flag.default(false)) ? "::" : "0.0.0.0";
+  const ipv6 = config.get("ipv6", is.flag.nullable().default(null));
   const folders = readFolders(config);
+  const site = readSite(config);
+  const environment = config.get("environment", is.text.nullable().default(null));
   const settings = {
-    interface: config.get("interface", is.listenAddress.default(anyAddress)),
+    interface: config.get("interface", is.listenAddress.default(ipv6 ? "::" : "0.0.0.0")),
+    ipv6,
     ...folders,
     ...config.pick(SETTINGS),
     ...config.pick(STATE_SETTINGS),
     ...readAccess(config),
     ...readKeySettings(config),
     ...readOutput(config),
-    ...readSite(config),
+    ...site,
+    saltenv: site.saltenv ?? environment,
     keep_jobs_seconds: readKeepJobsSeconds(config),
     file_roots: readFileRoots(config),
     brine: readBrine(config, folders.cachedir),

@@ -62,7 +62,9 @@ export interface StateSettings {
 }
 
 export interface MasterSettings extends StateSettings, AccessSettings, KeySettings, OutputSettings, SiteSettings {
+  /** An address or a host name. */
   interface: string;
+  ipv6: boolean | null;
   publish_port: number;
   ret_port: number;
   transport: Transport;

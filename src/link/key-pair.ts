@@ -26,6 +26,14 @@ export function unlockKey(pem: string, passphrase: string | null | undefined, se
   }
 }
 
+export function openKeyPair(rsa: Io["rsa"], path: string, pem: string, key_pass: string | null | undefined): KeyPair {
+  try {
+    return new KeyPair(rsa, unlockKey(pem, key_pass, "a master's key_pass"));
+  } catch (error) {
+    throw new Error(`${path} cannot be used as an RSA private key: ${messageOf(error)}`);
+  }
+}
+
 /** Reads `NAME.pem` from Salt's `pki_dir`, and makes the pair on a host's first run. */
 export async function loadKeyPair(
   { files, rsa }: Pick<Io, "files" | "rsa">,
@@ -40,12 +48,7 @@ export async function loadKeyPair(
     await files.write(privatePath, lockKey(pem, key_pass), { mode: 0o400, durable: true });
   }
 
-  let pair: KeyPair;
-  try {
-    pair = new KeyPair(rsa, unlockKey(pem, key_pass, "the master's key_pass"));
-  } catch (error) {
-    throw new Error(`${privatePath} cannot be used as an RSA private key: ${messageOf(error)}`);
-  }
+  const pair = openKeyPair(rsa, privatePath, pem, key_pass);
   if (stored === undefined || !(await files.stat(publicPath))) {
     await files.write(publicPath, `${pair.public.pem}\n`, { mode: 0o644 });
   }

@@ -4,7 +4,7 @@ import { loadMaster, loadMinion, loadSyndic } from "../../src/config/load.ts";
 import { fromPythonRegex } from "../../src/config/python-regex.ts";
 import { plain } from "../../src/config/tree.ts";
 import { MASTER_DEFAULTS, MINION_DEFAULTS } from "../../src/config/verdicts/defaults.ts";
-import { MASTER_VERDICTS } from "../../src/config/verdicts/master.ts";
+import { isSaltSetting, MASTER_VERDICTS } from "../../src/config/verdicts/master.ts";
 import { MINION_VERDICTS } from "../../src/config/verdicts/minion.ts";
 import { namesOf } from "../../src/config/verdicts/table.ts";
 import { parseTree } from "../../src/config/yaml.ts";
@@ -55,6 +55,8 @@ const MASTERS: ConfigFiles[] = [
     "in/x": "syndic_wait: 3\njinja_env: {a: 1}",
     last: "jinja_env: {b: 2}",
   },
+  { master: "environment: old\nfileserver_backend: [roots]" },
+  { master: "environment: old\nsaltenv: new" },
   { master: "default_include: other/*", "master.d/a.conf": "timeout: 2", "other/a": "syndic_wait: 2" },
 ];
 
@@ -68,6 +70,12 @@ const MINIONS: ConfigFiles[] = [
     "minion.d/a.conf": "grains: {mode: 0644, on_call: no}",
   },
 ];
+
+/** Brine keeps these in forms of its own, which the tests of their features hold against Salt. */
+const RESHAPED = ["decrypt_pillar", "event_return", "ext_job_cache", "master_tops", "peer", "reactor"];
+
+/** Salt puts these among its options as it runs, and the includes are gone before any verdict. */
+const NO_SETTINGS = ["minion_id", "pillar", "default_include"];
 
 for (const release of RELEASES) {
   await describeWithSalt(`beside the loaders of Salt ${release}`, [release], () => {
@@ -98,8 +106,19 @@ for (const release of RELEASES) {
     test("a master has the same settings", async () => {
       for (const dir of MASTERS.map(folderWith)) {
         // Log levels have other names here, and Salt's default user is whoever runs it.
-        const { log_level, user, ...ours } = loadMaster(dir).settings;
-        await expectSame("master", dir, ours);
+        const { log_level, user, ...read } = loadMaster(dir).settings;
+        const ours = Object.entries(read)
+          .filter(([name]) => !RESHAPED.includes(name))
+          .map(([name, value]) => [name, value instanceof Map ? Object.fromEntries(value) : value]);
+        await expectSame("master", dir, Object.fromEntries(ours));
+      }
+    });
+
+    // 3008 has dropped it, but a config that was kept through the upgrade still means it.
+    test.skipIf(release === "3008.4")("keep_jobs counts as in Salt", async () => {
+      for (const master of ["keep_jobs: 2", "keep_jobs: 0", "keep_jobs: 2\nkeep_jobs_seconds: 60"]) {
+        const dir = folderWith({ master });
+        expect(loadMaster(dir).settings.keep_jobs_seconds).toBe(await salt.call("keep_jobs_seconds", dir));
       }
     });
 
@@ -120,6 +139,12 @@ for (const release of RELEASES) {
         const addresses = { master: masters.map(({ name }) => name), master_port: masters[0]?.port };
         await expectSame("syndic", dir, { ...ours, ...addresses });
       }
+    });
+
+    test("every setting of a master has a verdict", async () => {
+      const names = await salt.call<string[]>("master_names");
+      expect(names).toContain("gitfs_remotes");
+      expect(names.filter((name) => !isSaltSetting(name) && !NO_SETTINGS.includes(name))).toEqual([]);
     });
 
     const ROLES = [

@@ -15,21 +15,13 @@ import { printable } from "../output/printable.ts";
 import { type Printer, printLine } from "../output/printer.ts";
 import { confirm } from "./confirm.ts";
 import type { KeyFlags } from "./flags.ts";
+import { GROUNDS, type Ground, relayGrounds } from "./grounds.ts";
 import { noMatch } from "./look.ts";
 import { handOver } from "./owner.ts";
 import { at } from "./place.ts";
 import { wantsData } from "./table.ts";
 import { isNotRunning, lowerPlaces, promptly } from "./through-master.ts";
 import { warn } from "./warn.ts";
-
-type Ground = "config" | "approval" | "auto_accept" | "marker";
-
-const GROUNDS: Record<Ground, string> = {
-  config: "named in brine.relays",
-  approval: "approved",
-  auto_accept: "allowed by auto_accept",
-  marker: "marked by Salt as a syndic, which counts only at Brine's first start",
-};
 
 /** Each command resolves to the exit code. */
 export class RelayCommands {
@@ -118,15 +110,7 @@ export class RelayCommands {
   }
 
   private async grounds(): Promise<Map<string, Ground>> {
-    const { brine, auto_accept } = this.settings;
-    const { approvals, markers } = this.folders;
-    const grounds = new Map<string, Ground>();
-    for (const id of await markers.ids()) grounds.set(id, auto_accept ? "auto_accept" : "marker");
-    for (const id of await approvals.ids()) {
-      if (cleanPem((await approvals.read(id)) ?? "") === (await this.pemOf(id))) grounds.set(id, "approval");
-    }
-    for (const id of brine.relays.keys()) grounds.set(id, "config");
-    return new Map((await this.accepted("*", grounds)).map((id) => [id, grounds.get(id) as Ground]));
+    return relayGrounds(this.settings, await this.accepted("*"));
   }
 
   private async accepted(match: string, among?: { has(id: string): boolean }): Promise<string[]> {

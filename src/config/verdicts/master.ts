@@ -3,7 +3,7 @@
  * that limits access or changes what minions receive is never needless. Tests hold the table against Salt's own lists,
  * and against what the readers ask for.
  */
-import { hasOtherThan, type Row, type Table } from "./table.ts";
+import { hasOtherThan, type Row, rowsFor, type Table } from "./table.ts";
 
 export const ANY_LINK: Row[] = [
   ["ssl disable_aes_with_tls", "connections would not use TLS"],
@@ -39,7 +39,7 @@ const needsSalt: Row[] = [
   ["eauth_acl_module", "access rules from a module"],
   ["master_job_cache", "a returner as the job cache", hasOtherThan("local_cache", "brine", "")],
   ["event_return ext_job_cache", "returners"],
-  ["engines", "engines"],
+  ["engines", "engines other than the reactor", hasOtherThan("reactor")],
 ];
 
 // biome-ignore format: a table
@@ -63,14 +63,16 @@ const honoured: Row[] = [
   ["keep_jobs", "the old name of keep_jobs_seconds, in hours"],
   ["minion_data_cache preserve_minion_cache enforce_mine_cache mine_get", "minions' data and the mine"],
   ["max_event_size auth_events minion_data_cache_events presence_events loop_interval", "events"],
-  ["reactor reactor_worker_threads reactor_worker_hwm schedule", "reactions and the schedule"],
+  ["reactor reactor_worker_threads reactor_worker_hwm engines schedule", "reactions and the schedule"],
   ["file_roots fileserver_backend hash_type file_buffer_size file_ignore_glob file_ignore_regex", "serving files"],
-  ["fileserver_followsymlinks fileserver_ignoresymlinks fileserver_events fileserver_list_cache_time", "serving files"],
+  ["fileserver_followsymlinks fileserver_ignoresymlinks fileserver_events", "serving files"],
   ["roots_update_interval file_recv file_recv_max_size", "serving files"],
-  ["pillar_roots pillarenv pillarenv_from_saltenv pillar_source_merging_strategy pillar_merge_lists", "pillar"],
+  ["pillar_roots saltenv pillarenv pillarenv_from_saltenv pillar_source_merging_strategy pillar_merge_lists", "pillar"],
   ["pillar_includes_override_sls pillar_safe_render_error ext_pillar_first on_demand_ext_pillar", "pillar"],
+  ["environment", "the old name of saltenv"],
   ["pillar_cache pillar_cache_ttl pillar_cache_backend", "the pillar cache"],
-  ["renderer renderer_blacklist renderer_whitelist jinja_env jinja_sls_env jinja_lstrip_blocks jinja_trim_blocks", "rendering"],
+  ["renderer renderer_blacklist renderer_whitelist allow_undefined pillar_raise_on_missing", "rendering"],
+  ["jinja_env jinja_sls_env jinja_lstrip_blocks jinja_trim_blocks", "rendering"],
   ["state_top state_top_saltenv default_top env_order top_file_merging_strategy", "top files"],
   ["failhard state_auto_order state_events state_aggregate", "handed to minions for their states"],
   ["output output_indent color strip_colors cli_summary show_jid show_timeout state_verbose state_tabular", "output"],
@@ -79,22 +81,23 @@ const honoured: Row[] = [
 ];
 
 /** Each keeps its options under `NAME.`, or under `PROFILE.NAME.`. */
-export const SERVICES = `appoptics carbon cassandra cobbler consul couchbase couchdb elasticsearch etcd foreman influxdb kafka
-  librato mattermost memcache mongo mysql nagios odbc postgres pgjsonb pushover rawfile_json redis rethinkdb sentry slack
-  slack_webhook smtp splunk sqlcipher sqlite3 sqs syslog telegram xmpp zabbix`.split(/\s+/);
+// biome-ignore format: a list
+export const SERVICES = `appoptics carbon cassandra cobbler consul couchbase couchdb elasticsearch etcd foreman
+  highstate influxdb kafka librato mattermost memcache mongo mysql nagios nagios_nrdp odbc postgres pgjsonb pushover
+  rawfile_json redis rethinkdb sentry slack slack_webhook sms smtp splunk sqlcipher sqlite3 sqs syslog telegram xmpp
+  zabbix`.split(/\s+/);
 
 // biome-ignore format: a table
 const bridged: Row[] = [
   ["gitfs_* hgfs_* svnfs_* minionfs_* azurefs* s3fs_* s3.* aws.*", "an option of a file backend"],
   ["git_pillar_* exclude_ext_pillar pass_to_ext_pillars pepa_* reclass* nacl.* vault", "an option of external pillar"],
-  ["decrypt_pillar_* gpg_* pass_* stateconf_* allow_undefined use_yamlloader_old", "an option of a renderer"],
-  ["pillar_raise_on_missing", "an option of Salt's pillar functions"],
+  ["decrypt_pillar_* gpg_* pass_* stateconf_* use_yamlloader_old", "an option of a renderer"],
   ["auth.* django_auth_* keystone.* mysql_auth yubico_users", "an option of an external_auth module"],
   ["event_return_* returner.* master_job_cache.* multi_returner schedule_returner archive_jobs job_cache_store_endtime", "an option of a returner"],
   [SERVICES.map((name) => `${name} ${name}.* *.${name}.*`).join(" "), "an option of a returner or an external source"],
   ["thorium*", "an option of the thorium engine"],
-  ["winrepo_* queue_dirs sqlite_queue_dir runner_queue runners runner_returns venafi digicert drac spacewalk", "an option of a runner"],
-  ["saltenv environment lock_saltenv master_roots master_tops_first test state_max_parallel state_queue", "states that run on the master"],
+  ["winrepo_* queue_dirs sqlite_queue_dir runner_queue runners runner_returns venafi digicert drac spacewalk lxc.*", "an option of a runner"],
+  ["lock_saltenv master_roots master_tops_first test state_max_parallel state_queue", "states that run on the master"],
   ["disabled_requisites global_state_conditions snapper_states* backup_mode", "states that run on the master"],
   ["extension_modules *_dirs extmod_* *_dynamic_modules cython_enable enable_zip_modules optimization_order", "loading Salt's modules"],
   ["disable_* whitelist_* providers features lazy_loader_strict_matching virtual_timer", "loading Salt's modules"],
@@ -118,6 +121,7 @@ const needless: Row[] = [
   ["con_cache key_cache detect_remote_minions remote_minions_port", "keys and presence are kept in memory"],
   ["verify_env client_acl_verify fileserver_verify_config", "Brine makes its own checks"],
   ["cache.* mmap_* memcache_*", "minions' data is kept in the store"],
+  ["fileserver_list_cache_time", "lists of files are never stale"],
   ["unique_jid", "Brine's job ids are unique"],
   ["syndic_failover syndic_retries", "every master above is served at once, and retried for ever"],
   ["syndic_event_forward_timeout syndic_jid_forward_cache_hwm syndic_sock_dir", "a relay is one process, and sends at once"],
@@ -133,7 +137,7 @@ const needless: Row[] = [
   ["ssh_* roster* thin_* min_extra_mods regen_thin extra_filerefs", "read by salt-ssh"],
   ["spm_* formula_path pillar_path reactor_path", "read by spm"],
   ["userdata_template", "read by salt-cloud"],
-  ["batch_safe_* color_theme output_file salt_cp_chunk_size pillar_mask_output", "read by Salt's own commands"],
+  ["batch_safe_* verbose color_theme output_file salt_cp_chunk_size pillar_mask_output", "read by Salt's own commands"],
   ["conf_file dummy_pub local pillar_version request_server_aes_session search serial", "changes nothing in Salt either"],
   ["client_acl client_acl_blacklist external_nodes pillar_gitfs_ssl_verify win_repo* win_gitrepos yaml_utf8", "Salt no longer reads it"],
   ["master master_alive_interval master_failback* master_finger master_port master_shuffle master_tries", "a minion's setting"],
@@ -141,7 +145,7 @@ const needless: Row[] = [
   ["acceptance_wait_time* auth_retries auth_safemode auth_timeout auth_tries request_channel_* ping_interval", "a minion's setting"],
   ["encryption_algorithm signing_algorithm always_verify_signature verify_master_pubkey_sign minion_sign_messages", "a minion's setting"],
   ["tcp_pub_port tcp_pull_port tcp_authentication_retries tcp_reconnect_backoff username password", "a minion's setting"],
-  ["id_function minion_id_* append_minionid_config_dirs minion_jid_queue_hwm minion_memory_* minion_restart_command", "a minion's setting"],
+  ["id_function minion_id_* minion_jid_queue_hwm minion_memory_* minion_restart_command", "a minion's setting"],
   ["return return_retry_* pub_ret cache_jobs multiprocessing multifunc_ordered process_count_max modules_max_memory", "a minion's setting"],
   ["mine_enabled mine_functions mine_interval mine_return_job beacons* scheduler_before_connect sudo_user", "a minion's setting"],
   ["startup_states sls_list top_file start_event_grains enable_legacy_startup_events restart_on_error bootstrap_delay", "a minion's setting"],
@@ -149,3 +153,7 @@ const needless: Row[] = [
 ];
 
 export const MASTER_VERDICTS = { refused, needsSalt, honoured, bridged, needless } satisfies Table;
+
+/** True of every name that a Salt master knows, and of the options of its modules. */
+export const isSaltSetting = (name: string): boolean =>
+  Object.values(MASTER_VERDICTS).some((rows) => rowsFor(rows, name).length > 0);

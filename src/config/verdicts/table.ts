@@ -27,10 +27,11 @@ function matches(pattern: string, setting: string): boolean {
 export const rowsFor = (rows: Row[] | undefined, setting: string): Row[] =>
   (rows ?? []).filter((row) => namesOf(row).some((pattern) => matches(pattern, setting)));
 
-/** For a name, a list of names or a mapping from them. */
+/** For a name, a mapping from names, or a list of either. */
 export function hasOtherThan(...known: string[]): (value: unknown) => boolean {
-  return (value) => {
-    const names = Array.isArray(value) ? value : value instanceof Object ? Object.keys(value) : [value];
-    return value !== null && names.some((name) => !known.includes(String(name)));
-  };
+  return (value) =>
+    [value ?? []]
+      .flat()
+      .flatMap((entry) => (entry instanceof Object ? Object.keys(entry) : String(entry)))
+      .some((name) => !known.includes(name));
 }

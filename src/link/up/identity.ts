@@ -42,10 +42,11 @@ export class Identity {
 
   /** False if no key is. Throws for a key that must not be trusted. */
   private async isPinned(key: PublicKey): Promise<boolean> {
-    const { master_finger, hash_type } = this.settings;
+    const { master_finger, hash_type, pinned_key_file } = this.settings;
     const offered = fingerprint(key.pem, hash_type);
     if (master_finger && offered !== master_finger) {
-      throw new PeerError(`the master's key has the fingerprint ${offered}, which is not master_finger`);
+      const setting = pinned_key_file === "syndic_master.pub" ? "syndic_finger" : "master_finger";
+      throw new PeerError(`the master's key has the fingerprint ${offered}, which is not ${setting}`);
     }
     const pinned = await this.io.files.read(this.pinPath);
     if (pinned && new PublicKey(pinned.toString()).pem !== key.pem) {

@@ -12,7 +12,7 @@ import { Recent } from "./recent.ts";
 
 /** How long a minion may take from its sign-in to its subscription, or to come back. */
 const GRACE_MS = 30_000;
-const WARN_SHARE = 0.9;
+export const WARN_SHARE = 0.9;
 const CURE = "raise it (LimitNOFILE= under systemd), or add a relay";
 export const NEARLY_FULL = `minions have come near the limit on open files; ${CURE}`;
 export const FULL = `turned minions away at the limit on open files; ${CURE}`;
