@@ -13,6 +13,7 @@ import type { JobSource } from "../jobs/job-source.ts";
 import type { Publisher } from "../jobs/publisher.ts";
 import type { Results } from "../jobs/results.ts";
 import type { Surveyor } from "../jobs/surveyor.ts";
+import type { WantedTags } from "../jobs/wanted-tags.ts";
 import type { UplinkStatus } from "../link/up/uplink.ts";
 import type { Store } from "../store/store.ts";
 
@@ -21,6 +22,7 @@ export interface Core {
   store: Store;
   bus: Bus;
   events: Events;
+  wanted: WantedTags;
   keys: Keys;
   sparing: Sparing;
   relays: Relays;

@@ -9,6 +9,7 @@ import { RateLimit } from "../flow/rate-limit.ts";
 import { encodeForwarded, type ForwardedEvent, PATH_LENGTH_MAX, prefixOf } from "../link/upward.ts";
 import { type NewEvent, type Numbered, type Store, StoreError } from "../store/store.ts";
 import type { SaltEvent } from "../wire/events.ts";
+import { Fields } from "../wire/fields.ts";
 import { forwardingRule, isReserved, speakersOf, splitTag } from "./tags.ts";
 
 /** A stock relay forgets an event's path, so only a pause can stop one that circles through it. */
@@ -17,6 +18,8 @@ const FORGET_IDLE_MS = 10_000;
 /** A large event counts as several, since it is the outbox's bytes that senders share. */
 const TOKEN_BYTES = 4096;
 const THIS_HOST = "";
+/** The daemon fires these straight onto its bus, since they seldom go further. */
+const BUS_ONLY = /^(minion\/refresh|salt\/presence)\//;
 
 export interface EventParts {
   store: Store;
@@ -27,7 +30,10 @@ export interface EventParts {
 }
 
 export class Events {
-  private readonly passes: (bare: string) => boolean;
+  /** For what goes up, and for what a stock relay sends. */
+  private passes: (bare: string) => boolean;
+  private takes: (bare: string) => boolean;
+  private stopListening: (() => void) | undefined;
   private readonly rateLimit: RateLimit;
   private readonly watchers: ((event: SaltEvent) => void)[] = [];
   private readonly gathering: Gathering<NewEvent>;
@@ -35,13 +41,22 @@ export class Events {
 
   constructor(
     private readonly context: Context,
-    rules: BrineSettings["forward_events"],
+    private readonly rules: BrineSettings["forward_events"],
     private readonly parts: EventParts,
   ) {
     this.gathering = new Gathering(context.io.clock, (events) => this.queueOrShed(events));
     this.passes = forwardingRule(rules);
+    this.takes = this.passes;
+    this.listenIfWanted([]);
     this.rateLimit = new RateLimit(context.io.clock, rules.per_second, rules.burst);
     context.life.every(FORGET_IDLE_MS, () => this.rateLimit.forgetIdle());
+  }
+
+  /** Takes these tags off the quiet list: those that this master's reactor needs, and those that masters above do. */
+  want(own: string[], above: string[]): void {
+    this.passes = forwardingRule(this.rules, above);
+    this.takes = forwardingRule(this.rules, [...own, ...above]);
+    this.listenIfWanted(above);
   }
 
   /** For a part that acts on what Salt's tools announce. */
@@ -53,6 +68,21 @@ export class Events {
   fromThisHost(event: SaltEvent): void {
     for (const heard of this.watchers) heard(event);
     this.parts.bus.fire(event.tag, event.data);
+    if (!BUS_ONLY.test(event.tag)) this.forwardOwn(event);
+  }
+
+  private listenIfWanted(above: string[]): void {
+    this.stopListening?.();
+    if (this.parts.relayId === undefined || above.length + this.rules.allow.length === 0) return;
+    this.stopListening = this.parts.bus.listen({
+      wants: (tag) => BUS_ONLY.test(tag) && this.passes(tag),
+      heard: (event, secondTag) => {
+        if (secondTag === undefined && !new Fields(event.data, "an event's data").has("cmd")) this.forwardOwn(event);
+      },
+    });
+  }
+
+  private forwardOwn(event: SaltEvent): void {
     const body = this.toForward({ ...event, path: [] }, THIS_HOST);
     if (!body) return;
     const quota = this.context.budget.quotas["uplink.events"];
@@ -68,7 +98,7 @@ export class Events {
     for (const event of events) {
       const relayed = event.path.length > 0;
       // A stock relay sends everything, so the rules are applied on its behalf.
-      if (relayed && !this.passes(splitTag(event.tag).bare)) continue;
+      if (relayed && !this.takes(splitTag(event.tag).bare)) continue;
       if (!this.admits(event, sender)) continue;
       this.fire(event);
       const body = this.toForward(event, sender);

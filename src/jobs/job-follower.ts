@@ -2,7 +2,7 @@
 import type { Context } from "../flow/context.ts";
 import type { Pump } from "../flow/pump.ts";
 import { decodeForecast } from "../link/forecast.ts";
-import { allRecords } from "../store/all-records.ts";
+import { removeOtherRecords } from "../store/all-records.ts";
 import type { LogEntry, PageLimits, Store } from "../store/store.ts";
 import { formatStamp, jobTag, type SaltEvent } from "../wire/events.ts";
 import { Fields } from "../wire/fields.ts";
@@ -38,6 +38,7 @@ export interface Following {
 
 export class JobFollower {
   private readonly pump: Pump;
+  private readonly cleanups: (() => void)[] = [];
 
   private constructor(
     private readonly context: Context,
@@ -47,41 +48,47 @@ export class JobFollower {
     private cursor: number,
   ) {
     const { life } = context;
-    this.pump = life.pump(`following jobs for the ${group}`, () => this.step());
-    life.whenStopped(store.spare(() => this.cursor));
+    this.pump = life.passingPump(`following jobs for the ${group}`, () => this.step());
+    this.cleanups.push(store.spare(() => this.cursor));
+    life.whenStopped(() => this.stop());
     life.drainUntil(() => this.pump.idle);
   }
 
-  /**
-   * Call before the ports open, and also with no followers: the group's other cursors are removed, so that a follower
-   * which the config had dropped does not come back to old returns.
-   */
+  /** Call before the ports open, and also with no followers. */
   static async openAll(context: Context, store: Store, group: string, all: Following[]): Promise<JobFollower[]> {
-    const saved = new Map<string, number>();
-    for await (const page of allRecords(store, kindFor(group))) {
-      for (const [name, record] of page) saved.set(name, cursorIn(record, group));
-    }
-    const dropped = [...saved.keys()].filter((name) => !all.some((each) => each.name === name));
-    if (dropped.length > 0)
-      await store.putRecords(
-        kindFor(group),
-        dropped.map((name) => [name, null]),
-      );
-    return Array.fromAsync(all, async (following) => {
-      const cursor = saved.get(following.name) ?? (await store.logEnd());
-      const follower = new JobFollower(context, store, group, following, cursor);
-      if (!saved.has(following.name)) await follower.save();
-      return follower;
-    });
+    await JobFollower.forgetOthers(
+      store,
+      group,
+      all.map(({ name }) => name),
+    );
+    return Array.fromAsync(all, (following) => JobFollower.open(context, store, group, following));
+  }
+
+  static async open(context: Context, store: Store, group: string, following: Following): Promise<JobFollower> {
+    const [saved] = (await store.records(kindFor(group), [following.name], PAGE)).records;
+    const cursor = saved ? cursorIn(saved[1], group) : await store.logEnd();
+    const follower = new JobFollower(context, store, group, following, cursor);
+    if (!saved) await follower.save();
+    return follower;
+  }
+
+  /** A follower that the config had dropped must not come back to old returns. */
+  static forgetOthers(store: Store, group: string, kept: string[]): Promise<void> {
+    return removeOtherRecords(store, kindFor(group), kept);
   }
 
   start(): void {
-    this.context.life.whenStopped(this.store.watch("log", () => this.pump.wake()));
+    this.cleanups.push(this.store.watch("log", () => this.pump.wake()));
     this.pump.wake();
   }
 
   wake(): void {
     this.pump.wake();
+  }
+
+  stop(): void {
+    this.pump.stop();
+    for (const cleanUp of this.cleanups.splice(0)) cleanUp();
   }
 
   private async step(): Promise<boolean> {

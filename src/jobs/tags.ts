@@ -6,6 +6,7 @@ import { compileGlobs } from "../wire/glob.ts";
 /** Callers and reactors act on these, so no event from below may look like one. */
 const MASTERS_OWN =
   /^(salt\/job\/[^/]*\/(new|publish|return|ret\/)|salt\/(key|run|cloud|cluster|wheel|batch)(\/|$)|brine\/|\d{20}(_\w+)?$)/;
+const RESERVED_TAGS = ["salt/key", "salt/run/*", "salt/wheel/*", "salt/batch/*", "salt/cloud/*", "salt/cluster/*"];
 /** A relay may pass on its own, but no minion may make them up. */
 const RELAYS_OWN = /^(salt\/auth|key|salt\/presence\/.*)$/;
 const MINIONS_OWN = /^salt\/(?:minion|beacon)\/([^/]+)\//;
@@ -46,7 +47,26 @@ export function isReserved(bare: string, from: "minion" | "relay"): boolean {
   return MASTERS_OWN.test(bare) || (from === "minion" && RELAYS_OWN.test(bare));
 }
 
-export function forwardingRule({ allow, deny }: BrineSettings["forward_events"]): (bare: string) => boolean {
+type Rules = Pick<BrineSettings["forward_events"], "allow" | "deny">;
+
+/** `wanted` are the tags of reactor rules above, which may be written for the copy that has a relay's prefix. */
+export function forwardingRule({ allow, deny }: Rules, wanted: string[] = []): (bare: string) => boolean {
   const [isAllowed, isDenied] = [compileGlobs(allow), compileGlobs(deny)];
-  return (bare) => !isReserved(bare, "relay") && (isAllowed(bare) || !(isChatter(bare) || isDenied(bare)));
+  const matches = compileGlobs(wanted.flatMap((glob) => [glob, splitTag(glob).bare]));
+  const isQuiet = (bare: string): boolean => isChatter(bare) && !matches(bare) && !matches(`syndic/relay/${bare}`);
+  return (bare) => !isReserved(bare, "relay") && (isAllowed(bare) || !(isQuiet(bare) || isDenied(bare)));
+}
+
+/** Whether a rule's tag could match one that relays keep to themselves. It errs to yes. */
+export function mayBeQuiet(glob: string): boolean {
+  const [start = ""] = glob.split(/[*?[]/, 1);
+  return ["syndic/", ...QUIET_TAGS].some(
+    (quiet) => quiet.startsWith(start) || start.startsWith(quiet.replace("*", "")),
+  );
+}
+
+/** The globs of the events that a stock relay sends up, and one with these rules does not, or does only in part. */
+export function eventsKeptBelow(rules: Rules, wanted: string[] = []): string[] {
+  const passes = forwardingRule(rules, wanted);
+  return [...new Set([...QUIET_TAGS, ...rules.deny, ...RESERVED_TAGS])].filter((glob) => !passes(glob));
 }

@@ -13,6 +13,7 @@ import { jobSource } from "../jobs/job-source.ts";
 import { Publisher } from "../jobs/publisher.ts";
 import { Results } from "../jobs/results.ts";
 import { Surveyor } from "../jobs/surveyor.ts";
+import { WantedTags } from "../jobs/wanted-tags.ts";
 import type { Fleet } from "./fleet.ts";
 
 export async function wireJobs(context: Context, settings: MasterSettings, fleet: Fleet & { bridge: Bridge }) {
@@ -26,5 +27,6 @@ export async function wireJobs(context: Context, settings: MasterSettings, fleet
   };
   const parts = { ...base, surveyor: new Surveyor(base), inquiries: await Inquiries.start(context, settings, base) };
   const access = new Access(context, settings, parts, authModules(fleet.bridge));
-  return { ...parts, access, publisher: new Publisher(settings, parts), fromBelow: new FromBelow(parts) };
+  const wanted = await WantedTags.open(context, parts);
+  return { ...parts, wanted, access, publisher: new Publisher(settings, parts), fromBelow: new FromBelow(parts) };
 }

@@ -57,7 +57,8 @@ export async function wireMaster(context: Context, store: Store, settings: Maste
   const downlink = await Downlink.open(context, settings, core, {
     ...keyNews(context, settings, core),
     mayRelay: (id) => relays.mayRelay(id),
-    joined: (peer, after) => [relays, presence, subtree, questions, feeds].map((part) => part.joined(peer, after)),
+    joined: (peer, after) =>
+      [relays, presence, subtree, questions, feeds, core.wanted].map((part) => part.joined(peer, after)),
     commit: linkIntake(context, core),
   });
   await watchRevocations(context, settings, { ...core, downlink });
@@ -81,10 +82,12 @@ export async function wireMaster(context: Context, store: Store, settings: Maste
     ...site.calls,
   ];
 
+  const stockCallers = new StockCallers(context, settings, core, site.jobCache);
+
   // The ports come first: if another master holds them, its Unix sockets must be left alone.
   downlink.listen({
     sealed: new Map([...site.requests, ...Object.entries(stockIntake(context, core))]),
-    clear: await clearRequests(context, settings, core, new StockCallers(context, settings, core, site.jobCache)),
+    clear: new Map([...site.clear, ...(await clearRequests(context, settings, core, stockCallers))]),
     pillar: site.pillar,
   });
   listenForEvents(context, settings, bus, core.events);

@@ -12,3 +12,14 @@ export async function* allRecords(store: Store, kind: string): AsyncGenerator<St
     after = last[0];
   }
 }
+
+export async function removeOtherRecords(store: Store, kind: string, kept: readonly string[]): Promise<void> {
+  for await (const page of allRecords(store, kind)) {
+    const others = page.filter(([name]) => !kept.includes(name));
+    if (others.length > 0)
+      await store.putRecords(
+        kind,
+        others.map(([name]) => [name, null]),
+      );
+  }
+}

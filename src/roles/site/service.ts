@@ -2,7 +2,7 @@ import type { Bridge } from "../../content/bridge/bridge.ts";
 import type { Renderer } from "../../content/render/renderer.ts";
 import type { Call } from "../../control/call.ts";
 import type { Core } from "../../control/core.ts";
-import type { SealedHandler } from "../../link/down/router.ts";
+import type { ClearHandler, SealedHandler } from "../../link/down/router.ts";
 import type { MastersAbove } from "../../link/up/asker.ts";
 
 /** What the services of a site are made from. */
@@ -17,6 +17,8 @@ export interface SiteParts extends Core {
 export interface Service {
   /** By the command of a signed-in minion. */
   requests?: Record<string, SealedHandler>;
+  /** By the command of one of Salt's tools, which has not signed in. */
+  clear?: Record<string, ClearHandler>;
   calls?: Call[];
   /** For `brine.status`. */
   status?(): object;

@@ -28,6 +28,7 @@ export async function wireSite(context: Context, settings: MasterSettings, given
     pillar: pillar.pillar,
     jobCache: plugins.jobCache,
     requests: services.flatMap(({ requests = {} }) => Object.entries(requests)),
+    clear: services.flatMap(({ clear = {} }) => Object.entries(clear)),
     calls: services.flatMap(({ calls = [] }) => calls),
     status: (): object => Object.assign({}, ...services.map((each) => each.status?.())),
     start(): void {

@@ -31,7 +31,8 @@ export async function runBuiltIn(
   timers: Timers,
   served: Served,
   runner: Runner,
-  { arg, caller, timeout, ifNamed, signal, published }: RunRequest,
+  { arg, caller, timeout, ifNamed, published }: RunRequest,
+  signal: AbortSignal,
 ): Promise<Outcome> {
   const noEvents = (): never => {
     throw new Error(`${runner.name} cannot follow events inside the master`);
@@ -44,7 +45,7 @@ export async function runBuiltIn(
     listen: noEvents,
     show: noEvents,
     async call({ name, answer }, args) {
-      signal?.throwIfAborted();
+      signal.throwIfAborted();
       const call = served.calls().find((each) => each.name === name);
       if (!call) throw new Error(`the master does not know ${name}`);
       // Both ends expect values as they are after a trip through the socket.

@@ -1,5 +1,6 @@
 /** A runner or wheel function that runs inside the master. */
 import type { Principal } from "../../../jobs/access/principal.ts";
+import { pack } from "../../../wire/msgpack.ts";
 
 export type Form = "runner" | "wheel";
 
@@ -16,7 +17,6 @@ export interface RunRequest {
   timeout?: number | undefined;
   /** A packed map of further keywords, each of which is passed only if the function names it. */
   ifNamed?: Buffer | undefined;
-  signal?: AbortSignal | undefined;
   /** Hears of each job that it publishes. */
   published?: ((jid: string) => void) | undefined;
 }
@@ -29,6 +29,8 @@ export interface Outcome {
   retcode: number;
   /** Why it has no result of its own: there is no such function, its arguments do not fit, or it was cut off. */
   error?: string | undefined;
+  /** Whether that is a mistake in the request. */
+  misused?: boolean | undefined;
   /** What it wrote to standard output. */
   printed?: string | undefined;
 }
@@ -39,6 +41,9 @@ export interface Run {
   tag: string;
   /** Resolves once its `ret` event is fired, and never rejects. */
   done: Promise<Outcome>;
+  cancel(): void;
 }
+
+export const failure = (error: string): Outcome => ({ value: pack(error), success: false, retcode: 1, error });
 
 export const runTag = (form: Form, jid: string): string => `salt/${form === "runner" ? "run" : form}/${jid}`;

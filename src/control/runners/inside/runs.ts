@@ -7,72 +7,87 @@ import { messageOf } from "../../../observe/message.ts";
 import { packMap } from "../../../wire/msgpack.ts";
 import type { Core } from "../../core.ts";
 import { funArgsOf } from "../call-arguments.ts";
-import { failure, runBridged } from "./bridged.ts";
+import { BridgedRuns, type Named } from "./bridged.ts";
 import { builtIn, runBuiltIn, type Served } from "./built-in.ts";
-import { type Outcome, type Run, type RunRequest, runTag } from "./run.ts";
+import { failure, type Outcome, type Run, type RunRequest, runTag } from "./run.ts";
 
 const RUNNING_MAX = 1000;
 
 export type RunParts = Pick<Core, "access" | "bus" | "events" | "newJid"> & Served & { bridge: Bridge };
 
 export class Runs {
-  private readonly running = new Map<string, { fun: string; user: string }>();
+  /** Salt's runs that went on through a restart in place. */
+  readonly resumed: (Run & { request: Named })[];
+  private readonly running = new Set<Named>();
+  private readonly bridged: BridgedRuns;
 
   constructor(
     private readonly context: Context,
     private readonly settings: MasterSettings,
     private readonly parts: RunParts,
   ) {
-    const { life, log } = context;
-    life.drainUntil(() => this.running.size === 0);
+    const { io, life, log } = context;
+    this.bridged = new BridgedRuns(io.clock, parts);
+    this.resumed = this.bridged.resumed().map(({ request, outcome, cancel }) => {
+      return { request, ...this.follow(request, outcome, cancel) };
+    });
+    const endsHere = ({ form, fun }: Named): boolean => !life.restarting || builtIn(form, fun) !== undefined;
+    life.drainUntil(() => !this.running.values().some(endsHere));
     life.whenStopped(() => {
-      for (const [jid, run] of this.running) log.warn({ jid, ...run }, "a runner was cut off by this stop");
+      for (const { jid, fun, user } of this.running.values().filter(endsHere)) {
+        log.warn({ jid, fun, user }, "a runner was cut off by this stop");
+      }
     });
   }
 
-  get count(): number {
-    return this.running.size;
-  }
-
-  /** Throws `Refused` if no rule allows it, and a `BridgeError` if it needs a Salt that this host lacks. */
+  /** Throws `Refused` if it is not allowed, and a `BridgeError` if it needs a Salt that this host lacks. */
   check({ form, fun, caller }: Pick<RunRequest, "form" | "fun" | "caller">): void {
     const { access, bridge } = this.parts;
     if (!access.mayRun(caller, form, fun)) {
       throw new Refused(`no rule lets ${quoted(caller.name ?? "")} run ${quoted(fun)}`);
     }
+    // They talk to Salt's reactor process, and would wait for it in vain.
+    if (form === "runner" && fun.startsWith("reactor.")) {
+      throw new Refused(`${quoted(fun)} is not supported: rules are in the config, and brine.status lists them`);
+    }
     if (!builtIn(form, fun)) bridge.need(`the ${form === "wheel" ? "wheel function" : form} ${quoted(fun)}`);
   }
 
   /** Throws as `check` does, or `Busy`. Whatever goes wrong later is in the outcome. */
-  start(request: RunRequest): Run {
-    this.check(request);
+  start(asked: RunRequest): Run {
+    this.check(asked);
     if (this.running.size >= RUNNING_MAX) throw new Busy(`${RUNNING_MAX} runners are already running`);
-    const { form, fun, user, jid = this.parts.newJid() } = request;
-    this.running.set(jid, { fun, user });
-    const done = this.run({ ...request, jid }).finally(() => this.running.delete(jid));
-    return { jid, tag: runTag(form, jid), done };
+    const request = { ...asked, jid: asked.jid ?? this.parts.newJid() };
+    const cancelled = new AbortController();
+    if (builtIn(request.form, request.fun)) this.fire(request, "new");
+    const outcome = this.unannounced(request, cancelled.signal) ?? this.bridged.run(request, cancelled.signal);
+    return this.follow(request, outcome, () => cancelled.abort());
   }
 
   /** One of Brine's own, with no events. Undefined for any other. */
-  unannounced(request: RunRequest): Promise<Outcome> | undefined {
-    const runner = builtIn(request.form, request.fun);
-    if (!runner) return undefined;
+  unannounced(request: RunRequest, signal = this.context.life.stopped): Promise<Outcome> | undefined {
     const { context, settings, parts } = this;
-    return runBuiltIn(context, settings, parts, runner, request).catch((error) => failure(messageOf(error)));
+    const runner = builtIn(request.form, request.fun);
+    return runner && runBuiltIn(context, settings, parts, runner, request, signal).catch(failed);
   }
 
-  private async run(request: RunRequest & { jid: string }): Promise<Outcome> {
-    const { form, fun, user, jid, arg } = request;
-    const fire = (suffix: string, more: object = {}, packed: Record<string, Buffer> = {}): void => {
-      const data = packMap({ fun: `${form}.${fun}`, jid, user, ...more }, { fun_args: funArgsOf(arg), ...packed });
-      this.parts.events.fromThisHost({ tag: `${runTag(form, jid)}/${suffix}`, data });
-    };
-    const isOwn = builtIn(form, fun) !== undefined;
-    if (isOwn) fire("new");
-    const outcome = await (this.unannounced(request) ??
-      runBridged(this.context.io.clock, this.parts, request).catch((error) => failure(messageOf(error))));
-    const { success, retcode, value, error } = outcome;
-    if (isOwn || error !== undefined) fire("ret", success ? { success } : { success, retcode }, { return: value });
-    return outcome;
+  private follow(request: Named, outcome: Promise<Outcome>, cancel: () => void): Run {
+    const { form, fun, jid } = request;
+    this.running.add(request);
+    const done = outcome.catch(failed).then((ended) => {
+      const { success, retcode, value, error } = ended;
+      this.running.delete(request);
+      const isUntold = error !== undefined || builtIn(form, fun) !== undefined;
+      if (isUntold) this.fire(request, "ret", success ? { success } : { success, retcode }, { return: value });
+      return ended;
+    });
+    return { jid, tag: runTag(form, jid), done, cancel };
+  }
+
+  private fire({ form, fun, user, jid, arg }: Named, suffix: string, more = {}, packed = {}): void {
+    const data = packMap({ fun: `${form}.${fun}`, jid, user, ...more }, { fun_args: funArgsOf(arg), ...packed });
+    this.parts.events.fromThisHost({ tag: `${runTag(form, jid)}/${suffix}`, data });
   }
 }
+
+const failed = (error: unknown): Outcome => failure(messageOf(error));

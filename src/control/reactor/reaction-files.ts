@@ -1,0 +1,74 @@
+/** Finds and renders a rule's files, anew for each event. What Brine's renderer declines goes to the site's Salt. */
+import { join, resolve } from "node:path";
+import type { MasterSettings } from "../../config/settings.ts";
+import type { Bridge } from "../../content/bridge/bridge.ts";
+import { FileRoots } from "../../content/files/file-roots.ts";
+import { LimitExceeded, RenderFailure } from "../../content/jinja/failures.ts";
+import type { Renderer } from "../../content/render/renderer.ts";
+import type { Files } from "../../io/io.ts";
+import { decodeValue, type Value } from "../../python/value.ts";
+import type { SaltEvent } from "../../wire/events.ts";
+import { compileGlob, hasWildcards } from "../../wire/glob.ts";
+import { packMap } from "../../wire/msgpack.ts";
+
+const ON_FILE_SERVER = "salt://";
+
+export class ReactionFiles {
+  private readonly roots: FileRoots;
+  private readonly renderHere;
+
+  constructor(
+    private readonly files: Files,
+    private readonly settings: MasterSettings,
+    private readonly parts: { bridge: Bridge; renderer: Renderer },
+  ) {
+    this.roots = new FileRoots(files, settings);
+    const roots = this.hasOnlyRoots ? this.roots.of("base") : undefined;
+    this.renderHere = parts.renderer.open("reaction", { roots });
+  }
+
+  /** `written` is as in the config: a path, a glob, or a `salt://` address. */
+  async find(written: string): Promise<string[]> {
+    if (!written.startsWith(ON_FILE_SERVER)) {
+      const paths = await this.expand("/", resolve(written).split("/").slice(1));
+      if (paths.length === 0) throw new Error("there is no such file");
+      return paths;
+    }
+    const isFirst = this.backends[0] === "roots";
+    const found = isFirst ? await this.roots.find("base", written.slice(ON_FILE_SERVER.length)) : undefined;
+    if (!found && this.hasOnlyRoots) throw new Error("there is no such file in file_roots");
+    return [found?.path ?? written];
+  }
+
+  /** The event is only ever a variable of the template. */
+  async render(file: string, { tag, data }: SaltEvent): Promise<Value> {
+    const { bridge } = this.parts;
+    if (file.startsWith(ON_FILE_SERVER)) bridge.need("a reaction file outside file_roots");
+    else {
+      try {
+        return decodeValue(Buffer.from(await this.renderHere({ path: file, tag, data })));
+      } catch (error) {
+        if (!(error instanceof RenderFailure) || error instanceof LimitExceeded || !bridge.available) throw error;
+      }
+    }
+    return decodeValue(await bridge.ask("reactor.render", packMap({ file, tag }, { data })));
+  }
+
+  private get backends(): string[] {
+    return (this.settings as { fileserver_backend?: string[] }).fileserver_backend ?? ["roots"];
+  }
+
+  private get hasOnlyRoots(): boolean {
+    return this.backends.every((name) => name === "roots");
+  }
+
+  private async expand(folder: string, [step, ...rest]: string[]): Promise<string[]> {
+    if (step === undefined) return (await this.files.stat(folder))?.kind === "file" ? [folder] : [];
+    if (!hasWildcards(step)) return this.expand(join(folder, step), rest);
+    if ((await this.files.stat(folder))?.kind !== "directory") return [];
+    const matches = compileGlob(step);
+    const names = ((await this.files.list(folder)) ?? []).map(({ name }) => name);
+    const chosen = names.filter((name) => matches(name) && (step.startsWith(".") || !name.startsWith("."))).sort();
+    return (await Promise.all(chosen.map((name) => this.expand(join(folder, name), rest)))).flat();
+  }
+}
