@@ -60,6 +60,7 @@ const SETTINGS = {
   max_minions: is.number("a whole number, or 0 for no limit", Number.isSafeInteger).default(0),
   request_server_ttl: is.seconds.default(0),
   auth_events: is.flag.default(true),
+  auth_events_autosign_grains: is.listOf(is.name).default([]),
   sign_pub_messages: is.flag.default(true),
   publish_signing_algorithm: is.signingAlgorithm.default("PKCS1v15-SHA1"),
   max_event_size: is.count.default(1_048_576),

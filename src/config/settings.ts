@@ -98,6 +98,8 @@ export interface MasterSettings extends StateSettings, AccessSettings, KeySettin
   /** The age at which a request is refused. 0 is never. */
   request_server_ttl: number;
   auth_events: boolean;
+  /** The acts, such as `pend`, whose events carry the grains that a minion offers. */
+  auth_events_autosign_grains: string[];
   sign_pub_messages: boolean;
   publish_signing_algorithm: SigningAlgorithm;
   max_event_size: number;

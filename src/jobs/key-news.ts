@@ -3,7 +3,7 @@ import type { MasterSettings } from "../config/settings.ts";
 import type { Context } from "../flow/context.ts";
 import type { DownlinkHooks } from "../link/down/downlink.ts";
 import { Fields } from "../wire/fields.ts";
-import { pack } from "../wire/msgpack.ts";
+import { pack, packMap } from "../wire/msgpack.ts";
 import type { Events } from "./events.ts";
 import type { Publisher } from "./publisher.ts";
 
@@ -16,7 +16,7 @@ const AUTH_EVENTS = {
 
 export function keyNews(
   { io, life, warnings }: Context,
-  settings: Pick<MasterSettings, "auth_events" | "ping_on_rotate" | "timeout" | "user">,
+  settings: Pick<MasterSettings, "auth_events" | "auth_events_autosign_grains" | "ping_on_rotate" | "timeout" | "user">,
   { events, publisher, newJid }: { events: Events; publisher: Publisher; newJid(): string },
 ): Pick<DownlinkHooks, "judged" | "rotated"> {
   // A minion cannot open this job, and so fetches the new key before one that matters.
@@ -26,10 +26,13 @@ export function keyNews(
     return false;
   });
   return {
-    judged(id, pub, verdict) {
+    judged(id, pub, verdict, grains) {
       if (verdict === "denied") warnings.add("denied sign-ins under an id that has another key", { id });
-      if (settings.auth_events)
-        events.fromThisHost({ tag: "salt/auth", data: pack({ ...AUTH_EVENTS[verdict], id, pub }) });
+      if (!settings.auth_events) return;
+      const { result, act } = AUTH_EVENTS[verdict];
+      const shown = grains && settings.auth_events_autosign_grains.includes(act);
+      const data = packMap({ result, act, id, pub }, shown ? { autosign_grains: grains.packed } : {});
+      events.fromThisHost({ tag: "salt/auth", data });
     },
     rotated() {
       events.fromThisHost({ tag: "key", data: pack({ rotate_aes_key: true }) });

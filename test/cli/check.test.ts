@@ -59,7 +59,7 @@ test("the command puts blockers first, gives each setting's place, and tells scr
   expect(stdout).toContain("Settings that are not Salt's\n  master.d/site.conf:4  tiemout  did you mean timeout?\n");
   expect(stdout).toContain("Settings without effect\n  master.d/site.conf:1  worker_threads  one process");
   expect(stdout).toContain("Settings handed to the bridge\n  master.d/site.conf:3  gitfs_password  an option");
-  expect(stdout).toEndWith("Not ready for brine master: 1 blocker. 1 warning to look at.\n");
+  expect(stdout).toEndWith("Not ready for brine master: 1 blocker. 2 warnings to look at.\n");
   expect(stdout).not.toContain("hunter2");
 
   const json = JSON.parse((await run([...BRINE, "check", "-c", dir, "--json"])).stdout);
@@ -179,6 +179,37 @@ test("minions that are too old are found in either layout of Salt's cache", asyn
   expect(await found(dir, "blocker")).toEqual(holding("[old: 3007.3] [older: 2019.2.8]"));
   expect(await found(dir, "warning", "Minions")).toEqual(
     holding("[silent: no cached grains] [torn: its cached grains cannot"),
+  );
+});
+
+test("a relay lists the events that it would keep, beside the reactions that may want them", async () => {
+  const relay = (settings: string) =>
+    host(`syndic_master: top\n${settings}`, {
+      minion: "id: relay\nroot_dir: $DIR",
+      "map.yaml": "- salt/beacon/*/load/: [r.sls]",
+    });
+  const rules = "brine: {forward_events: {allow: [salt/auth], deny: ['salt/beacon/*']}}";
+  const [listed] = await found(relay(rules), "ok", "Events");
+  for (const item of ["[minion_start: quiet]", "[salt/beacon/*: denied]", "[salt/key: only for its own master]"]) {
+    expect(listed).toContain(item);
+  }
+  expect(listed).not.toContain("salt/auth");
+  expect(await found(relay(`${rules}\nreactor: $DIR/map.yaml`), "warning", "Events")).toEqual(
+    holding("[salt/beacon/*: denied; the reactor here has salt/beacon/*/load/]"),
+  );
+});
+
+test("a top lists only what its own reactions would miss", async () => {
+  const top = (tag: string) => host(`order_masters: True\nreactor: [{'${tag}': [r.sls]}]`);
+  expect(await found(top("salt/minion/*/start"), "warning", "Events")).toEqual([]);
+  expect(await found(top("syndic/*/salt/auth"), "warning", "Events")).toEqual([
+    expect.stringMatching(/allow\. \[salt\/auth: quiet; the reactor here has syndic\/\*\/salt\/auth\]$/),
+  ]);
+});
+
+test("a site with salt-api is warned", async () => {
+  expect(await found(host("rest_cherrypy: {port: 8000}"), "warning", "Config")).toEqual(
+    holding("[rest_cherrypy: master.d/site.conf:1]"),
   );
 });
 

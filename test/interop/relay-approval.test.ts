@@ -40,8 +40,13 @@ for (const software of matrix({ full: [...RELEASES], covering: [RELEASES[2]] }))
     });
 
     test("a minion is autosigned by a grain, once its value is listed", async () => {
-      const top = brineTop({ auto_accept: false, autosign_grains_dir: "/grains" });
+      const top = brineTop({
+        auto_accept: false,
+        autosign_grains_dir: "/grains",
+        auth_events_autosign_grains: ["pend"],
+      });
       await top.start();
+      using bus = await top.events();
       const settings = { grains: { ticket: 4711 }, autosign_grains: ["ticket", "missing"] };
       const minion = await new MinionHost({ software, id: "web", master: top, settings }).launch();
       await until("a pending key", () => top.keysIn("minions_pre").includes("web"));
@@ -49,6 +54,10 @@ for (const software of matrix({ full: [...RELEASES], covering: [RELEASES[2]] }))
       chmodSync(join(top.root, "grains/ticket"), 0o644);
       await untilAnswering(top, [minion]);
       expect([top.keysIn("minions"), top.keysIn("minions_pre")]).toEqual([["web"], []]);
+      const shownAt = (act: string) =>
+        until(`a sign-in with ${act}`, () => bus.tagged("salt/auth").find(({ data }) => data.act === act));
+      expect((await shownAt("pend")).data.autosign_grains).toEqual({ ticket: 4711, missing: null });
+      expect((await shownAt("accept")).data).not.toHaveProperty("autosign_grains");
     });
   });
 }

@@ -1,12 +1,13 @@
 /** Runs every check on a config folder and its host. */
 import { resolve } from "node:path";
-import { describeMistake } from "../../config/config-error.ts";
 import { type Inspection, inspectConfig } from "../../config/load.ts";
 import { listKeys } from "../../fleet/key-folders.ts";
 import { files } from "../../io/files.ts";
 import { messageOf } from "../../observe/message.ts";
 import { byCodePoint } from "../../python/spelling.ts";
 import { checkCapacity } from "./capacity.ts";
+import { checkConfig } from "./config.ts";
+import { checkEvents } from "./events.ts";
 import type { Check, Finding, Remark } from "./finding.ts";
 import { checkMinions } from "./minions.ts";
 import { checkOwnKeys } from "./own-keys.ts";
@@ -24,6 +25,7 @@ const CHECKS: Record<string, Check> = {
   Permissions: checkPermissions,
   Relays: checkRelays,
   Minions: checkMinions,
+  Events: checkEvents,
 };
 
 /** A check that could not be made never passes. */
@@ -33,14 +35,6 @@ async function under(topic: string, check: () => ReturnType<Check>): Promise<Fin
   ];
   const remarks = await Promise.try(check).catch(failed);
   return remarks.map(({ level, text, items = [] }) => ({ level, topic, text, items }));
-}
-
-function checkConfig({ mistakes, judged }: Inspection): Remark[] {
-  const lines = [...new Set(mistakes.map(describeMistake))];
-  if (lines.length > 0) return lines.map((text) => ({ level: "blocker", text }));
-  if (judged.length === 0)
-    return [{ level: "warning", text: "The folder sets nothing, so Salt's defaults were checked." }];
-  return [{ level: "ok", text: "Brine would start with it." }];
 }
 
 async function checkHost(config: Inspection, checks: Record<string, Check>): Promise<Finding[]> {

@@ -28,7 +28,7 @@ export interface SignInParts {
   attendance: Attendance;
   seats: Pick<Seats, "admitSignIn">;
   publishPort: number;
-  judged(id: string, pem: string, verdict: Verdict): void;
+  judged(id: string, pem: string, verdict: Verdict, grains: Fields | undefined): void;
 }
 
 export class SignIns {
@@ -86,9 +86,10 @@ export class SignIns {
     const nonce = load.needText("nonce");
     const token = load.bytes("token");
 
-    const verdict = await seats.admitSignIn(id, address, () => keys.judge(id, key.pem, load.fields("autosign_grains")));
+    const grains = load.fields("autosign_grains");
+    const verdict = await seats.admitSignIn(id, address, () => keys.judge(id, key.pem, grains));
     if (!verdict) return NO_ROOM;
-    this.parts.judged(id, key.pem, verdict);
+    this.parts.judged(id, key.pem, verdict, grains);
     if (verdict !== "accepted") {
       const refusal = pack({ ret: verdict === "pending", nonce });
       // A minion sends a token once it has the master's key. Until then it could not check a signature.
