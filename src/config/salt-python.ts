@@ -24,7 +24,8 @@ export function findSaltPython(named: string | undefined, path = searchPath()): 
 
 /** Such as 3007, if the one Salt under this Python's prefix shows it by its name. */
 export function installedRelease(python: string): number | undefined {
-  const names = [...new Bun.Glob(INSTALLED).scanSync({ cwd: dirname(dirname(python)), onlyFiles: false })];
+  const scan = () => [...new Bun.Glob(INSTALLED).scanSync({ cwd: dirname(dirname(python)), onlyFiles: false })];
+  const names = unlessUnreadable(scan) ?? [];
   const releases = new Set(names.map((name) => Number.parseInt(basename(name).slice("salt-".length), 10)));
   return releases.size === 1 ? [...releases][0] : undefined;
 }
@@ -37,14 +38,18 @@ function locate(program: string, path: string): string | undefined {
 }
 
 function interpreterOf(script: string): string[] {
-  const words = /^#!(.*)/.exec(readFileSync(script, "utf8"))?.[1]?.trim().split(/\s+/) ?? [];
+  const [, line = ""] = /^#!(.*)/.exec(unlessUnreadable(() => readFileSync(script, "utf8")) ?? "") ?? [];
+  const words = line.trim().split(/\s+/);
   return basename(words[0] ?? "") === "env" ? words.slice(words[1] === "-S" ? 2 : 1) : words;
 }
 
-function isFile(path: string): boolean {
+const isFile = (path: string): boolean => unlessUnreadable(() => statSync(path).isFile()) ?? false;
+
+/** A Salt that this user may not read must not keep a master from starting that has no need of it. */
+function unlessUnreadable<Result>(read: () => Result): Result | undefined {
   try {
-    return statSync(path).isFile();
+    return read();
   } catch {
-    return false;
+    return undefined;
   }
 }

@@ -100,17 +100,12 @@ export class JobFollower {
     const stamp = formatStamp(io.clock.now());
     const events = entries.filter(({ jid }) => !isProbe(jid)).map((entry) => eventOf(entry, stamp));
     const taken = events.length > 0 ? await this.following.take(events, more) : undefined;
-    if (taken) {
-      if (taken.before - 1 > this.cursor) {
-        this.cursor = taken.before - 1;
-        await this.save();
-      }
-      return false;
-    }
+    const reached = taken ? taken.before - 1 : cursor;
+    if (taken && reached <= this.cursor) return false;
     if (lost > 0) warnings.add(`pruned jobs and returns that the ${this.group} had not seen`, { name }, lost);
-    this.cursor = cursor;
+    this.cursor = reached;
     if (events.length + lost > 0) await this.save();
-    return more;
+    return more && !taken;
   }
 
   private save(): Promise<void> {

@@ -137,10 +137,14 @@ for (const release of matrix({ full: [...RELEASES], covering: [RELEASES[2]] })) 
     });
 
     test("what it can never take is counted and passed over", async () => {
+      // Python takes no list for a key.
+      await fire(master, ["site/unreadable"], { odd: new Map([[[1], 2]]) });
+      await fire(master, ["site/readable"]);
+      await ledger.untilTagged("site/readable");
       const [bad, good] = [await echo(master, "indigestible"), await echo(master)];
       await ledger.untilTagged(...tagsOf(good));
       await until("the next return", () => ledger.of("returner", good).length);
-      await untilWarned(master, "passed over what a returner could not take", 3);
+      await untilWarned(master, "passed over what a returner could not take", 4);
       expect([ledger.of("returner", bad), ledger.tags.filter((tag) => tag.includes(bad))]).toEqual([[], []]);
     });
   });

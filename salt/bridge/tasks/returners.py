@@ -7,11 +7,18 @@ import sys
 import time
 
 import salt.minion
+import salt.payload
 import salt.utils.jid
+import salt.utils.stringutils
 
 # Far below the time limit of a task, however slow the backend.
 SLICE_SECONDS = 1
 KNOWN_JOBS_MAX = 1000
+# By name, since every database driver has its own classes.
+DATA_ERRORS = {
+    *("AttributeError", "LookupError", "OverflowError", "RecursionError", "TypeError", "ValueError"),
+    *("DataError", "IntegrityError", "ProgrammingError", "SaltDeserializationError"),
+}
 
 _minion = None
 _known_jobs = collections.OrderedDict()
@@ -41,9 +48,7 @@ def _is_about_the_data(error):
     """Then another try would fail too, and would hold up all that follows."""
     if isinstance(error, (OSError, json.JSONDecodeError)):
         return False
-    # Every database driver has its own classes of these names.
-    by_name = any(each.__name__ in ("DataError", "IntegrityError") for each in type(error).__mro__)
-    return by_name or isinstance(error, (TypeError, ValueError, KeyError, OverflowError, RecursionError))
+    return any(each.__name__ in DATA_ERRORS for each in type(error).__mro__)
 
 
 class _Swallowed(logging.Handler):
@@ -76,7 +81,8 @@ def _deliver(items, send, size=1, growth=1):
         batch = items[receipt["done"] : receipt["done"] + size]
         try:
             with _Swallowed():
-                send(batch)
+                # Each is packed apart, so that one which Salt cannot unpack costs no other.
+                send([salt.payload.loads(salt.utils.stringutils.to_bytes(item)) for item in batch])
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"[:500]
             if not _is_about_the_data(error):

@@ -26,6 +26,7 @@ export interface Bridge {
    * goes on through a restart in place: this promise then never settles, and the next program finds it in `resumed`.
    */
   run(task: string, args: Buffer, signal?: AbortSignal, memo?: unknown): Promise<Buffer>;
+  /** Each is given once. */
   resumed(task: string): ResumedRun[];
   /** A process outside the pool, which the caller looks after. It ends with the daemon. */
   startWorker(): Worker;

@@ -35,7 +35,7 @@ export class EngineKeeper {
   /** Resolves when the daemon stops. */
   async keep(): Promise<void> {
     const { io, life, warnings } = this.context;
-    // It still has the event sockets and the ports while it cleans up.
+    // At once, so that it starts no more jobs, and cleans up while the daemon drains.
     life.whenStopping(() => void this.worker?.end());
     for (let failures = FIRST_FAILURES; !life.stopping; failures++) {
       const startedAt = io.clock.steady();

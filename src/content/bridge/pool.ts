@@ -13,6 +13,8 @@ import { resultOf, type Worker } from "./worker.ts";
 
 const TRIES = 3;
 const BACKOFF_MS_MAX = 10_000;
+/** A worker is then replaced, in case the site's code leaks. */
+const CALLS_MAX = 5000;
 const START_MS_MAX = 120_000;
 /** Of `brine.memory`, for each kind of task. */
 const QUEUE_SHARE = 1 / 32;
@@ -131,6 +133,7 @@ export class WorkerPool {
 
   private rest(worker: Worker): void {
     if (!worker.alive || this.closing.signal.aborted) return;
+    if (worker.calls >= CALLS_MAX) return void worker.end();
     const cancel = this.context.io.clock.after(this.settings.bridge_idle_seconds * 1000, () => {
       this.forget(worker);
       void worker.end();

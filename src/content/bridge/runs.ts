@@ -16,8 +16,8 @@ const Kept = z.array(
   z.object({
     task: z.string(),
     memo: z.unknown(),
-    /** With neither this nor `reply`, the run was cut. */
     child: z.object({ pid: z.int(), descriptors: z.tuple([z.int(), z.int(), z.int()]) }).nullish(),
+    /** Absent once the child has been told to end. With no `reply` either, the run was cut. */
     unparsed: Bytes.nullish(),
     reply: Bytes.nullish(),
   }),
@@ -26,6 +26,7 @@ type KeptRun = z.infer<typeof Kept>[number];
 
 /** A run that the last program began. */
 export interface ResumedRun {
+  task: string;
   memo: unknown;
   result: Promise<Buffer>;
   abort(): void;
@@ -45,7 +46,7 @@ export class Runs {
   private readonly waiting = new Set<() => void>();
   private waitingBytes = 0;
   private running = 0;
-  private readonly inherited: (ResumedRun & { task: string })[];
+  private readonly inherited: Map<string, ResumedRun[]>;
 
   constructor(
     private readonly context: Context,
@@ -53,12 +54,15 @@ export class Runs {
     private readonly launcher: Launcher,
   ) {
     const { handover, life } = context;
-    this.inherited = (handover.kept(KEPT_AS, Kept) ?? []).map((kept) => this.resume(kept));
+    this.inherited = Map.groupBy(
+      (handover.kept(KEPT_AS, Kept) ?? []).map((kept) => this.resume(kept)),
+      ({ task }) => task,
+    );
     handover.keepLast(KEPT_AS, () => this.save());
     handover.whenAbandoned(async () => void (await Promise.all([...this.runs].map(({ worker }) => worker?.end()))));
     life.whenStopped(() => {
       for (const { worker, memo } of this.runs) {
-        if (life.restarting && memo !== undefined && worker?.child.kept) launcher.spare(worker);
+        if (life.restarting && memo !== undefined && worker?.alive && worker.child.kept) launcher.spare(worker);
       }
     });
   }
@@ -81,19 +85,22 @@ export class Runs {
   }
 
   resumed(task: string): ResumedRun[] {
-    return this.inherited.filter((each) => each.task === task);
+    return this.inherited.get(task)?.splice(0) ?? [];
   }
 
-  private resume({ task, memo, child, unparsed, reply }: KeptRun): ResumedRun & { task: string } {
+  private resume({ task, memo, child, unparsed, reply }: KeptRun): ResumedRun {
     const run: Run = { task, memo };
     const aborting = new AbortController();
     const result = this.follow(run, async () => {
-      if (!child) return reply ?? Promise.reject(new BridgeStopped());
+      if (!child || !unparsed) {
+        if (child) void this.launcher.adopt(child).end();
+        return reply ?? Promise.reject(new BridgeStopped());
+      }
       this.running++;
       return await this.attend(run, aborting.signal, () => {
         run.worker = this.launcher.adopt(child);
         const awaited = run.worker.reply();
-        if (unparsed) run.worker.receive(unparsed);
+        run.worker.receive(unparsed);
         return awaited;
       });
     });
@@ -154,8 +161,8 @@ export class Runs {
     const state = [...this.runs]
       .filter(({ memo }) => memo !== undefined)
       .map(({ task, memo, worker, reply }): KeptRun => {
-        const child = worker?.alive ? worker.child.kept : undefined;
-        return { task, memo, reply, child, unparsed: worker?.inbox.bytes };
+        const unparsed = worker?.alive ? worker.inbox.bytes : undefined;
+        return { task, memo, reply, child: worker?.child.kept, unparsed };
       });
     return { state, descriptors: state.flatMap(({ child }) => child?.descriptors ?? []) };
   }

@@ -5,12 +5,15 @@
 import { constants } from "node:os";
 import { z } from "zod";
 import type { Child, ChildEvents, Clock } from "../../io/io.ts";
+import { within } from "../../io/timing.ts";
 import { Inbox } from "../../wire/inbox.ts";
 import { unpack } from "../../wire/msgpack.ts";
 import { BridgeError, TaskError } from "./errors.ts";
 
 const LENGTH_BYTES = 4;
 const GRACE_MS = 2000;
+/** A process that waits on a dead disk cannot be killed. */
+const END_MS_MAX = 10_000;
 const LAST_WORDS_BYTES = 500;
 
 const Failure = z.tuple([z.string(), z.string()]);
@@ -30,6 +33,7 @@ export class Worker {
   alive = true;
   /** Whether it ended by its own choice, as one that cannot load Salt does. */
   gaveUp = false;
+  calls = 0;
   private cause: BridgeError | undefined;
   private waiting: PromiseWithResolvers<Buffer> | undefined;
   private lastWords = "";
@@ -61,6 +65,7 @@ export class Worker {
     const frame = Buffer.concat([Buffer.alloc(LENGTH_BYTES), Buffer.from(`${task}\n`), args]);
     frame.writeUInt32BE(frame.length - LENGTH_BYTES);
     const reply = this.reply();
+    this.calls++;
     this.child.send(frame);
     if (timeoutMs === undefined) return await reply;
     const hung = (): void => this.kill(new BridgeError(`Salt did not finish ${task} within ${timeoutMs / 1000} s`));
@@ -91,13 +96,13 @@ export class Worker {
   /** Lets it clean up, for a moment. A call that is under way fails with `cause`. */
   async end(cause = new BridgeError("Salt's worker was ended")): Promise<void> {
     this.stop(cause, "SIGTERM");
-    await this.ended.finally(this.clock.after(GRACE_MS, () => this.child.signal("SIGKILL")));
+    const cancel = this.clock.after(GRACE_MS, () => this.kill(cause));
+    await within(this.clock, END_MS_MAX, "end", this.ended).then(cancel, cancel);
   }
 
   private kill(cause: BridgeError): void {
     this.stop(cause, "SIGKILL");
-    // A process that waits on a dead disk cannot be killed.
-    this.waiting?.reject(cause);
+    this.waiting?.reject(this.cause);
   }
 
   private stop(cause: BridgeError, signal: "SIGTERM" | "SIGKILL"): void {

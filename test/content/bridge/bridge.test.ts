@@ -110,6 +110,13 @@ await describeWithSalt("the bridge", RELEASES, () => {
     expect(status().workers_lost).toBe(0);
   });
 
+  test("a worker is replaced after 5,000 tasks", async () => {
+    const { ask, status } = await open({ bridge_workers: 1 });
+    const trick = new Trick("pid");
+    const pids = new Set(await Promise.all(Array.from({ length: 5001 }, () => ask(trick))));
+    expect([pids.size, status().workers_lost]).toEqual([2, 0]);
+  });
+
   test("long tasks take turns in processes of their own, and can be cancelled", async () => {
     const { bridge, status } = await open({ bridge_runs: 1 });
     const [parent, skipped, next] = [new Trick("parent"), new Trick("hold"), new Trick("echo", "next")];

@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { Context } from "../../../flow/context.ts";
 import { sleep } from "../../../io/timing.ts";
 import { messageOf } from "../../../observe/message.ts";
-import { packMap, spliceArray, unpack } from "../../../wire/msgpack.ts";
+import { pack, unpack } from "../../../wire/msgpack.ts";
 import { backoffMs } from "../backoff.ts";
 import type { Bridge } from "../bridge.ts";
 
@@ -48,7 +48,7 @@ export class Courier {
   async attempt(task: string, items: Buffer[], options: Record<string, unknown> = {}): Promise<number> {
     const { returner, figures } = this;
     const { warnings } = this.context;
-    const args = packMap({ returner, ...options }, { items: spliceArray(items) });
+    const args = pack({ returner, items, ...options });
     const { done, refused, failure } = await this.bridge
       .ask(`returners.${task}`, args, { once: true })
       .then((reply) => Receipt.parse(unpack(reply)))
