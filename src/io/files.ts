@@ -50,6 +50,16 @@ async function sync(path: string): Promise<void> {
   await file.sync();
 }
 
+async function writeFrom(path: string, offset: number, data: Uint8Array, mode: number): Promise<void> {
+  const { O_WRONLY, O_APPEND, O_CREAT, O_NOFOLLOW, O_NONBLOCK } = constants;
+  await using file = await fs.open(path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | (offset ? 0 : O_CREAT), mode);
+  const stat = await file.stat();
+  if (!stat.isFile()) throw new Error(`${path} is not a regular file`);
+  if (stat.size < offset) throw new Error(`${path} has ${stat.size} bytes, so it cannot go on at ${offset}`);
+  if (stat.size > offset) await file.truncate(offset);
+  await file.writeFile(data);
+}
+
 export const files: Files = {
   read: (path, range) => unlessMissing(read(path, range)),
   async stat(path) {
@@ -77,6 +87,7 @@ export const files: Files = {
       throw error;
     }
   },
+  writeFrom,
   setMode: (path, mode) => fs.chmod(path, mode),
   setOwner: (path, uid) => fs.chown(path, uid, -1),
   move: (from, to) => fs.rename(from, to),

@@ -105,6 +105,8 @@ export interface Files {
   realPath(path: string): Promise<string | undefined>;
   /** Replaces the file in one step. A `durable` one is on disk when this resolves. */
   write(path: string, data: string | Uint8Array, options: { mode: number; durable?: boolean }): Promise<void>;
+  /** Replaces what a regular file holds from `offset` on. It follows no link at the end of the path, and leaves no gap. */
+  writeFrom(path: string, offset: number, data: Uint8Array, mode: number): Promise<void>;
   setMode(path: string, mode: number): Promise<void>;
   setOwner(path: string, uid: number): Promise<void>;
   move(from: string, to: string): Promise<void>;

@@ -18,6 +18,7 @@ function sandboxedFiles(files: Files, scratch: string): Files {
   return {
     ...files,
     write: only(files.write, checkMayCreate),
+    writeFrom: only(files.writeFrom, checkMayCreate),
     makeDirectory: only(files.makeDirectory, (path) => existsSync(path) || checkMayCreate(path)),
     setMode: only(files.setMode),
     setOwner: only(files.setOwner),

@@ -55,6 +55,12 @@ export function fakeFiles(life: Life, disk: Disk, conditions: Conditions): Files
     realPath: (path) => look(path, (_inode, real) => real),
     write: (path, data, { mode, durable = false }) =>
       perform(() => disk.write(absolute(path), Buffer.from(data), mode, durable)),
+    writeFrom: (path, offset, data, mode) =>
+      perform(() => {
+        const held = disk.find(absolute(path))?.data ?? Buffer.alloc(0);
+        if (held.length < offset) throw new Error(`${path} cannot go on at ${offset}`);
+        disk.write(absolute(path), Buffer.concat([held.subarray(0, offset), data]), mode, false);
+      }),
     setMode: (path, mode) => alter(path, { mode }),
     setOwner: (path, uid) => alter(path, { uid }),
     move: (from, to) => perform(() => disk.move(absolute(from), absolute(to))),
