@@ -9,7 +9,7 @@ import { within } from "../../io/timing.ts";
 import { Fields } from "../../wire/fields.ts";
 import type { MasterSession } from "./master-session.ts";
 import type { RequestClient } from "./request-client.ts";
-import type { UplinkStatus } from "./uplink.ts";
+import type { UplinkStatus } from "./status.ts";
 
 const CONNECTIONS_MAX = 8;
 const IDLE_MS_MAX = 10_000;

@@ -19,9 +19,12 @@ import type { Kept } from "./kept-connections.ts";
 import { HANDSHAKE_MS_MAX, MasterSession, NotAccepted, SavedCredentials } from "./master-session.ts";
 import { Outbox, Unsettled } from "./outbox.ts";
 import type { RequestClient } from "./request-client.ts";
+import type { UplinkStatus } from "./status.ts";
 import { StockPublishes, Waiting } from "./stock-publishes.ts";
 import { syndicMarker } from "./stock-requests.ts";
 import { joinStockMaster, resumeStockMaster, type StockParts } from "./stock-upstream.ts";
+
+export type { UplinkStatus };
 
 const RETRY_MS_MIN = 100;
 const RETRY_MS_MAX = 5000;
@@ -39,13 +42,6 @@ export interface UplinkParts {
   stockTops?: StockParts["stockTops"];
   /** A minion's, packed. */
   grains?: Buffer;
-}
-
-export interface UplinkStatus {
-  master: string;
-  state: "connecting" | Upstream["kind"];
-  /** Why the last connection ended, or the last try failed. */
-  cause: string | undefined;
 }
 
 const SavedUplink = z.object({
