@@ -2,7 +2,8 @@
 import { join, resolve } from "node:path";
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Bridge } from "../../content/bridge/bridge.ts";
-import { FileRoots } from "../../content/files/file-roots.ts";
+import { parseQuery } from "../../content/files/query.ts";
+import { FileRoots } from "../../content/files/roots/file-roots.ts";
 import { LimitExceeded, RenderFailure } from "../../content/jinja/failures.ts";
 import type { Renderer } from "../../content/render/renderer.ts";
 import type { Files } from "../../io/io.ts";
@@ -35,7 +36,8 @@ export class ReactionFiles {
       return paths;
     }
     const isFirst = this.backends[0] === "roots";
-    const found = isFirst ? await this.roots.find("base", written.slice(ON_FILE_SERVER.length)) : undefined;
+    const query = parseQuery(written.slice(ON_FILE_SERVER.length), "base");
+    const found = isFirst && query ? await this.roots.find(query) : undefined;
     if (!found && this.hasOnlyRoots) throw new Error("there is no such file in file_roots");
     return [found?.path ?? written];
   }

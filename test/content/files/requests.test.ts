@@ -1,17 +1,26 @@
 import { expect, test } from "bun:test";
-import { createHash, randomBytes } from "node:crypto";
-import { symlinkSync } from "node:fs";
+import { randomBytes } from "node:crypto";
+import { mkdirSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { Quota } from "../../../src/flow/budget.ts";
 import { clock } from "../../../src/io/clock.ts";
 import { files } from "../../../src/io/files.ts";
 import type { Files } from "../../../src/io/io.ts";
 import { run, succeeded } from "../../support/command.ts";
 import { writeFiles } from "../../support/scratch.ts";
-import { makeSite } from "./site.ts";
+import { until } from "../../support/until.ts";
+import { hashOf, makeSite, serve } from "./site.ts";
 
-const hashOf = (data: string | Buffer) => ({
-  hash_type: "sha256",
-  hsum: createHash("sha256").update(data).digest("hex"),
-});
+/** The tests' clock runs ahead to make folders look settled, but file times still have their coarse steps. */
+async function untilFileTimesMoveOn(folder: string): Promise<void> {
+  const touch = (): number => {
+    writeFiles(folder, { tick: "tock" });
+    return statSync(join(folder, "tick")).ctimeMs;
+  };
+  const before = touch();
+  await until("file times to move on", () => touch() > before);
+}
 
 /** The real disk, with a record of each read and list, and a clock that the test moves. */
 function watchedSite() {
@@ -50,7 +59,6 @@ test("environments are named without their folders", async () => {
   const { ask } = makeSite({ state_top: "main.sls" });
   expect(await ask("_file_envs")).toEqual(["2024", "base", "__env__"]);
   expect(await ask("_file_list", { saltenv: 2024 })).toEqual(["extra", "top.sls"]);
-  expect(await ask("_master_tops")).toEqual({});
   expect(await ask("_master_opts")).toMatchObject({ state_top: "main.sls", renderer: "jinja|yaml" });
   expect(await ask("_master_opts", { env_only: true })).toEqual({
     file_roots: { 2024: [], base: [], __env__: [] },
@@ -67,6 +75,7 @@ test("no request leads out of a root", async () => {
     { path: "|../outside/secret" },
     { path: at("outside/secret") },
     { path: "top.sls\0" },
+    { path: ".." },
     { path: "web/far/secret" },
     { path: "web/far/secret?index=0" },
     { path: "secret", saltenv: "../outside" },
@@ -93,14 +102,64 @@ test("a named pipe is neither listed nor served", async () => {
   expect(await ask("_file_hash", { saltenv: "dev", path: "pipe" })).toBe("");
 });
 
-test("many askers share one walk, and an edit shows after a second", async () => {
-  const { ask, folder, state, touches } = watchedSite();
+test("a listing needs no second walk while nothing changes", async () => {
+  const { ask, state, touches } = watchedSite();
+  state.aheadMs = 60_000;
   await Promise.all(["_file_list", "_dir_list", "_file_list"].map((cmd) => ask(cmd)));
-  writeFiles(folder, { "first/new": "" });
-  expect(await ask("_file_list", { prefix: "new" })).toEqual([]);
+  await ask("_symlink_list");
   expect(touches("first")).toBe(1);
-  state.aheadMs = 1_000;
-  expect(await ask("_file_list", { prefix: "new" })).toEqual(["new"]);
+});
+
+test("a folder that has only just changed is walked again, but once for all who wait", async () => {
+  const { ask, state, touches } = watchedSite();
+  state.aheadMs = -60_000;
+  await Promise.all(Array.from({ length: 20 }, () => ask("_file_list")));
+  expect(touches("first")).toBe(2);
+});
+
+test("every kind of edit is in the very next listing", async () => {
+  const { ask, at, folder, state } = watchedSite();
+  const edits: [path: string, edit: () => void][] = [
+    ["web/.git/new", () => writeFiles(folder, { "first/web/.git/new": "" })],
+    ["web/empty/new", () => writeFiles(folder, { "first/web/empty/new": "" })],
+    ["in-a-new-root", () => writeFiles(folder, { "absent/in-a-new-root": "" })],
+    ["web/far/behind-a-link", () => writeFiles(folder, { "outside/behind-a-link": "" })],
+    ["web/nowhere", () => mkdirSync(at("first/web/gone"))],
+    ["extra", () => rmSync(at("second/extra"))],
+  ];
+  state.aheadMs = 60_000;
+  for (const [path, edit] of edits) {
+    await untilFileTimesMoveOn(folder);
+    const isListed = async () => ((await ask("_file_list")) as string[]).includes(path);
+    const before = await isListed();
+    edit();
+    expect([path, await isListed()]).toEqual([path, !before]);
+  }
+});
+
+test("a chunk is compressed if the minion asks, but not the empty one that ends the file", async () => {
+  const { ask } = makeSite();
+  const { data, ...rest } = (await ask("_serve_file", { path: "top.sls", gzip: 5 })) as { data: Buffer };
+  expect([gunzipSync(data).toString(), rest]).toEqual(["firs", { dest: "top.sls", gzip: 5 }]);
+  expect(await ask("_serve_file", { path: "top.sls", gzip: 5, loc: 9 })).toEqual({ data: "", dest: "top.sls" });
+});
+
+test("chunks shrink while connections hold much, and the file still arrives whole", async () => {
+  const { backend, settings, folder } = makeSite({ file_buffer_size: 100_000 });
+  const text = randomBytes(75_000).toString("hex");
+  writeFiles(folder, { "first/large": text });
+  const connections = new Quota("connections", 4_000_000);
+  const { ask, download } = serve([backend], settings, connections);
+  expect(await ask("_serve_file", { path: "large" })).toMatchObject({ data: text.slice(0, 100_000) });
+  connections.take(2_000_000);
+  expect(await ask("_serve_file", { path: "large" })).toMatchObject({ data: text.slice(0, 16_384) });
+  expect(String(await download("large"))).toBe(text);
+});
+
+test("a name that no file can have is an error", async () => {
+  const { ask } = makeSite();
+  expect(await ask("_file_hash", { path: "x".repeat(4096) })).toBe("");
+  await expect(ask("_file_hash", { path: "x".repeat(4097) })).rejects.toThrow('"path" is over 4096');
 });
 
 test("a file is hashed once, until it changes", async () => {

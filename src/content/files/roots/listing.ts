@@ -1,14 +1,17 @@
 /** Everything that an environment holds, from one walk of its roots. */
-import { basename, dirname, join, resolve } from "node:path";
-import type { FileKind, FileStat, Files } from "../../io/io.ts";
-import { type FileRoots, isInside } from "./file-roots.ts";
+import { dirname, join, resolve } from "node:path";
+import type { FileKind, FileStat, Files } from "../../../io/io.ts";
+import type { Link } from "../backend.ts";
+import { isInside } from "../query.ts";
+import { resolveLinks } from "../real-path.ts";
+import type { FileRoots } from "./file-roots.ts";
 
-/** Paths are relative to their root, and the lists are sorted. */
+/** Paths are relative to their root. */
 export interface Listing {
   files: string[];
   directories: string[];
   emptyDirectories: string[];
-  links: [path: string, target: string][];
+  links: Link[];
 }
 
 const identityOf = ({ dev, ino }: FileStat): string => `${dev}:${ino}`;
@@ -28,9 +31,9 @@ class Walk {
     // A root that does not exist is ordinary: two are in Salt's defaults.
     for (const root of this.roots.of(environment)) await this.enter(root, "", []);
     return {
-      files: [...this.files].sort(),
-      directories: [...this.directories].sort(),
-      emptyDirectories: [...this.emptyDirectories].sort(),
+      files: [...this.files],
+      directories: [...this.directories],
+      emptyDirectories: [...this.emptyDirectories],
       links: [...this.links],
     };
   }
@@ -74,12 +77,7 @@ class Walk {
   /** Salt allows a target one more leading `..` than the system does. `keep_symlinks` copies what this lets through. */
   private async staysInRoot(root: string, link: string, target: string): Promise<boolean> {
     const destination = resolve(target.startsWith("..") ? link : dirname(link), target);
-    return isInside(await this.resolveLinks(root), await this.resolveLinks(destination));
-  }
-
-  /** The real path of as much of `path` as exists, and then the rest. */
-  private async resolveLinks(path: string): Promise<string> {
-    return (await this.disk.realPath(path)) ?? join(await this.resolveLinks(dirname(path)), basename(path));
+    return isInside(await resolveLinks(this.disk, root), await resolveLinks(this.disk, destination));
   }
 }
 

@@ -1,8 +1,10 @@
 /** Which file on disk an environment and a path name. */
-import { join, normalize, relative } from "node:path";
-import type { MasterSettings } from "../../config/settings.ts";
-import type { FileStat, Files } from "../../io/io.ts";
-import { compileGlobs } from "../../wire/glob.ts";
+import { join } from "node:path";
+import type { MasterSettings } from "../../../config/settings.ts";
+import type { FileStat, Files } from "../../../io/io.ts";
+import { compileGlobs } from "../../../wire/glob.ts";
+import type { Query } from "../backend.ts";
+import { isInside, isSafeInPath } from "../query.ts";
 
 export type RootSettings = Pick<
   MasterSettings,
@@ -11,31 +13,11 @@ export type RootSettings = Pick<
 
 export interface FoundFile {
   path: string;
-  /** The path below its root. */
-  rel: string;
   stat: FileStat;
 }
 
 /** The entry for every environment that has none of its own. In its roots, the word stands for the environment. */
 const ANY_ENVIRONMENT = "__env__";
-
-export const isInside = (folder: string, path: string): boolean => !/^\.\.(\/|$)/.test(relative(folder, path));
-
-/** A minion names the environment, so it may lead only downwards from where it is put in a root. */
-const isSafeInPath = (name: string): boolean =>
-  !name.includes("\0") && name.split("/").every((part) => part !== "" && part !== "." && part !== "..");
-
-/** A path may end in options, as in `top.sls?saltenv=dev`, unless it starts with `|`. */
-function splitOptions(asked: string): { path: string; options: Map<string, string> } {
-  const options = new Map<string, string>();
-  if (asked.startsWith("|")) return { path: asked.replace(/^\|+/, ""), options };
-  const [path = "", query = ""] = asked.split("?", 2);
-  for (const option of query.split("&")) {
-    const equalsAt = option.indexOf("=");
-    if (equalsAt >= 0) options.set(option.slice(0, equalsAt), option.slice(equalsAt + 1));
-  }
-  return { path, options };
-}
 
 /** The `index` option picks one root, counting from the end if it is negative. */
 function pickRoots(roots: string[], index: string | undefined): string[] {
@@ -71,16 +53,13 @@ export class FileRoots {
   }
 
   /** The first root that has the file wins. */
-  async find(environment: string, asked: string): Promise<FoundFile | undefined> {
-    const { path: wanted, options } = splitOptions(asked);
-    if (wanted.startsWith("/") || wanted.includes("../") || wanted.includes("\0")) return undefined;
-    const rel = normalize(wanted).replace(/\/$/, "");
-    for (const root of pickRoots(this.of(options.get("saltenv") ?? environment), options.get("index"))) {
+  async find({ environment, path: rel, index }: Query): Promise<FoundFile | undefined> {
+    for (const root of pickRoots(this.of(environment), index)) {
       const path = join(root, rel);
       // Salt tests the whole path here, but only the part below the root in its lists.
       if (this.isIgnored(path)) continue;
       const stat = await this.files.stat(path);
-      if (stat?.kind === "file" && (await this.mayServe(root, path))) return { path, rel, stat };
+      if (stat?.kind === "file" && (await this.mayServe(root, path))) return { path, stat };
     }
     return undefined;
   }
