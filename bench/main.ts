@@ -8,6 +8,7 @@ import { capacity } from "./scenarios/capacity.ts";
 import { chaos } from "./scenarios/chaos.ts";
 import { wholeCommand } from "./scenarios/command.ts";
 import { compare } from "./scenarios/compare.ts";
+import { highstates } from "./scenarios/highstates.ts";
 import { history } from "./scenarios/history.ts";
 import { large } from "./scenarios/large.ts";
 import { outage } from "./scenarios/outage.ts";
@@ -34,6 +35,7 @@ const SCENARIOS = new Map<string, AnyScenario>(
     vanish,
     soak,
     history,
+    highstates,
     large,
     targets,
     "slow-link": slowLink,
