@@ -4,7 +4,7 @@ import type { JobCache } from "../../content/bridge/returners/job-cache.ts";
 import type { Context } from "../../flow/context.ts";
 import { Journal } from "../../jobs/batches/journal.ts";
 import type { Job } from "../../jobs/job.ts";
-import { questionIn } from "../../jobs/stock-top/questions.ts";
+import { mayBeUnsaid, questionIn } from "../../jobs/stock-top/questions.ts";
 import { Roster } from "../../jobs/stock-top/roster.ts";
 import { messageOf } from "../../observe/message.ts";
 import { pack } from "../../wire/msgpack.ts";
@@ -53,7 +53,11 @@ export class StockCallers {
   async publish(job: Job): Promise<StockPublished> {
     const { context, core } = this;
     const { clock } = context.io;
-    const timeoutMs = job.terms?.timeout_ms ?? this.settings.timeout * 1000;
+    // Only the `salt` command sends a delimiter.
+    const fromCommand = job.load.has("delimiter");
+    const usualMs = this.settings.timeout * 1000;
+    const saidMs = job.terms?.timeout_ms ?? usualMs;
+    const timeoutMs = !fromCommand && mayBeUnsaid(saidMs / 1000) ? Math.min(saidMs, usualMs) : saidMs;
     const question = questionIn(checkJid(job.jid), job.load);
     if (question && (this.waiting.of(question.about).length > 0 || question.ids.some((id) => core.relays.has(id)))) {
       for (const tool of this.waiting.of(question.about)) tool.asked(question);
@@ -69,8 +73,7 @@ export class StockCallers {
     const { jid, forecast, repeat } = published;
     const minions = published.everyone();
     const followed = { jid, target: forecast.target, forecast: repeat ? undefined : forecast };
-    // Only the `salt` command sends a delimiter.
-    const asked = { fun: job.load.text("fun") ?? "", fromCommand: job.load.has("delimiter"), timeoutMs };
+    const asked = { fun: job.load.text("fun") ?? "", fromCommand, timeoutMs };
     if (!question) this.follow({ ...followed, ...asked, publishedAt: clock.steady(), told: minions });
     // The job is on its way, and a caller that got no reply would send it again.
     const load = job.load.rewrite([], { jid: pack(jid) });

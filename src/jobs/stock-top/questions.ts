@@ -6,6 +6,7 @@ import { FIND_JOB } from "./remarks.ts";
 
 /** For a hold to reach the command before it first asks, however busy its master is. */
 const HOLD_MARGIN_MS = 2000;
+const PUBLISH_TIMEOUT = 30;
 
 export interface Question {
   /** Its own jid, and that of the job which it is about. */
@@ -16,9 +17,13 @@ export interface Question {
 
 export const holdAfterMs = (timeoutMs: number): number => timeoutMs - Math.min(HOLD_MARGIN_MS, timeoutMs * 0.6);
 
+/** A client that was given no timeout, as in an orchestration, sends its `publish_timeout`, but waits for `timeout`. */
+export const mayBeUnsaid = (seconds: number): boolean => seconds === PUBLISH_TIMEOUT;
+
 /** The caller's timeout, which only a master with `order_masters` passes on. */
 export function timeoutMsOf(load: Fields, defaultSeconds: number): number {
-  const seconds = load.number("to") ?? defaultSeconds;
+  const said = load.number("to") ?? defaultSeconds;
+  const seconds = mayBeUnsaid(said) ? Math.min(said, defaultSeconds) : said;
   return Math.min(Math.max(seconds * 1000 || 0, 0), deliveryMs(seconds));
 }
 
