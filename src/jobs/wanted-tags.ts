@@ -1,6 +1,6 @@
 /** A master asks the relays below it for the quiet tags that its reactor needs, and for those that it was asked for. */
 import { z } from "zod";
-import { type Questions, Unreachable } from "../fleet/tree/questions.ts";
+import type { Questions } from "../fleet/tree/questions.ts";
 import type { Context } from "../flow/context.ts";
 import type { BrinePeer, Membership } from "../link/down/brine-peers.ts";
 import { messageOf } from "../observe/message.ts";
@@ -112,7 +112,7 @@ export class WantedTags {
       if (!this.relays.has(peer) || life.stopping) return;
       const cause = messageOf(error);
       warnings.add("could not ask a relay for the events that a reactor needs", { relay: peer.id, cause });
-      const isOlder = error instanceof Unreachable || cause.includes("does not know the question");
+      const isOlder = cause.includes("does not know the question");
       if (!isOlder) io.clock.after(RETRY_MS, () => void this.tell(peer));
     }
   }

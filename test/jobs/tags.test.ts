@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { forwardingRule, isReserved, splitTag } from "../../src/jobs/tags.ts";
+import { eventsKeptBelow, forwardingRule, isReserved, mayBeQuiet, QUIET_TAGS, splitTag } from "../../src/jobs/tags.ts";
 
 test("relays' prefixes come off a tag at any depth", () => {
   expect(splitTag("syndic/a/syndic/b/salt/key")).toEqual({ relays: ["a", "b"], bare: "salt/key" });
@@ -22,7 +22,19 @@ test.each([
 });
 
 test("allow beats deny and the quiet list, but not a reserved tag", () => {
-  const passes = forwardingRule({ allow: ["salt/*", "app/keep"], deny: ["app/*"], per_second: 1, burst: 1 });
+  const passes = forwardingRule({ allow: ["salt/*", "app/keep"], deny: ["app/*"] });
   const tags = ["salt/auth", "salt/key", "app/keep", "app/noise", "minion/refresh/web", "other"];
   expect(tags.filter(passes)).toEqual(["salt/auth", "app/keep", "other"]);
+});
+
+test("a reactor's tags come off the quiet list, with or without a relay's prefix, unless they are denied", () => {
+  const rules = { allow: [], deny: ["minion_start"] };
+  const kept = (...wanted: string[]) => QUIET_TAGS.filter((tag) => eventsKeptBelow(rules, wanted).includes(tag));
+  expect(kept()).toEqual(QUIET_TAGS);
+  expect(kept("*")).toEqual(["minion_start"]);
+  for (const glob of ["salt/auth", "syndic/*/salt/auth", "syndic/east/syndic/rack/salt/a*", "*/salt/auth"]) {
+    expect([mayBeQuiet(glob), kept(glob)]).toEqual([true, QUIET_TAGS.filter((tag) => tag !== "salt/auth")]);
+  }
+  expect(["salt/minion/*/start", "app/*", "salt/job/*"].filter(mayBeQuiet)).toEqual([]);
+  expect(eventsKeptBelow({ allow: ["*"], deny: [] })).toContain("salt/key");
 });

@@ -6,22 +6,25 @@ import { parseTree } from "../../config/yaml.ts";
 import type { Files } from "../../io/io.ts";
 
 export class MapFile {
-  private last: string | undefined;
+  private taken: string | undefined;
+  private seen: string | undefined;
 
   constructor(
     private readonly files: Files,
     readonly path: string,
   ) {}
 
-  /** Undefined if it is as it was. */
+  /** Undefined if it is as it was. A change counts once it is seen twice, since a file is empty while it is saved. */
   async changed(): Promise<ReactorMap | undefined> {
     const text = (await this.files.read(this.path))?.toString();
     if (text === undefined) throw new Error("there is no such file");
-    if (text === this.last) return undefined;
+    const isSettled = text === (this.seen ?? text);
+    this.seen = text;
+    if (text === this.taken || !isSettled) return undefined;
     const mistakes: Mistake[] = [];
     const tree = parseTree(text, this.path, mistakes);
     if (mistakes.length > 0) throw new ConfigError(mistakes);
-    this.last = text;
+    this.taken = text;
     return reactorMapOf(tree && plain(tree));
   }
 }

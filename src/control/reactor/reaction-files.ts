@@ -53,7 +53,8 @@ export class ReactionFiles {
         if (!(error instanceof RenderFailure) || error instanceof LimitExceeded || !bridge.available) throw error;
       }
     }
-    return decodeValue(await bridge.ask("reactor.render", packMap({ file, tag }, { data })));
+    // A template of Salt's can do anything, so it is not safe to repeat.
+    return decodeValue(await bridge.ask("reactor.render", packMap({ file, tag }, { data }), { once: true }));
   }
 
   private get backends(): string[] {

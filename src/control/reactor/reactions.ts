@@ -1,5 +1,6 @@
 /** What one rule does about an event: it decides, and then it acts. */
 import type { MasterSettings } from "../../config/settings.ts";
+import { BridgeBusy } from "../../content/bridge/bridge.ts";
 import { LimitExceeded } from "../../content/jinja/failures.ts";
 import { RendererBusy } from "../../content/render/renderer.ts";
 import type { Context } from "../../flow/context.ts";
@@ -135,7 +136,7 @@ export class Reactions {
         return await this.parts.files.render(file, event);
       } catch (error) {
         if (error instanceof LimitExceeded) this.restUntil = clock.steady() + REST * (clock.steady() - began);
-        if (!(error instanceof RendererBusy)) throw error;
+        if (!(error instanceof RendererBusy || error instanceof BridgeBusy)) throw error;
         await sleep(clock, RETRY_MS, this.ending.signal);
       }
     }

@@ -42,7 +42,14 @@ export function clearRuns(
     const caller = await identify(request);
     const [fun, user] = [request.needText("fun"), caller.name ?? request.text("user") ?? settings.user];
     const low = form === "wheel" ? request : (request.fields("kwarg") ?? new Fields(pack({}), "kwarg"));
-    const { jid, tag, done } = runs.start({ form, fun, arg: argumentsOfLow(low, NO_ARGUMENTS), caller, user });
+    const { jid, tag, done } = runs.start({
+      form,
+      fun,
+      arg: argumentsOfLow(low, NO_ARGUMENTS),
+      caller,
+      user,
+      recorded: form === "runner",
+    });
     // A runner's caller waits for its event.
     if (form === "runner") return pack({ tag, jid });
     const { value, success } = await done;

@@ -61,7 +61,7 @@ export class RunDesk {
         throw error;
       }
       if (this.tickets.size >= TICKETS_MAX) throw new Busy("too many commands are waiting for runners");
-      const { jid } = this.issue({ ...asked, jid: newJid() }).request;
+      const { jid } = this.issue({ ...asked, jid: newJid(), recorded: true }).request;
       return { jid, tag: runTag("runner", jid) };
     });
     const follow = serve(FOLLOW_RUN, ({ jid }, caller: Principal) => this.follow(this.ticketOf(jid, caller)));
@@ -93,6 +93,7 @@ export class RunDesk {
       await sleep(this.context.io.clock, WAIT_MS, signal);
     }
     ticket.eventBytes = 0;
+    if (ticket.ended) this.forget(ticket);
     return { events: ticket.events.splice(0), ended: ticket.ended };
   }
 

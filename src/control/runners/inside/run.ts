@@ -17,6 +17,8 @@ export interface RunRequest {
   timeout?: number | undefined;
   /** A packed map of further keywords, each of which is passed only if the function names it. */
   ifNamed?: Buffer | undefined;
+  /** Whether the result is wanted in the job cache. Salt decides that for its own functions. */
+  recorded?: boolean;
   /** Hears of each job that it publishes. */
   published?: ((jid: string) => void) | undefined;
 }

@@ -9,6 +9,7 @@ import type { Core } from "../../core.ts";
 import { funArgsOf } from "../call-arguments.ts";
 import { BridgedRuns, type Named } from "./bridged.ts";
 import { builtIn, runBuiltIn, type Served } from "./built-in.ts";
+import { recordRun } from "./record.ts";
 import { failure, type Outcome, type Run, type RunRequest, runTag } from "./run.ts";
 
 const RUNNING_MAX = 1000;
@@ -74,14 +75,22 @@ export class Runs {
   private follow(request: Named, outcome: Promise<Outcome>, cancel: () => void): Run {
     const { form, fun, jid } = request;
     this.running.add(request);
-    const done = outcome.catch(failed).then((ended) => {
+    const done = outcome.catch(failed).then(async (ended) => {
       const { success, retcode, value, error } = ended;
-      this.running.delete(request);
       const isUntold = error !== undefined || builtIn(form, fun) !== undefined;
+      if (isUntold && request.recorded && !ended.misused) await this.record(request, ended);
+      this.running.delete(request);
       if (isUntold) this.fire(request, "ret", success ? { success } : { success, retcode }, { return: value });
       return ended;
     });
     return { jid, tag: runTag(form, jid), done, cancel };
+  }
+
+  private async record(request: Named, outcome: Outcome): Promise<void> {
+    const { io, warnings } = this.context;
+    await recordRun(io.files, this.settings, request, outcome).catch((error) => {
+      warnings.add("could not put a runner's result in the job cache", { jid: request.jid, cause: messageOf(error) });
+    });
   }
 
   private fire({ form, fun, user, jid, arg }: Named, suffix: string, more = {}, packed = {}): void {
