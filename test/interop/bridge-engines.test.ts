@@ -26,16 +26,14 @@ const enginesOf = async (master: MasterHost): Promise<EngineStatus[]> =>
   ((await statusOf(master)) as unknown as { engines: EngineStatus[] }).engines;
 const untilGone = (pids: number[]) => until(`${pids} to end`, async () => (await stillAlive(pids)).length === 0);
 
-/** Nothing says when the engine has begun to listen, so it is asked until it starts a job. */
+/** Nothing says when the engine has begun to listen, so it is asked until it answers. */
 async function answerOf(master: MasterHost): Promise<Record<string, unknown>> {
   using bus = await master.events();
   using writer = await EventWriter.connect(master);
-  await until("the engine to start a job", () => {
-    if (bus.events.some(({ tag }) => tag.startsWith("salt/job/"))) return true;
+  return await until("the engine to answer", () => {
     writer.fire("ask");
-    return false;
+    return bus.tagged("answer")[0]?.data;
   });
-  return (await bus.waitFor("answer")).data;
 }
 
 for (const release of matrix({ full: [...RELEASES], covering: [RELEASES[2]] })) {

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { withBridge } from "../support/bridge.ts";
 import { brineMaster, brineMinion, killHard, startBelow, untilPeers } from "../support/brine-hosts.ts";
 import { printedJson, succeeded } from "../support/command.ts";
-import { publish, statusOf, untilStored, untilWarned, warningCount } from "../support/control.ts";
-import { EventWriter } from "../support/event-writer.ts";
+import { publish, statusOf, untilStatus, untilStored, untilWarned, warningCount } from "../support/control.ts";
+import { EventWriter, watchBus } from "../support/event-writer.ts";
 import type { Settings } from "../support/host.ts";
 import { untilAnswering } from "../support/jobs.ts";
 import type { MasterHost } from "../support/master-host.ts";
@@ -59,16 +59,19 @@ async function echo(master: MasterHost, text = "hi"): Promise<string> {
 }
 
 async function fire(master: MasterHost, tags: string[], data?: Row): Promise<void> {
-  using bus = await master.events();
+  using bus = await watchBus(master);
   using writer = await EventWriter.connect(master);
-  await until("the bus to be read", async () => (await statusOf(master)).event_readers > 0);
   for (const tag of tags) writer.fire(tag, data);
   await bus.waitFor(tags.at(-1) ?? "");
 }
 
 const tagsOf = (jid: string): string[] => [`salt/job/${jid}/new`, `salt/job/${jid}/ret/web1`];
-const returnersOf = async (master: MasterHost) =>
-  ((await statusOf(master)) as unknown as { returners: Record<string, Row> }).returners;
+
+function untilEach(master: MasterHost, holds: (returner: Row) => boolean): Promise<unknown> {
+  return untilStatus(master, "the state of its returners", (status) =>
+    Object.values((status as unknown as { returners: Record<string, Row> }).returners).every(holds),
+  );
+}
 
 for (const release of matrix({ full: [...RELEASES], covering: [RELEASES[2]] })) {
   await describeWithSalt(`a returner for events and jobs on Salt ${release}`, RELEASES, () => {
@@ -122,9 +125,7 @@ for (const release of matrix({ full: [...RELEASES], covering: [RELEASES[2]] })) 
         expect(printedJson(salt)).toEqual({ web1: true });
         jids.push(await echo(master));
         await fire(master, ["site/kept"]);
-        expect(Object.values(await returnersOf(master)).map(({ failure }) => failure)).toContain(
-          "ConnectionRefusedError: the ledger is down",
-        );
+        await untilEach(master, ({ failure }) => failure === "ConnectionRefusedError: the ledger is down");
         await master.restartInPlace();
       }
       await ledger.untilTagged(...jids.flatMap(tagsOf), "site/kept");
@@ -137,9 +138,10 @@ for (const release of matrix({ full: [...RELEASES], covering: [RELEASES[2]] })) 
     });
 
     test("what it can never take is counted and passed over", async () => {
+      using writer = await EventWriter.connect(master);
       // Python takes no list for a key.
-      await fire(master, ["site/unreadable"], { odd: new Map([[[1], 2]]) });
-      await fire(master, ["site/readable"]);
+      writer.fire("site/unreadable", { odd: new Map([[[1], 2]]) });
+      writer.fire("site/readable");
       await ledger.untilTagged("site/readable");
       const [bad, good] = [await echo(master, "indigestible"), await echo(master)];
       await ledger.untilTagged(...tagsOf(good));
@@ -158,7 +160,7 @@ await describeWithSalt("event_return's queue", ["3006.29"], () => {
 
   test("events wait until there are enough of them, of either kind, or until a stop", async () => {
     const ledger = new Ledger();
-    const master = await start(ledger, { event_return_queue: 4 });
+    const master = await start(ledger, { event_return_queue: 4, brine: { bridge_workers: 1 } });
     await startBelow(master, brineMinion("web1", master));
     const jid = await echo(master);
     await fire(master, ["site/1"]);
@@ -167,7 +169,7 @@ await describeWithSalt("event_return's queue", ["3006.29"], () => {
     await fire(master, ["site/2"]);
     await ledger.untilTagged(...tagsOf(jid), "site/1", "site/2");
     await fire(master, ["site/3"]);
-    expect(await returnersOf(master)).toMatchObject({ "event_return ledger": { events_waiting: 1 } });
+    await untilEach(master, ({ events_waiting }) => events_waiting === 1);
     await master.stop();
     expect(ledger.tags).toContain("site/3");
   });

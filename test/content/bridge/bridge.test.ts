@@ -54,8 +54,8 @@ await describeWithSalt("the bridge", RELEASES, () => {
 
     expect(await ask(new Trick("pid"))).toBe(pid);
     expect(status()).toMatchObject({ salt_version: release, workers: [pid], tasks_failed: 3, workers_lost: 0 });
-    await until("the worker's log", () => bridge.logged.length >= 2);
-    expect(bridge.logged).toEqual([
+    await until("the worker's log", () => bridge.logged.some(({ msg }) => msg === "through the log"));
+    expect(bridge.logged.filter(({ msg }) => /^(to standard|through|stray)/.test(msg))).toEqual([
       { level: "warn", salt: "stderr", msg: "to standard error" },
       { level: "error", salt: "salt.loaded.ext.auth.tricks", msg: "through the log" },
     ]);
@@ -83,10 +83,11 @@ await describeWithSalt("the bridge", RELEASES, () => {
     const { ask, status } = await open();
     const first = await ask(new Trick("pid"));
     const parent = new Trick("parent");
-    await expect(ask(parent, { timeoutSeconds: 3, once: true })).rejects.toThrow("did not finish auth.acl within 3 s");
+    await expect(ask(parent, { timeoutSeconds: 1, once: true })).rejects.toThrow("did not finish auth.acl within 1 s");
     await untilGone([Number(first), ...parent.pids]);
-    expect(await ask(new Trick("hang", 1), { timeoutSeconds: 3 })).toBeNumber();
-    expect(status().workers_lost).toBeGreaterThanOrEqual(2);
+    await expect(ask(new Trick("hold"), { timeoutSeconds: 0.1 })).rejects.toThrow("did not finish");
+    expect(await ask(new Trick("pid"))).toBeNumber();
+    expect(status().workers_lost).toBe(4);
   });
 
   test("a crowd of one kind leaves a worker for the others, and its queue is bounded", async () => {

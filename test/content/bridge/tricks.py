@@ -45,8 +45,6 @@ def acl(username, folder=None, value=None):
         return "said"
     if username == "die" and _mark(folder) <= value:
         os.kill(os.getpid(), 9)
-    if username == "hang" and _mark(folder) <= value:
-        time.sleep(3600)
     if username == "hold":
         _mark(folder)
         while not os.path.exists(f"{folder}/released"):
