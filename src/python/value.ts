@@ -7,6 +7,11 @@ import { byCodePoint, bytesRepr, datetimeRepr, floatRepr } from "./spelling.ts";
 export class Opaque {
   constructor(readonly repr: string) {}
 
+  /** About how many characters it holds. */
+  get weight(): number {
+    return this.repr.length;
+  }
+
   /** Python's `repr`. This and the rest are for subclasses with rules of their own. */
   spelled(): string {
     return this.repr;

@@ -10,7 +10,7 @@ const plainText = (): typeof import("./plain-text.ts") => require("./plain-text.
 const OUTPUTTERS = new Map<string | undefined, () => Outputter>([
   ["json", () => (value, style) => renderJson(value, style.output_indent ?? 4)],
   ["highstate", () => require("./highstate/highstate.ts").renderHighstate],
-  ["yaml", () => require("./yaml/emitter.ts").renderYaml],
+  ["yaml", () => require("./yaml.ts").renderYaml],
   ["no_return", () => require("./no-return.ts").renderNoReturn],
   ["txt", () => plainText().renderTxt],
   ["text", () => plainText().renderTxt],

@@ -1,8 +1,8 @@
 /** The outputters that have no colours, and spell values as Python does. */
 
+import { pformat } from "../../python/pprint.ts";
 import { str } from "../../python/repr.ts";
 import { splitLines } from "../../python/spelling.ts";
-import { pformat } from "./pprint.ts";
 import { printable, printableLines } from "./printable.ts";
 import { Misfit, type Outputter } from "./style.ts";
 

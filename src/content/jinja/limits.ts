@@ -1,5 +1,5 @@
 /** What a render may use. Rendering is synchronous, so one meter serves whatever runs now. */
-import { Binary, Opaque, type Value } from "../../python/value.ts";
+import { Opaque, type Value } from "../../python/value.ts";
 import { LimitExceeded } from "./failures.ts";
 
 export interface Limits {
@@ -80,7 +80,7 @@ export function checkDepth(level: number): void {
 export function weigh(root: Value, visit?: (part: Value & object) => void): void {
   let size = 0;
   function walk(value: Value, level: number): void {
-    const length = typeof value === "string" ? value.length : value instanceof Binary ? value.bytes.length : 0;
+    const length = typeof value === "string" ? value.length : value instanceof Opaque ? value.weight : 0;
     size += 1 + length;
     checkSize(size);
     spend(1 + length / CHARACTERS_PER_STEP);

@@ -1,7 +1,8 @@
-/** Salt's `jinja_env` and `jinja_sls_env`. */
+/** Salt's `jinja_env` and `jinja_sls_env`, and the header with which a file sets its own. */
 import { isTruthy } from "../../python/repr.ts";
 import type { Dict, Value } from "../../python/value.ts";
-import { unsupported } from "./failures.ts";
+import { TemplateError, unsupported } from "./failures.ts";
+import { parseJson } from "./serialize.ts";
 
 const DEFAULTS = {
   block_start_string: "{%",
@@ -36,4 +37,24 @@ export function syntaxFrom(options: Dict, base: Syntax = DEFAULT_SYNTAX): Syntax
     return Object.hasOwn(DEFAULTS, name) ? [[name, checked(name as keyof Syntax, value)]] : [];
   });
   return known.length === 0 ? base : { ...base, ...Object.fromEntries(known) };
+}
+
+const HEADER = /^(#!(?!\/).*(?:\r\n?|\n))?#jinja2:(.*)(?:\r\n?|\n|$)/;
+
+/** Takes a line such as `#jinja2: {"trim_blocks": true}` out of the source, where it comes first or after the `#!`. */
+export function withHeader(source: string, base: Syntax): { source: string; syntax: Syntax } {
+  const [header, shebang = "", json = ""] = HEADER.exec(source) ?? [];
+  const options = header && jsonOrNothing(json);
+  if (!(options instanceof Map)) return { source, syntax: base };
+  return { source: shebang + source.slice(header?.length), syntax: syntaxFrom(options, base) };
+}
+
+/** Salt leaves a header that is not JSON in the text. Ansible's are not. */
+function jsonOrNothing(text: string): Value | undefined {
+  try {
+    return parseJson(text);
+  } catch (error) {
+    if (error instanceof TemplateError) return undefined;
+    throw error;
+  }
 }

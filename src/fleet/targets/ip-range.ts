@@ -6,7 +6,7 @@ import type { Value } from "./python-values.ts";
 const STEPS_PER_ADDRESS = 150;
 const IPV4 = /^(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)(?:\.(?!$)|$)){4}$/;
 
-interface Address {
+export interface Address {
   bits: 32 | 128;
   number: bigint;
   /** As Python writes it. */
@@ -19,7 +19,7 @@ export interface IpRange {
   holds(addresses: Value): boolean;
 }
 
-function addressOf(text: string): Address | undefined {
+export function addressOf(text: string): Address | undefined {
   if (IPV4.test(text)) {
     return { bits: 32, number: BigInt(text.split(".").reduce((sum, part) => sum * 256 + Number(part), 0)), text };
   }
@@ -32,7 +32,7 @@ function addressOf(text: string): Address | undefined {
 }
 
 /** The bits of an address that a network leaves open. IPv4 also takes a netmask, or its inverse. */
-function hostMaskOf(prefix: string, bits: number): bigint | undefined {
+export function hostMaskOf(prefix: string, bits: number): bigint | undefined {
   if (/^\d+$/.test(prefix)) return Number(prefix) <= bits ? (1n << BigInt(bits - Number(prefix))) - 1n : undefined;
   const mask = bits === 32 && IPV4.test(prefix) ? addressOf(prefix)?.number : undefined;
   return mask === undefined ? undefined : [mask ^ 0xffffffffn, mask].find((open) => (open & (open + 1n)) === 0n);

@@ -1,11 +1,11 @@
 /** State runs, by minion. An orchestration holds further runs in its changes. */
 
+import { pformat } from "../../../python/pprint.ts";
 import { isTruthy, str } from "../../../python/repr.ts";
 import { splitLines } from "../../../python/spelling.ts";
 import type { Value } from "../../../python/value.ts";
 import type { Color } from "../colors.ts";
 import { renderNested } from "../nested.ts";
-import { pformat } from "../pprint.ts";
 import { printable, printableLines, printableResult } from "../printable.ts";
 import type { Outputter, Style } from "../style.ts";
 import { COMPRESSED_CHANGES, compress } from "./compress.ts";

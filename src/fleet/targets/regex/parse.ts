@@ -9,7 +9,14 @@ const DEPTH_MAX = 100;
 const COUNT_LIMIT = 2 ** 32 - 1;
 const ESCAPED_PLACES = Object.entries({ A: PLACES.start, Z: PLACES.end, b: PLACES.boundary, B: PLACES.inside });
 
-export function parseRegex(pattern: string): Node {
+export interface Parsed {
+  tree: Node;
+  groups: number;
+  /** The numbers of the groups that have names. */
+  names: ReadonlyMap<string, number>;
+}
+
+export function parseRegex(pattern: string): Parsed {
   return new Parser(new Cursor(pattern)).whole();
 }
 
@@ -23,14 +30,15 @@ class Parser {
 
   constructor(private readonly cursor: Cursor) {}
 
-  whole(): Node {
+  whole(): Parsed {
     const { cursor } = this;
     for (let added: string | undefined = ""; added !== undefined; added = cursor.take(/\(\?([imsxu]+)\)/y)?.[1]) {
       this.flags = changed(this.flags, added, "");
       this.skipComments();
     }
-    const node = this.choice();
-    return cursor.ended ? node : cursor.fail('a ")" that closes nothing', cursor.at);
+    const tree = this.choice();
+    if (!cursor.ended) cursor.fail('a ")" that closes nothing', cursor.at);
+    return { tree, groups: this.groups, names: this.names };
   }
 
   private choice(): Node {

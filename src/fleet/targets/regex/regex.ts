@@ -11,14 +11,19 @@ import { parseRegex } from "./parse.ts";
 import type { CharacterTest, Node, Repeat } from "./tree.ts";
 
 /** Whether the rest of the pattern matches from this place on. */
-type Rest = (at: number) => boolean;
+export type Rest = (at: number) => boolean;
+
+export interface Span {
+  from: number;
+  to: number | undefined;
+}
 
 const MATCHED: Rest = () => true;
 
 /** Both this and the function that it gives may throw `Unjudgeable`. */
 export function compileRegex(pattern: string, { spend }: Effort): (text: string) => boolean {
   const machine = new Machine(spend);
-  const whole = machine.compile(parseRegex(pattern), MATCHED, true);
+  const whole = machine.compile(parseRegex(pattern).tree, MATCHED, true);
   return (text) => {
     machine.load(text);
     try {
@@ -31,10 +36,12 @@ export function compileRegex(pattern: string, { spend }: Effort): (text: string)
   };
 }
 
-class Machine {
-  private text: number[] = [];
+export class Machine {
+  text: number[] = [];
   /** The groups that are referred to, with the text that each has matched. */
-  private readonly captures = new Map<number, { from: number; to: number | undefined }>();
+  private readonly captures = new Map<number, Span>();
+  /** The same for the groups that the caller wants to read. */
+  readonly reported = new Map<number, Span>();
 
   constructor(private readonly spend: (steps: number) => void) {}
 
@@ -46,7 +53,13 @@ class Machine {
       if (code > 0xffff) at++;
       this.text.push(code);
     }
+    this.forget();
+  }
+
+  /** A match that succeeds leaves its groups behind. */
+  forget(): void {
     if (this.captures.size > 0) for (const capture of this.captures.values()) capture.to = undefined;
+    if (this.reported.size > 0) for (const capture of this.reported.values()) capture.to = undefined;
   }
 
   /** `once` is false within a repeat or a lookaround, where what a group captures depends on Python's release. */
@@ -94,25 +107,32 @@ class Machine {
 
   /** A pattern is compiled from its end, so the references to a group have been seen by now. */
   private group(number: number | undefined, body: Node, rest: Rest, once: boolean): Rest {
-    const capture = this.captures.get(number ?? 0);
+    if (!once && this.captures.has(number ?? 0)) throw new Unjudgeable();
+    const capture = this.captures.get(number ?? 0) ?? this.reported.get(number ?? 0);
     if (!capture) return this.compile(body, rest, once);
-    if (!once) throw new Unjudgeable();
+    let openedAt = 0;
     const close: Rest = (at) => {
       this.spend(1);
+      const { from, to } = capture;
+      capture.from = openedAt;
       capture.to = at;
       if (rest(at)) return true;
-      capture.to = undefined;
+      capture.from = from;
+      capture.to = to;
       return false;
     };
     const inside = this.compile(body, close, once);
     return (at) => {
-      capture.from = at;
-      return inside(at);
+      const earlier = openedAt;
+      openedAt = at;
+      if (inside(at)) return true;
+      openedAt = earlier;
+      return false;
     };
   }
 
   private reference(number: number, rest: Rest): Rest {
-    const capture = this.captures.get(number) ?? { from: 0, to: undefined };
+    const capture = this.captures.get(number) ?? this.reported.get(number) ?? { from: 0, to: undefined };
     this.captures.set(number, capture);
     return (at) => {
       const { from, to } = capture;

@@ -1,7 +1,6 @@
 /** YAML as Salt writes it. The `yaml` package indents, folds and quotes in other ways, which scripts would notice. */
 
-import { isNumeric, sortedEntries, type Value } from "../../../python/value.ts";
-import type { Outputter } from "../style.ts";
+import { Binary, isNumeric, OrderedDict, sortedEntries, type Value } from "../value.ts";
 import { Page } from "./page.ts";
 import { fitsAsKey, type ScalarValue, writeScalar } from "./scalars.ts";
 
@@ -10,19 +9,24 @@ const isScalar = (value: Value): value is ScalarValue => !Array.isArray(value) &
 /** Keys that Python cannot compare stay in their order. */
 function entriesOf(map: Map<Value, Value>): [Value, Value][] {
   const comparable = map.keys().every(isNumeric) || map.keys().every((key) => typeof key === "string");
-  return comparable ? sortedEntries(map) : [...map];
+  return comparable && !(map instanceof OrderedDict) ? sortedEntries(map) : [...map];
 }
 
 /** Each method takes the indent of the collection that holds the value, which the root does not have. */
 class Emitter {
   readonly page = new Page();
 
-  constructor(private readonly step: number) {}
+  constructor(
+    private readonly step: number,
+    private readonly flowStyle: boolean | null,
+  ) {}
 
   block(value: Value, outer: number | undefined, isMapValue = false): void {
     const { page } = this;
     const indent = outer === undefined ? 0 : outer + this.step;
-    if (Array.isArray(value) && value.length > 0) {
+    if (isScalar(value) || this.isBracketed(value)) {
+      this.flow(value, outer, false);
+    } else if (Array.isArray(value)) {
       // A list stands flush with its key.
       const column = isMapValue ? indent - this.step : indent;
       for (const item of value) {
@@ -30,10 +34,8 @@ class Emitter {
         page.mark("-");
         this.block(item, column);
       }
-    } else if (value instanceof Map && value.size > 0) {
-      for (const [key, item] of entriesOf(value)) this.blockEntry(key, item, indent);
     } else {
-      this.flow(value, outer, false);
+      for (const [key, item] of entriesOf(value)) this.blockEntry(key, item, indent);
     }
   }
 
@@ -60,6 +62,12 @@ class Emitter {
     page.append(Array.isArray(value) ? "]" : "}");
   }
 
+  private isBracketed(collection: Value[] | Map<Value, Value>): boolean {
+    const items = collection.values();
+    if (this.flowStyle !== null) return this.flowStyle || items.next().done === true;
+    return items.every((item) => isScalar(item) && !(item instanceof Binary));
+  }
+
   private blockEntry(key: Value, item: Value, indent: number): void {
     const { page } = this;
     page.indentTo(indent);
@@ -82,9 +90,9 @@ class Emitter {
   }
 }
 
-export const renderYaml: Outputter = (value, { output_indent: indent = 2 }) => {
-  const emitter = new Emitter(indent > 1 && indent < 10 ? indent : 2);
-  if (indent < 0) emitter.flow(value, undefined, false);
-  else emitter.block(value, undefined);
+/** `flow` is PyYAML's `default_flow_style`: with null, only collections of scalars are written in brackets. */
+export function yamlOf(value: Value, flow: boolean | null, indent = 2): string {
+  const emitter = new Emitter(indent > 1 && indent < 10 ? indent : 2, flow);
+  emitter.block(value, undefined);
   return emitter.page.text;
-};
+}

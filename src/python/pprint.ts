@@ -1,8 +1,8 @@
 /** Values as Python's `pprint` lays them out: on one line where that fits in 80 columns, and otherwise an item a line. */
 
-import { type EntryOrder, lengthOf, repr } from "../../python/repr.ts";
-import { byCodePoint, bytesRepr } from "../../python/spelling.ts";
-import { Binary, bySize, isNumeric, spell, type Value } from "../../python/value.ts";
+import { type EntryOrder, lengthOf, repr } from "./repr.ts";
+import { byCodePoint, bytesRepr } from "./spelling.ts";
+import { Binary, bySize, isNumeric, spell, type Value } from "./value.ts";
 
 const WIDTH = 80;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: Python ends a line at each of these

@@ -1,4 +1,4 @@
-import { lengthOf } from "../../../python/repr.ts";
+import { lengthOf } from "../repr.ts";
 
 const WIDTH = 80;
 

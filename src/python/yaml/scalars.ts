@@ -1,8 +1,8 @@
 /** Quotes and folds as libyaml does. Every control character but the newline ends up escaped. */
-import { plainScalar } from "../../../config/yaml-scalars.ts";
-import { hexEscape } from "../../../python/repr.ts";
-import { floatRepr } from "../../../python/spelling.ts";
-import { Binary, DateTime, Opaque, type Value } from "../../../python/value.ts";
+import { plainScalar } from "../../config/yaml-scalars.ts";
+import { hexEscape } from "../repr.ts";
+import { floatRepr } from "../spelling.ts";
+import { Binary, DateTime, Opaque, type Value } from "../value.ts";
 import type { Page } from "./page.ts";
 
 export interface Place {
@@ -31,12 +31,15 @@ const ESCAPES: Record<string, string> = {
   "\x1b": "\\e", '"': '\\"', "\\": "\\\\", "\x85": "\\N", "\u2028": "\\L", "\u2029": "\\P",
 };
 
-function escapeOne(character: string): string {
+export function escapeOne(character: string): string {
   const [prefix, digits] = hexEscape(character);
   return ESCAPES[character] ?? prefix + digits.toUpperCase();
 }
 
 const ESCAPED = new RegExp(`${UNPRINTABLE.source}|["\\\\\\n\\u2028\\u2029]`, "gu");
+
+/** On one line, however long. */
+export const doubleQuoted = (text: string): string => `"${text.replaceAll(ESCAPED, escapeOne)}"`;
 
 export function fitsAsKey(key: ScalarValue): boolean {
   if (typeof key !== "string") return !(key instanceof Binary);
@@ -105,7 +108,7 @@ function writeBinary(page: Page, { bytes }: Binary, place: Place): void {
   page.endLine();
 }
 
-const floatText = (value: number): string =>
+export const floatText = (value: number): string =>
   floatRepr(value)
     .replace(/inf|nan/, ".$&")
     .replace(/^(-?\d)e/, "$1.0e");
