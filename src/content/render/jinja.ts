@@ -2,6 +2,7 @@
 import { isUtf8 } from "node:buffer";
 import { join } from "node:path";
 import { Binary, type Value } from "../../python/value.ts";
+import { Lru } from "../files/lru.ts";
 import { fail, unsupported } from "../jinja/failures.ts";
 import { spend } from "../jinja/limits.ts";
 import { HostObject, share } from "../jinja/objects.ts";
@@ -12,7 +13,6 @@ import { deepCopy } from "./merge.ts";
 import { Options } from "./options.ts";
 import { hasJinja } from "./pipeline.ts";
 import { placeVariables } from "./place.ts";
-import { Recent } from "./recent.ts";
 import type { Replacements } from "./replacements.ts";
 import type { Scope, SlsFile } from "./scope.ts";
 import type { RenderSettings } from "./settings.ts";
@@ -61,7 +61,7 @@ function syntaxOf(options: Record<string, unknown>, settings: RenderSettings): S
 }
 
 export class JinjaStage {
-  private readonly compiled = new Recent<Template>(CACHE_BYTES);
+  private readonly compiled = new Lru<Template>(CACHE_BYTES);
   private readonly syntaxes: Partial<Record<"jinja_env" | "jinja_sls_env", Syntax>> = {};
 
   constructor(
@@ -103,7 +103,7 @@ export class JinjaStage {
       ["saltenv", file.saltenv],
       ["sls", file.sls],
     ]);
-    if (file.roots) variables.set("_pillar_rend", true);
+    if (scope.grains) variables.set("_pillar_rend", true);
     for (const [name, value] of file.variables ?? []) {
       if (RESERVED.test(name) || variables.has(name)) unsupported(`a default named '${name}'`);
       variables.set(name, value);
@@ -112,7 +112,7 @@ export class JinjaStage {
   }
 
   private imported(name: string, { roots }: SlsFile): Template | undefined {
-    if (!roots) unsupported("an import outside a pillar");
+    if (!roots) unsupported("an import from this kind of file server");
     // Salt reads a name as a URL, and would follow some out of the roots.
     if (/^[/|]|(^|\/)\.\.(\/|$)|[?#%\\;\p{Cc}]|^\s|\s$/u.test(name)) unsupported(`an import of '${name}'`);
     for (const root of roots) {
@@ -124,7 +124,10 @@ export class JinjaStage {
   }
 
   private template(path: string, source: string): Template {
-    const make = (): Template => new Template(path, source);
-    return this.compiled.get(`${path}\0${source}`, source.length * BYTES_PER_CHARACTER, make);
+    const known = this.compiled.get(path);
+    if (known?.source === source) return known;
+    const template = new Template(path, source);
+    this.compiled.set(path, template, source.length * BYTES_PER_CHARACTER);
+    return template;
   }
 }

@@ -1,9 +1,9 @@
 /** How Salt merges dicts. What it shares and what it changes in place show in a pillar, so they are the same here. */
 import { dictGet, dictSet, isSame } from "../../python/equality.ts";
 import { type Dict, OrderedDict, Tuple, tuple, type Value } from "../../python/value.ts";
-import { fail } from "../jinja/failures.ts";
+import { fail, unsupported } from "../jinja/failures.ts";
 import { spend } from "../jinja/limits.ts";
-import { changeable } from "../jinja/objects.ts";
+import { changeable, HostObject } from "../jinja/objects.ts";
 
 export interface MergeOptions {
   /** One that Salt does not know means `recurse`. */
@@ -33,7 +33,7 @@ export function deepCopy<Original extends Value>(original: Original, newDict = e
       for (const [key, item] of value) dict.set(key, copy(item));
       return dict;
     }
-    if (!Array.isArray(value)) return value;
+    if (!Array.isArray(value)) return value instanceof HostObject ? unsupported(`copying ${value.typeName}`) : value;
     if (value instanceof Tuple) return tuple(value.map(copy));
     const list: Value[] = [];
     copies.set(value, list);

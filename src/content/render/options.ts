@@ -16,8 +16,18 @@ const OF_ANY_MASTER = new Map([
   ["__cli", "salt-master"],
   ["__role", "master"],
 ]);
-/** Salt adds these as it runs. */
-const ADDED = ["__fs_update", "_pillar_*", "grains", "id", "minion_id", "pillar", "syndic_dir", "token_dir"];
+/** Salt also has these as it runs. */
+const ADDED = [
+  "__fs_update",
+  "_pillar_*",
+  "default_include",
+  "grains",
+  "id",
+  "minion_id",
+  "pillar",
+  "syndic_dir",
+  "token_dir",
+];
 const NAMES = [...Object.values(MASTER_VERDICTS).flat().flatMap(namesOf), ...ADDED];
 /** A block such as `mysql` has no default and is not rewritten, and formulas ask for it. */
 const isSaltOption = compileGlobs(NAMES.filter((name) => !SERVICES.includes(name)));
@@ -61,6 +71,10 @@ export class Options extends HostObject {
 
   override contains(key: Value): boolean {
     return this.item(key) !== undefined;
+  }
+
+  override is(kind: "mapping" | "sequence" | "iterable" | "callable"): boolean {
+    return kind === "mapping" || super.is(kind);
   }
 
   override attribute(name: string): Value | undefined {

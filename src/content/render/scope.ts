@@ -18,6 +18,6 @@ export interface SlsFile {
   sls: string;
   /** The `defaults` of an include, or a reaction's `tag` and `data`. */
   variables?: ReadonlyMap<string, Value>;
-  /** A pillar's roots, in which imports are looked for. Without them, imports are declined. */
+  /** The folders in which imports are looked for. Without them, imports are declined. */
   roots?: readonly string[];
 }

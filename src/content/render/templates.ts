@@ -1,12 +1,14 @@
 /** Renders one file as Salt's `compile_template` does. This lives in the rendering thread. */
+import { ENTRY_BYTES } from "../../flow/budget.ts";
 import { isTruthy } from "../../python/repr.ts";
 import { OrderedDict, type Value } from "../../python/value.ts";
-import { fail, RenderFailure, TemplateError, unsupported } from "../jinja/failures.ts";
+import { Lru } from "../files/lru.ts";
+import { fail, RenderFailure, TemplateError } from "../jinja/failures.ts";
 import { spendOnText } from "../jinja/limits.ts";
+import { parseJson } from "../jinja/serialize.ts";
 import { JinjaStage } from "./jinja.ts";
 import { deepCopy } from "./merge.ts";
 import { pipelineOf } from "./pipeline.ts";
-import { Recent } from "./recent.ts";
 import { Replacements } from "./replacements.ts";
 import type { Scope, SlsFile } from "./scope.ts";
 import type { RenderSettings } from "./settings.ts";
@@ -23,11 +25,11 @@ const BLANK = /^[\t-\r\x1c-\x20\x85\p{Z}]*$/u;
 
 function fromJson(text: string): Value {
   const body = text.startsWith("#!") ? text.slice(text.indexOf("\n") + 1) : text;
-  return BLANK.test(body) ? new Map() : unsupported("JSON");
+  return BLANK.test(body) ? new Map() : parseJson(body);
 }
 
 export class Templates {
-  private readonly parsed = new Recent<Value>(CACHE_BYTES);
+  private readonly parsed = new Lru<Value>(CACHE_BYTES);
   private readonly replacements: Replacements;
   private readonly jinja: JinjaStage;
 
@@ -65,6 +67,10 @@ export class Templates {
   /** The result is shared, so it is always copied. */
   private parse(text: string): Value {
     spendOnText(text.length);
-    return this.parsed.get(text, text.length * BYTES_PER_CHARACTER, () => loadYaml(text));
+    const known = this.parsed.get(text);
+    if (known !== undefined) return known;
+    const value = loadYaml(text);
+    this.parsed.set(text, value, ENTRY_BYTES + text.length * BYTES_PER_CHARACTER);
+    return value;
   }
 }

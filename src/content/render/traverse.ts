@@ -4,6 +4,7 @@ import { dictGet } from "../../python/equality.ts";
 import { Binary, DateTime, Opaque, type Value } from "../../python/value.ts";
 import { fail, unsupported } from "../jinja/failures.ts";
 import { spend } from "../jinja/limits.ts";
+import { HostObject } from "../jinja/objects.ts";
 import { isList } from "./merge.ts";
 import { loadYaml } from "./yaml/load.ts";
 
@@ -41,6 +42,7 @@ function inValue(value: Value, step: Step): Value | undefined {
     const found = dictGet(value, step);
     return found !== undefined || typeof step !== "string" ? found : dictGet(value, secondReading(step));
   }
+  if (value instanceof HostObject && value.is("mapping")) return value.item(step);
   const isData = !(value instanceof Opaque) || value instanceof Binary || value instanceof DateTime;
   return isData && typeof step === "string" ? undefined : unsupported("a path into what is neither a dict nor a list");
 }

@@ -25,6 +25,7 @@ export const READ = [
   "a: !!str\n  1", "a: &a\n  &b b: 1\nc: *b", "a: &a !!str 1\nb: !!str &b 2",
   "a: &a {x: [1], y: 1}\nb: &b {z: 2}\nc:\n  w: 0\n  <<: [*a, *b]\n  y: 3", "a: &a {x: 1}\nb: &b {<<: *a, y: 2}\nc: {<<: *b, <<: {z: 3}}",
   "a: &a {1: x, 2: y}\nb: {<<: *a, '1': z}", "a: &a {x: 1}\nb: &b {x: 2}\nc: {<<: [*a, *b], x: 3}", "'<<': 1",
+  `${"k".repeat(1024)}: 1`,
 ];
 
 /** Salt rejects these too. */

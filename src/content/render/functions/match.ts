@@ -8,10 +8,18 @@ import { rowOf } from "./lookups.ts";
 
 const BY_ID = ["compound", "glob", "list", "pcre"];
 const BY_DATA = ["grain", "grain_pcre", "ipcidr"];
+const WORD_WITHOUT_ID = /^(and|or|not|[()]|[GIJPS].?@.*|)$/;
+
+function readsId(type: string, target: Value): boolean {
+  if (type !== "compound") return BY_ID.includes(type);
+  return typeof target !== "string" || !target.split(" ").every((word) => WORD_WITHOUT_ID.test(word));
+}
 
 function matches({ scope }: Caller, type: string, target: Value, id: Value = null): boolean {
   if (!scope.matches) unsupported("matching outside a pillar");
-  return scope.matches(type, target, id === null ? undefined : asText(id, "a minion's id"));
+  // 3008 then takes the master's id, and earlier releases take the minion's.
+  if (!isTruthy(id) && readsId(type, target)) unsupported(`match.${type} on an id, without the argument minion_id,`);
+  return scope.matches(type, target, isTruthy(id) ? asText(id, "a minion's id") : undefined);
 }
 
 export const match: Module = {

@@ -7,8 +7,8 @@ import { plainText, quotedText } from "./texts.ts";
 const ANCHOR = /&[\w-]+(?=[ \t\n]|$)/y;
 const ALIAS = /\*[\w-]+(?=[ \t\n,:\]}]|$)/y;
 const TAG = /!![\w/]+(?=[ \t\n]|$)/y;
-/** libyaml looks 1,024 characters ahead for a key's colon. */
-const KEY_LENGTH_MAX = 1024;
+/** How far ahead libyaml looks for a key's colon. */
+const KEY_BYTES_MAX = 1024;
 /** Python's stack ends not far beyond. */
 const DEPTH_MAX = 100;
 
@@ -64,7 +64,9 @@ export class InlineParser {
   passColon(start: number): void {
     const { cursor } = this;
     if (start < cursor.lineAt) cursor.fail("a line is indented too far, or a value has a colon and needs quotes");
-    if (cursor.at - start > KEY_LENGTH_MAX) cursor.fail("a key is too long");
+    const mayBeLong = cursor.at - start > KEY_BYTES_MAX / 4;
+    if (mayBeLong && Buffer.byteLength(cursor.text.slice(start, cursor.at)) > KEY_BYTES_MAX)
+      cursor.fail("a key is too long");
     cursor.at++;
   }
 

@@ -52,6 +52,7 @@ class BlockParser {
 
     const properties = this.inline.properties();
     const endsLine = "\n#".includes(cursor.next);
+    if (endsLine && outer) cursor.fail("an anchor or a tag is out of place");
     const node = endsLine
       ? this.after(indent, "a key", isInMapping, properties)
       : this.node(indent, properties, outer?.tag);
