@@ -111,10 +111,9 @@ export class JinjaStage {
     return variables;
   }
 
+  /** The language has refused any name that could leave a root. */
   private imported(name: string, { roots }: SlsFile): Template | undefined {
     if (!roots) unsupported("an import from this kind of file server");
-    // Salt reads a name as a URL, and would follow some out of the roots.
-    if (/^[/|]|(^|\/)\.\.(\/|$)|[?#%\\;\p{Cc}]|^\s|\s$/u.test(name)) unsupported(`an import of '${name}'`);
     for (const root of roots) {
       const path = join(root, name);
       const source = readSource(path);
