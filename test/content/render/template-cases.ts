@@ -27,7 +27,7 @@ export const EXPRESSIONS = [
   "salt['pillar.get']('app:port'), salt['pillar.get']('x'), salt['pillar.get']('x', none), salt['pillar.get']('empty', 1), salt['pillar.get']('app/port', delimiter='/')",
   ...["'app', {'list': [3, 9], 'z': 1, 'deep': {'b': 2}}", "'app', {'list': [3, 9]}, merge_nested_lists=true", "'names', ['b', 'c']", "'names', {'a': 1}",
     "'app', [1]", "'x', {'a': 1}", "'x', [1]", "'tier', 'd'", "'empty', {'a': 1}", "'x'"].map((args) => `salt['pillar.get'](${args}, merge=true)`),
-  "salt['pillar.item']('tier', 'x', default=none), salt['pillar.keys']('app'), salt['pillar.raw']('names'), salt['pillar.raw']('x'), salt['pillar.raw']().tier",
+  "salt['pillar.item']('tier', 'x'), salt['pillar.item']('x', default=0), salt['pillar.keys']('app'), salt['pillar.raw']('names'), salt['pillar.raw']('x'), salt['pillar.raw']().tier",
   "salt['pillar.filter_by']({'g*': 1, 'default': 2}, 'tier')",
   ...["site", "site:size", "site:x", "app", "app:from", "app:port", "via", "note", "nginx:lookup", "mysql", "os", "empty", "__cli", "__role"].map((key) => `salt['config.get']('${key}', 'D')`),
   "salt['config.get']('app:from', omit_grains=true), salt['config.get']('names', merge='recurse'), salt['config.get']('x', merge=none)",
