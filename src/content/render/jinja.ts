@@ -20,10 +20,10 @@ import { readSource } from "./sources.ts";
 
 const CACHE_BYTES = 32 * 1024 * 1024;
 /** Of a compiled template. */
-const BYTES_PER_CHARACTER = 16;
+const BYTES_PER_CHARACTER = 28;
 /** Salt's own arguments, which `defaults` cannot replace without an error or some other effect. */
-const RESERVED =
-  /^(salt|grains|opts|pillar|proxy|saltenv|sls|env|context|renderers|default|blacklist|whitelist|template|template_file|input_data|argline|tmplpath|tmplsrc|from_str|to_str|fileclient|_pillar_rend|mask_value|self)$/;
+const RESERVED = `env context default blacklist whitelist template template_file input_data argline tmplpath
+  tmplsrc from_str to_str fileclient _pillar_rend mask_value self`.split(/\s+/);
 
 /** Any use of it is declined. */
 class Unknown extends HostObject {
@@ -76,8 +76,8 @@ export class JinjaStage {
     const kind = file.sls === "" ? "jinja_env" : "jinja_sls_env";
     syntaxes[kind] ??= syntaxOf(settings[kind], settings);
     // Jinja would only respell the line ends, and drop a last one that is a bare CR.
-    if (syntaxes[kind] === DEFAULT_SYNTAX && !file.variables?.size && !hasJinja(source) && !source.endsWith("\r"))
-      return source;
+    const isPlain = syntaxes[kind] === DEFAULT_SYNTAX && !hasJinja(source) && !source.endsWith("\r");
+    if (isPlain && !file.variables?.size) return source;
     return renderTemplate(this.template(file.path, source), {
       variables: this.variables(file, scope),
       load: (name) => this.imported(name, file),
@@ -105,7 +105,7 @@ export class JinjaStage {
     ]);
     if (scope.grains) variables.set("_pillar_rend", true);
     for (const [name, value] of file.variables ?? []) {
-      if (RESERVED.test(name) || variables.has(name)) unsupported(`a default named '${name}'`);
+      if (RESERVED.includes(name) || variables.has(name)) unsupported(`a default named '${name}'`);
       variables.set(name, value);
     }
     return variables;

@@ -7,7 +7,7 @@ import type { Value } from "../../python/value.ts";
 import { compileGlobs } from "../../wire/glob.ts";
 import { unsupported } from "../jinja/failures.ts";
 import { bind, dataFunction, HostObject, share } from "../jinja/objects.ts";
-import { asText, orElse } from "./functions/function.ts";
+import { asText, orElse } from "./arguments.ts";
 import type { Scope } from "./scope.ts";
 import type { RenderSettings } from "./settings.ts";
 

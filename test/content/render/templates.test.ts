@@ -200,6 +200,14 @@ test.each(["disable_modules: [slsutil]", "whitelist_modules: [test]", "use_yamll
   },
 );
 
+test("a default is a variable, unless Salt has a use for its name", () => {
+  const { templates, slsFiles } = siteWith(["a: {{ port }}"]);
+  const render = (name: string): Value =>
+    templates.render({ ...(slsFiles[0] as SlsFile), variables: new Map([[name, 80n]]) }, minionScope());
+  expect(render("port")).toEqual(new Map([["a", 80n]]));
+  for (const name of ["grains", "context"]) expect(() => render(name)).toThrow(`a default named '${name}'`);
+});
+
 test("an edit is seen at once, even one that keeps the size and the time", () => {
   const { root, render } = siteWith(["{% import_yaml 'n.yaml' as n %}a: {{ n }}"]);
   const path = join(root, "n.yaml");

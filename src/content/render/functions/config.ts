@@ -2,9 +2,10 @@
 import { isTruthy } from "../../../python/repr.ts";
 import type { Value } from "../../../python/value.ts";
 import { unsupported } from "../../jinja/failures.ts";
+import { asDict, asText, orElse } from "../arguments.ts";
 import { deepCopy } from "../merge.ts";
 import { secondReading, stepsOf, traverse } from "../traverse.ts";
-import { asDict, asText, type Caller, grainsOf, type Module, orElse, taking } from "./function.ts";
+import { type Caller, grainsOf, type Module, taking } from "./function.ts";
 
 /** The names for which the module has defaults of its own. */
 const HAS_DEFAULT = /^(aliases|ca|docker|hosts|ldap|mongo|poudriere|redis|solr|test)\.|^virt$/;

@@ -2,8 +2,9 @@ import { isUtf8 } from "node:buffer";
 import { createHmac, hash } from "node:crypto";
 import { Binary, type Value } from "../../../python/value.ts";
 import { unsupported } from "../../jinja/failures.ts";
+import { asText } from "../arguments.ts";
 import { isBase64 } from "../yaml/builder.ts";
-import { asText, type Module, type SaltFunction, taking, walking } from "./function.ts";
+import { type Module, type SaltFunction, taking, walking } from "./function.ts";
 
 const DIGESTS = ["md5", "sha256", "sha512"];
 

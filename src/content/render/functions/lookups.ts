@@ -7,19 +7,10 @@ import { compileGlob, hasWildcards } from "../../../wire/glob.ts";
 import { fail, unsupported } from "../../jinja/failures.ts";
 import { spend, weigh } from "../../jinja/limits.ts";
 import { bind } from "../../jinja/objects.ts";
+import { asDict, asText, orElse } from "../arguments.ts";
 import { deepCopy, isList, joinLists, update } from "../merge.ts";
 import { traverse } from "../traverse.ts";
-import {
-  asDict,
-  asText,
-  type Caller,
-  grainsOf,
-  type Module,
-  orElse,
-  type SaltFunction,
-  taking,
-  walking,
-} from "./function.ts";
+import { type Caller, grainsOf, type Module, type SaltFunction, taking, walking } from "./function.ts";
 
 const NOT_GIVEN: Value = [];
 

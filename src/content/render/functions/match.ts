@@ -2,8 +2,9 @@
 import { isTruthy } from "../../../python/repr.ts";
 import type { Value } from "../../../python/value.ts";
 import { unsupported } from "../../jinja/failures.ts";
+import { asDict, asText, orElse } from "../arguments.ts";
 import { deepCopy, update } from "../merge.ts";
-import { asDict, asText, type Caller, type Module, orElse, taking, walking } from "./function.ts";
+import { type Caller, type Module, taking, walking } from "./function.ts";
 import { rowOf } from "./lookups.ts";
 
 const BY_ID = ["compound", "glob", "list", "pcre"];

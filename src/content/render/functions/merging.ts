@@ -4,8 +4,9 @@ import type { Dict, Value } from "../../../python/value.ts";
 import { unsupported } from "../../jinja/failures.ts";
 import { weigh } from "../../jinja/limits.ts";
 import { changeable } from "../../jinja/objects.ts";
+import { asDict, asText } from "../arguments.ts";
 import { aggregates, deepCopy, type MergeOptions, merge, update } from "../merge.ts";
-import { asDict, asText, type Module, taking, walking } from "./function.ts";
+import { type Module, taking, walking } from "./function.ts";
 
 const STRATEGY = { strategy: "smart", renderer: "yaml", merge_lists: false };
 

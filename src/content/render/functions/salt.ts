@@ -2,8 +2,9 @@
 import type { Value } from "../../../python/value.ts";
 import { unsupported } from "../../jinja/failures.ts";
 import { type Body, bind, Callable, dataFunction, HostObject } from "../../jinja/objects.ts";
+import { asText } from "../arguments.ts";
 import { config } from "./config.ts";
-import { asText, type Caller, type SaltFunction } from "./function.ts";
+import type { Caller, SaltFunction } from "./function.ts";
 import { hashutil } from "./hashutil.ts";
 import { grains, pillar } from "./lookups.ts";
 import { match } from "./match.ts";
