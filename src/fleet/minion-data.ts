@@ -19,7 +19,8 @@ const BYTES_MAX = { grains: 256 * 1024, pillar: 2 * 1024 * 1024 };
 const UNWRITTEN_BYTES_MAX = 16 * 1024 * 1024;
 /** A minion cannot start without its pillar, so it waits no longer for the store. */
 const WRITE_WAIT_MS = 1000;
-const CATCH_UP_WAIT_MS = 20_000;
+/** A minion waits a minute for an answer. */
+const CATCH_UP_WAIT_MS = 50_000;
 const COMPARED_AT_ONCE = 32;
 
 type Settings = Pick<MasterSettings, "cachedir" | "minion_data_cache" | "minion_data_cache_events"> &

@@ -117,6 +117,7 @@ export class Mirror {
     // Data without a key has been spared, and so are its files.
     if (isBlank(values) || !parts.keys.has(id)) {
       if (isBlank(values)) await parts.cache.remove(shelf.sheet, id);
+      if (!parts.keys.has(id)) await parts.cache.removeFolderIfEmpty(id);
       return parts.store.putRecords(this.receipts, [[id, null]]);
     }
     await this.sign(id, { layout, stamp: await parts.cache.write(layout, shelf.sheet, id, values), digest });

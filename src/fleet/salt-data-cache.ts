@@ -31,14 +31,15 @@ export class SaltCache {
     private readonly cachedir: string,
   ) {}
 
-  /** Those that may be there, and the one to write: that of the site's Salt, or else the latest that is there. */
+  /** Those that may be there, and the one to write, which comes first: the site's Salt's, or else the latest there. */
   async layouts(release: number | undefined): Promise<{ present: Layout[]; written: Layout | undefined }> {
     const has = async (...names: string[]): Promise<boolean> =>
       (await Promise.all(names.map((name) => this.files.stat(join(this.cachedir, name))))).some(Boolean);
     const found = { banks: await has("grains", "pillar", "mine"), folders: await has("minions") };
     const present = LAYOUTS.filter((layout) => found[layout]);
     if (release === undefined) return { present, written: present[0] };
-    return { present, written: release >= FIRST_WITH_BANKS ? "banks" : "folders" };
+    if (release >= FIRST_WITH_BANKS) return { present, written: "banks" };
+    return { present: present.toReversed(), written: "folders" };
   }
 
   /** A master that was upgraded, or taken back, has both layouts. The one with a minion's latest file counts. */
@@ -80,7 +81,15 @@ export class SaltCache {
 
   /** From both layouts, or the other one's would be taken up again. */
   async remove(sheet: Sheet, id: string): Promise<void> {
-    await Promise.all(LAYOUTS.flatMap((layout) => this.paths(layout, sheet, id)).map(this.files.remove));
+    await Promise.all(
+      LAYOUTS.flatMap((layout) => this.paths(layout, sheet, id)).map((path) => this.files.remove(path)),
+    );
+  }
+
+  /** A minion's folder can also hold the files that it has pushed. */
+  async removeFolderIfEmpty(id: string): Promise<void> {
+    const folder = join(this.cachedir, "minions", id);
+    if ((await this.files.list(folder))?.length === 0) await this.files.remove(folder);
   }
 
   private paths(layout: Layout, sheet: Sheet, id: string): string[] {

@@ -257,7 +257,10 @@ describe.each([
     const { cachedir, master, restart } = await prepared();
     if (running) master.revoke("a");
     else await master.stop().then(() => restart({ ids: [] }));
-    await until("the files to go", () => ![mineFile, grainsFile].some((file) => inFile(cachedir, file)));
+    await until(
+      "the files to go",
+      () => ![mineFile, grainsFile, "minions/a"].some((file) => existsSync(join(cachedir, file))),
+    );
   });
 
   test("stay under preserve_minion_cache", async () => {

@@ -3,6 +3,7 @@ import { AskingMinion, allowedTo } from "../support/asking-minion.ts";
 import { brineMaster, brineRelay, brineTop, killHard, startBelow } from "../support/brine-hosts.ts";
 import { printedJson } from "../support/command.ts";
 import { untilWarned, warningCount } from "../support/control.ts";
+import { untilLogged } from "../support/logged.ts";
 import type { MasterHost } from "../support/master-host.ts";
 import { describeDaemons } from "../support/suite.ts";
 import { untilShown } from "../support/tree.ts";
@@ -139,6 +140,13 @@ describeDaemons("a mine that the tree shares", () => {
     expect(await printed(top, "mine.get", "[dw]1", "ip,for_e")).toEqual({ ip: { d1: "d1" } });
   });
 
+  test("a change under one relay is seen at once under another", async () => {
+    for (const value of [1, 1, 2, 1]) {
+      await minions.d1.send({ n: value });
+      expect(await minions.w1.get("[!s]*", "n")).toEqual({ d1: value });
+    }
+  });
+
   test("each owner applies its own mine_get, and its minions' allow_tgt", async () => {
     expect(await minions.d1.get("[!s]*", "for_db")).toEqual({ d1: "d1", e1: "e1", t1: "t1" });
     expect(await minions.w1.get("[!s]*", "for_db")).toEqual({});
@@ -184,5 +192,19 @@ describeDaemons("a mine that the tree shares", () => {
     await expectUnanswered(east, (giveUp) => minions.e1.get("e*", "ip", "glob", giveUp));
     expect(await minions.e1.get("e1", "ip")).toEqual({ e1: "e1" });
     expect(await minions.w1.get("?1", "ip")).toEqual({ w1: "w1" });
+  });
+});
+
+describeDaemons("a relay that shares the mine under a master that does not", () => {
+  test("answers from its own branch, says so, and does not miss that master", async () => {
+    const top = await brineTop().start();
+    const relay = brineRelay("relay", top, { brine: { mine_sharing: "whole" } });
+    await startBelow(top, relay);
+    const minion = await AskingMinion.signIn(relay, "a");
+    await minion.send({ n: 1 });
+    expect(await minion.get("*", "n")).toEqual({ a: 1 });
+    await untilLogged(relay, "does not share the mine");
+    await top.stop();
+    expect(await minion.get("*", "n")).toEqual({ a: 1 });
   });
 });

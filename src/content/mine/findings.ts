@@ -11,7 +11,7 @@ import { messageOf } from "../../observe/message.ts";
 import { Fields } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
 import type { Query } from "./query.ts";
-import { type Allowed, inSaltsOrder, type Row, unwrap } from "./rows.ts";
+import { type Allowed, type Answer, inSaltsOrder, type Row, unwrap } from "./rows.ts";
 import { listIn, mastersTarget } from "./targets.ts";
 
 const SEARCHES_AT_ONCE = 2;
@@ -31,8 +31,8 @@ export interface Finding {
   /** The rows that not everybody may read, and their distinct rules. */
   guarded: Map<Row, Allowed>;
   rules: Map<string, Allowed>;
-  /** The last reply that was made from it, and what that depended on. */
-  reply?: { key: string; packed: Buffer };
+  /** The last answer that was made from it, and what that depended on. */
+  last?: { key: string; answer: Answer };
 }
 
 interface Search {
@@ -72,7 +72,7 @@ export class Findings {
     data.watch("mine", (change) => this.forgetChanged(change));
   }
 
-  /** It has every change that was acknowledged before the call. Throws a `TargetError` for a malformed target. */
+  /** It has every change that was acknowledged before the call. */
   async of({ address, exactPillar, functions }: Query): Promise<Finding> {
     await Promise.all([this.parts.data.caughtUp(), this.parts.keys.refresh()]);
     const key = JSON.stringify([exactPillar, functions]) + address.toString("latin1");
@@ -95,12 +95,11 @@ export class Findings {
         if (untold.length > 0) throw new Error("Brine cannot match this target exactly as Salt does");
         const minions = inSaltsOrder([...sure, ...likely], String, listIn(address, target));
         const { bytes, ...finding } = await this.read(minions, functions);
-        // A reply is kept beside the rows.
+        // An answer is kept beside the rows.
         if (this.searches.get(key) === search) this.count(search, 2 * bytes + key.length + ENTRY_BYTES);
         return finding;
       } catch (error) {
         this.forget((other) => other === search);
-        // A `TargetError` from here on is about Brine's limits, and must not pass for a target that matches nobody.
         throw new Error(`the mine cannot be searched: ${messageOf(error)}`);
       }
     };

@@ -7,7 +7,7 @@ import { spliceMap } from "../../wire/msgpack.ts";
 import { type Finding, type FindingParts, Findings } from "./findings.ts";
 import { Guard } from "./guard.ts";
 import type { Query } from "./query.ts";
-import { packRows, type Row } from "./rows.ts";
+import { type Answer, answerOf } from "./rows.ts";
 
 type Settings = Pick<MasterSettings, "mine_get" | "nodegroups"> & { brine: { mine_limit: number } };
 
@@ -79,13 +79,11 @@ export class Mine {
     const finding = await this.findings.of(this.permitted(query));
     const rules = finding.rules.values().map((allowed) => this.guard.ruleOf(allowed));
     const verdicts = query.isMinion ? await this.guard.admitOwn(query.asker, rules) : [];
-    const key = [query.nested, ...verdicts].map(Number).join("");
-    if (finding.reply?.key !== key) finding.reply = { key, packed: packRows(open(finding, verdicts), query.nested) };
-    return finding.reply.packed;
+    return answerFrom(finding, verdicts, query.nested).packed;
   }
 
-  /** There are no rows until the stranger's master has judged the rules in `unjudged`. */
-  async tell(query: Query, { path, verdicts: given }: Stranger): Promise<{ rows: Row[]; unjudged: Buffer[] }> {
+  /** The answer lacks whatever is under the rules in `unjudged`, which the stranger's master must judge. */
+  async tell(query: Query, { path, verdicts: given }: Stranger): Promise<{ answer: Answer; unjudged: Buffer[] }> {
     const finding = await this.findings.of(this.permitted(query));
     const vouched = new Map(given.map(([address, admits]) => [address.toString("latin1"), admits]));
     const verdicts: boolean[] = [];
@@ -98,15 +96,19 @@ export class Mine {
       if (verdict === undefined) unjudged.push(rule.address);
       verdicts.push(verdict === true);
     }
-    return { rows: unjudged.length > 0 ? [] : open(finding, verdicts), unjudged };
+    return { answer: answerFrom(finding, verdicts, query.nested), unjudged };
   }
 }
 
 /** `verdicts` are in the order of the finding's rules. */
-function open({ rows, guarded, rules }: Finding, verdicts: boolean[]): Row[] {
-  const passed = new Set(rules.values().filter((_, index) => verdicts[index]));
-  return rows.filter((row) => {
-    const rule = guarded.get(row);
+function answerFrom(finding: Finding, verdicts: boolean[], nested: boolean): Answer {
+  const key = [nested, ...verdicts].map(Number).join("");
+  if (finding.last?.key === key) return finding.last.answer;
+  const passed = new Set(finding.rules.values().filter((_, index) => verdicts[index]));
+  const open = finding.rows.filter((row) => {
+    const rule = finding.guarded.get(row);
     return !rule || passed.has(rule);
   });
+  finding.last = { key, answer: answerOf(open, nested) };
+  return finding.last.answer;
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { type Fields, itemsOf, textOf } from "../../wire/fields.ts";
 import { PeerError } from "../../wire/peer-error.ts";
-import { addressOf } from "./targets.ts";
+import { addressOf, mastersTarget } from "./targets.ts";
 
 const FUNCTIONS_MAX = 1000;
 /** Salt leaves `pillar_pcre` and the terms of a `nodegroup` as they are. */
@@ -36,5 +36,7 @@ export function queryOf(load: Fields, nodegroups: Record<string, unknown>): Omit
   const written = load.text(load.has("tgt_type") ? "tgt_type" : "expr_form") ?? "glob";
   const exactPillar = EXACT_TYPES.includes(written.toLowerCase());
   const address = addressOf(load.needRaw("tgt"), exactPillar ? written.toLowerCase() : written, nodegroups);
+  // It throws for one that is malformed.
+  mastersTarget(address, exactPillar);
   return { address: address.packed, exactPillar, functions, nested: listed || functions.length > 1 };
 }

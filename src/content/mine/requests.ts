@@ -15,15 +15,20 @@ export function mineRequests(
   mine: Mine,
   get: (query: Query) => Promise<Buffer>,
 ): Record<string, SealedHandler> {
-  async function answer(load: Fields, id: string): Promise<Buffer> {
+  /** Undefined for a target that is malformed. Under Salt that matches nobody, and templates may count on it. */
+  function read(load: Fields, id: string): Query | undefined {
     try {
-      return await get({ ...queryOf(load, nodegroups), asker: id, isMinion: true });
+      return { ...queryOf(load, nodegroups), asker: id, isMinion: true };
     } catch (error) {
       if (!(error instanceof TargetError)) throw error;
-      // Under Salt it matches nobody, and templates may have come to count on that.
       warnings.add("minions asked the mine about a malformed target", { id, cause: error.message });
-      return pack({});
+      return undefined;
     }
+  }
+
+  async function answer(load: Fields, id: string): Promise<Buffer> {
+    const query = read(load, id);
+    return query ? get(query) : pack({});
   }
 
   return {

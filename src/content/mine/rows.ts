@@ -1,15 +1,16 @@
 /** The values of a mine, which stay bytes from the minion that sends them to the one that asks. */
-import { z } from "zod";
+
+import { digestOf } from "../../jobs/job.ts";
 import { entriesOf, kindOf, textOf } from "../../wire/fields.ts";
 import { NIL } from "../../wire/msgpack.ts";
 import { Writer } from "../../wire/writer.ts";
+import type { Query } from "./query.ts";
 
 /** A minion wraps a value that has an `allow_tgt` in a map with these keys. */
 const WRAPPER_MARK = "__saltmine_acl__";
 const WRAPPED = "__data__";
 const MARK_BYTES = Buffer.from(WRAPPER_MARK);
 
-export const Row = z.tuple([z.string(), z.string(), z.instanceof(Buffer)]);
 export type Row = [fun: string, minion: string, value: Buffer];
 
 /** Who may read a value, if not everybody. */
@@ -28,7 +29,13 @@ export function unwrap(stored: Buffer): { value: Buffer; allowed?: Allowed } {
 
 const writer = new Writer();
 
-export function packRows(rows: Row[], nested: boolean): Buffer {
+/** As `mine.get` gives it, with a digest by which another master can tell that it has it already. */
+export interface Answer {
+  packed: Buffer;
+  digest: string;
+}
+
+export function answerOf(rows: Row[], nested: boolean): Answer {
   const writeByMinion = (some: Row[]): void => {
     writer.mapHead(some.length);
     for (const [, minion, value] of some) writer.text(minion).bytes(value);
@@ -44,7 +51,18 @@ export function packRows(rows: Row[], nested: boolean): Buffer {
   } else {
     writeByMinion(rows);
   }
-  return writer.finish();
+  const packed = writer.finish();
+  return { packed, digest: digestOf(packed) };
+}
+
+/** Throws a `PeerError` for an answer that is malformed. */
+export function rowsOf(packed: Buffer, { nested, functions }: Pick<Query, "nested" | "functions">): Row[] {
+  const named = (map: Buffer) =>
+    entriesOf(map, "a mine's answer").map(([key, value]) => [textOf(key) ?? "", value] as const);
+  const byFunction = nested ? [...named(packed)] : functions.map((fun) => [fun, packed] as const);
+  return byFunction.flatMap(([fun, map]) =>
+    functions.includes(fun) ? Array.from(named(map), ([minion, value]): Row => [fun, minion, value]) : [],
+  );
 }
 
 /** Templates loop over an answer, so its order is Salt's: that of a list, and otherwise by id whatever the case. */

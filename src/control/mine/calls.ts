@@ -3,6 +3,8 @@ import { z } from "zod";
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Mine } from "../../content/mine/mine.ts";
 import { type Query, queryOf } from "../../content/mine/query.ts";
+import { minionOf } from "../../jobs/access/minion-rules.ts";
+import type { Principal } from "../../jobs/access/principal.ts";
 import { Fields } from "../../wire/fields.ts";
 import { procedure, serve } from "../../wire/procedure.ts";
 import type { Call } from "../call.ts";
@@ -46,9 +48,10 @@ export function mineCalls(
     return forRunners([`cache.clear_${what}`], served);
   });
 
-  const asker = settings.mine_runner_id;
-  const getting = serve(MINE_GET, ({ load }) =>
-    get({ ...queryOf(new Fields(load, "a query"), settings.nodegroups), asker, isMinion: keys.has(asker) }),
-  );
+  const getting = serve(MINE_GET, ({ load }, caller: Principal) => {
+    // Through `peer_run` a minion gets no more than it could ask for itself.
+    const asker = minionOf(caller) ?? settings.mine_runner_id;
+    return get({ ...queryOf(new Fields(load, "a query"), settings.nodegroups), asker, isMinion: keys.has(asker) });
+  });
   return [forRunners(["mine.get"], getting), ...clearing];
 }

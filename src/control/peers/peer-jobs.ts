@@ -3,7 +3,7 @@ import type { MasterSettings } from "../../config/settings.ts";
 import { ExactPillarTerms } from "../../content/mine/targets.ts";
 import { expandNodegroups, Target, targetOf } from "../../fleet/targets/target.ts";
 import type { Context } from "../../flow/context.ts";
-import { rulesForMinion } from "../../jobs/access/minion-rules.ts";
+import { minionCaller, rulesForMinion } from "../../jobs/access/minion-rules.ts";
 import type { Principal } from "../../jobs/access/principal.ts";
 import { quoted, Refused } from "../../jobs/access/refused.ts";
 import { NO_ROOM } from "../../jobs/from-above.ts";
@@ -14,9 +14,6 @@ import type { Core } from "../core.ts";
 import { lowerRelays, ownMinions, ownPath } from "../runners/master/below.ts";
 import { lowerMinions } from "../salt/lower-minions.ts";
 import { parsedArguments } from "./arguments.ts";
-
-/** In place of a module of `external_auth`, so that no user can pass for the minion of the same name. */
-const VOUCHED_BY = "minion key";
 
 export interface PeerJob {
   /** Undefined if nobody matches. */
@@ -89,7 +86,7 @@ export class PeerJobs {
   }
 
   private callerFor(id: string): Principal {
-    return { name: id, eauth: VOUCHED_BY, rules: rulesForMinion(this.settings.peer, id) };
+    return minionCaller(id, rulesForMinion(this.settings.peer, id));
   }
 
   /** A pattern for pillar must reach nobody whom its plain text would not. Only this master's minions can be tried. */

@@ -1,8 +1,7 @@
 /** What a minion may have its master do: `peer`, `peer_run` and `allow_minion_key_revoke`. */
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
-import { permittedTo } from "../../jobs/access/minion-rules.ts";
-import { OWNER } from "../../jobs/access/principal.ts";
+import { minionCaller, permittedTo } from "../../jobs/access/minion-rules.ts";
 import { Busy, quoted, Refused } from "../../jobs/access/refused.ts";
 import { type SealedHandler, slow } from "../../link/down/router.ts";
 import { messageOf } from "../../observe/message.ts";
@@ -74,7 +73,7 @@ export function peerRequests(
     }
     const arg = parsedArguments(load);
     try {
-      return (await runs.start({ form: "runner", fun, arg, caller: OWNER, user: id }).done).value;
+      return (await runs.start({ form: "runner", fun, arg, caller: minionCaller(id), user: id }).done).value;
     } catch (error) {
       if (error instanceof Busy) throw error;
       // As under Salt, a runner that cannot run answers with the reason.

@@ -2,7 +2,16 @@
 import type { MinionRules } from "../../config/site/mine.ts";
 import { messageOf } from "../../observe/message.ts";
 import { Patterns } from "./patterns.ts";
+import type { Principal } from "./principal.ts";
 import { quoted } from "./refused.ts";
+
+/** In place of a module of `external_auth`, so that no user can pass for the minion of the same name. */
+const VOUCHED_BY = "minion key";
+
+export const minionCaller = (id: string, rules?: unknown[]): Principal => ({ name: id, eauth: VOUCHED_BY, rules });
+
+/** Undefined for a caller that is no minion. */
+export const minionOf = ({ name, eauth }: Principal): string | undefined => (eauth === VOUCHED_BY ? name : undefined);
 
 export function rulesForMinion(all: MinionRules | undefined, id: string): unknown[] {
   const patterns = new Patterns();
