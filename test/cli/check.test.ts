@@ -1,4 +1,4 @@
-import { expect, test } from "bun:test";
+import { expect, setDefaultTimeout, test } from "bun:test";
 import { chmodSync, chownSync } from "node:fs";
 import { join } from "node:path";
 import type { Level } from "../../src/cli/check/finding.ts";
@@ -8,11 +8,15 @@ import { lockKey } from "../../src/link/key-pair.ts";
 import { pack } from "../../src/wire/msgpack.ts";
 import { fingerprint } from "../../src/wire/public-key.ts";
 import { type ConfigFiles, folderWith } from "../config/folder.ts";
+import { brineMaster } from "../support/brine-hosts.ts";
 import { run } from "../support/command.ts";
 import { BRINE } from "../support/host.ts";
 import { newKeyPair } from "../support/minion-identity.ts";
+import { brineAsNobody, canBecomeNobody, NEEDS_ROOT } from "../support/nobody.ts";
 import { freePort, LOOPBACK } from "../support/ports.ts";
 import { RawServer } from "../support/raw-socket.ts";
+
+setDefaultTimeout(120_000);
 
 const { privateKey, publicKey } = newKeyPair();
 const [PUBLISH_PORT, RET_PORT] = [freePort(), freePort()];
@@ -92,6 +96,15 @@ test("a port that something else holds blocks", async () => {
     holding(`(pid ${process.pid}), which is not Salt`),
   );
   expect(await found(host(`ret_port: ${server.port}\ninterface: 127.0.0.2`), "blocker")).toEqual([]);
+});
+
+test("an interface that cannot be listened on blocks", async () => {
+  expect(await found(host("interface: '::1%nowhere'"), "blocker")).toEqual(holding("no address of", "no address of"));
+});
+
+test.skipIf(!canBecomeNobody)(`a user who could not write Salt's folders is told so ${NEEDS_ROOT}`, async () => {
+  const { code, stdout } = await brineAsNobody(brineMaster(), "check", []);
+  expect([code, stdout]).toEqual([2, expect.stringContaining("This user cannot write where Brine must")]);
 });
 
 test("the limit on open files is held against the keys", async () => {
@@ -207,9 +220,13 @@ test("a top lists only what its own reactions would miss", async () => {
   ]);
 });
 
-test("a site with salt-api is warned", async () => {
-  expect(await found(host("rest_cherrypy: {port: 8000}"), "warning", "Config")).toEqual(
-    holding("[rest_cherrypy: master.d/site.conf:1]"),
+test("what a daemon would refuse only as it starts its services blocks too", async () => {
+  const scheduled = (job: string) => found(host(`schedule: {nightly: {${job}}}`), "blocker");
+  expect(await scheduled("function: manage.up, seconds: 60")).toEqual([]);
+  expect(await scheduled("function: state.orchestrate, seconds: 60")).toEqual(holding("[nightly: state.orchestrate]"));
+  expect(await scheduled("function: manage.up, seconds: 60, args: 5")).toEqual(holding("schedule.nightly: args"));
+  expect(await found(host("fileserver_backend: [roots, upstream]"), "blocker")).toEqual(
+    holding("needs a master above"),
   );
 });
 

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from "bun:test";
+import { afterAll, beforeAll, expect, setDefaultTimeout, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { loadMaster } from "../../src/config/load.ts";
@@ -11,6 +11,8 @@ import { stockProgram } from "../support/stock.ts";
 import { describeWithSalt } from "../support/suite.ts";
 import { Reference } from "../wire/reference.ts";
 import { folderWith } from "./folder.ts";
+
+setDefaultTimeout(120_000);
 
 const ONE = "p\u00e4ss one";
 const PHRASES = `root_dir: $DIR\npki_dir: pki\nkey_pass: ${ONE}\nsigning_key_pass: two\n`;

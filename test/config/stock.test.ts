@@ -55,7 +55,7 @@ const MASTERS: ConfigFiles[] = [
     "in/x": "syndic_wait: 3\njinja_env: {a: 1}",
     last: "jinja_env: {b: 2}",
   },
-  { master: "environment: old\nfileserver_backend: [roots]" },
+  { master: "environment: old\nfileserver_backend: [roots, git, hg, svn, minion]\nbrine: {salt_python: /bin/false}" },
   { master: "environment: old\nsaltenv: new" },
   { master: "default_include: other/*", "master.d/a.conf": "timeout: 2", "other/a": "syndic_wait: 2" },
 ];
@@ -72,7 +72,7 @@ const MINIONS: ConfigFiles[] = [
 ];
 
 /** Brine keeps these in forms of its own, which the tests of their features hold against Salt. */
-const RESHAPED = ["decrypt_pillar", "event_return", "ext_job_cache", "master_tops", "peer", "reactor"];
+const RESHAPED = ["brine", "decrypt_pillar", "event_return", "ext_job_cache", "master_tops", "peer", "reactor"];
 
 /** Salt puts these among its options as it runs, and the includes are gone before any verdict. */
 const NO_SETTINGS = ["minion_id", "pillar", "default_include"];

@@ -66,3 +66,10 @@ test.each([
 ] as const)("%s is %s", (master, verdict) => {
   expect(inspectConfig(folderWith({ master })).judged.map((each) => each.verdict)).toEqual([verdict]);
 });
+
+test("the options of the site's own modules are known by their names", () => {
+  const { judged } = inspectConfig(
+    folderWith({ master: "event_return: [audit]\naudit.url: x\naudit_key: x\nauditor: x" }),
+  );
+  expect(judged.map(({ verdict }) => verdict)).toEqual(["bridged", "bridged", "bridged", "unknown"]);
+});

@@ -40,7 +40,7 @@ await describeWithSalt("a swap of a stock top with an old-fashioned config", [RE
     gitfs_password: "hunter2",
     keep_jobs: 2,
     request_server_ttl: 3600,
-    max_minions: 5,
+    max_minions: 2,
   };
   const top = new MasterHost({ software: RELEASE, id: "top", env, settings });
   const minion = new MinionHost({ software: RELEASE, id: "web", master: top });

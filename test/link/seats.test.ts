@@ -13,20 +13,25 @@ const NEVER_SEEN: Sighting = { state: "down", since: undefined };
 const quiet = { debug() {}, info() {}, warn() {}, error() {} };
 
 /** It has 100 seats and 4 spare ones. Each minion's address is its id. */
-function rig(subscriptions: number) {
+function rig(subscriptions: number, minionsMax = 0) {
   const clock = new ManualClock();
   const shares = new FileShares();
   shares.divide(300);
   const counts = { subscriptions, links: 0 };
   const seen = new Map<string, Sighting>();
   const presence = { warming: false, ofMinion: (id: string) => seen.get(id) ?? NEVER_SEEN, ofRelay: () => NEVER_SEEN };
-  const seats = new Seats({ io: { clock } as unknown as Io, warnings: new Warnings(quiet, clock) }, shares, {
-    presence,
-    keys: seen,
-    relays: new Set(["relay"]),
-    subscriptions: () => counts.subscriptions,
-    links: () => counts.links,
-  });
+  const seats = new Seats(
+    { io: { clock } as unknown as Io, warnings: new Warnings(quiet, clock) },
+    shares,
+    {
+      presence,
+      keys: seen,
+      relays: new Set(["relay"]),
+      subscriptions: () => counts.subscriptions,
+      links: () => counts.links,
+    },
+    minionsMax,
+  );
   async function signIn(id: string, verdict: Verdict = "accepted"): Promise<boolean> {
     return (await seats.admitSignIn(id, id, async () => verdict)) !== undefined;
   }
@@ -100,4 +105,12 @@ test("a minion that may own a nameless subscription can sign in, but gains no se
   expect([await signIn("silent"), subscribe("silent")]).toEqual([true, false]);
   presence.warming = true;
   expect(await signIn("silent")).toBe(false);
+});
+
+test("max_minions counts stock and Brine peers alike, and spares one that is connected", async () => {
+  const { counts, seen, signIn, subscribe } = rig(1, 3);
+  counts.links = 1;
+  expect([await signIn("third"), await signIn("fourth"), subscribe("third")]).toEqual([true, false, true]);
+  seen.set("third", { state: "up", since: undefined });
+  expect([await signIn("third"), await signIn("relay"), subscribe("fourth")]).toEqual([true, false, false]);
 });

@@ -17,12 +17,12 @@ function placeOf({ configDir }: Host, file: string, text: string): string {
 describeDaemons("a mistake in the config", () => {
   test("stops a master before it writes anything, and every one is named with its file, line and setting", async () => {
     const master = brineMaster({ timeout: "soon", brine: { memroy: "1GiB" } });
-    writeFiles(master.configDir, { "master.d/acl.conf": "# Who may run what\npeer:\n  fred: [test.ping]\n" });
+    writeFiles(master.configDir, { "master.d/tls.conf": "# Links\nssl:\n  keyfile: key.pem\n" });
     const { code, stderr } = await master.brine("master");
     expect(code).toBe(1);
     expect(stderr).toContain(`${placeOf(master, "master", "soon")}: timeout: `);
     expect(stderr).toContain(`${placeOf(master, "master", "memroy")}: brine.memroy: no such setting; did you mean`);
-    expect(stderr).toContain(`${placeOf(master, "master.d/acl.conf", "peer")}: peer: not supported`);
+    expect(stderr).toContain(`${placeOf(master, "master.d/tls.conf", "ssl")}: ssl: not supported`);
     expect(readdirSync(master.root).sort()).toEqual(["etc", "srv"]);
   });
 

@@ -8,9 +8,13 @@ import { messageOf } from "../../observe/message.ts";
 import { fingerprint } from "../../wire/public-key.ts";
 import type { Check, Remark } from "./finding.ts";
 
+const FIRST_RUN: Remark = { level: "ok", text: "Brine would make one." };
+const UNTRUSTED: Remark = { level: "blocker", text: "Brine would make one, which minions would not trust." };
+const UNACCEPTED: Remark = { level: "warning", text: "Brine would make one, which the masters above must accept." };
+
 async function checkKey(path: string, key_pass: string | null | undefined, ifMissing: Remark): Promise<Remark> {
   const pem = await files.read(path);
-  if (!pem) return { ...ifMissing, text: `${path} does not exist. Brine would make one${ifMissing.text}.` };
+  if (!pem) return { ...ifMissing, text: `${path} does not exist. ${ifMissing.text}` };
   try {
     openKeyPair(rsa, path, pem.toString(), key_pass);
     return { level: "ok", text: `${path} can be used.` };
@@ -37,10 +41,11 @@ async function checkPinnedKey({
 }
 
 export const checkOwnKeys: Check = async ({ master, uplink, accepted }) => {
-  const forMinions: Remark =
-    accepted.length > 0 ? { level: "blocker", text: ", which minions would not trust" } : { level: "ok", text: "" };
-  const own = await checkKey(join(master.pki_dir, "master.pem"), master.key_pass, forMinions);
+  const own = await checkKey(
+    join(master.pki_dir, "master.pem"),
+    master.key_pass,
+    accepted.length > 0 ? UNTRUSTED : FIRST_RUN,
+  );
   if (!uplink) return [own];
-  const forMasters: Remark = { level: "warning", text: ", which the masters above must accept" };
-  return [own, await checkKey(join(uplink.pki_dir, "minion.pem"), null, forMasters), ...(await checkPinnedKey(uplink))];
+  return [own, await checkKey(join(uplink.pki_dir, "minion.pem"), null, UNACCEPTED), ...(await checkPinnedKey(uplink))];
 };

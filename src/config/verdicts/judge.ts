@@ -4,7 +4,7 @@ import { nearest } from "../nearest.ts";
 import type { Reader } from "../reader.ts";
 import { plain } from "../tree.ts";
 import type { Defaults } from "./defaults.ts";
-import { namesOf, type Row, rowsFor, type Table, type Verdict } from "./table.ts";
+import { namesIn, namesOf, type Row, rowsFor, type Table, type Verdict } from "./table.ts";
 
 interface Ruling {
   /** Unknown is what no table has: a slip of the pen, or a setting of the site's own modules. */
@@ -61,9 +61,20 @@ function rule(table: Table, setting: string, value: unknown, atDefault: boolean)
   return ruleOnStranger(table, setting, value);
 }
 
+/** The modules that the config asks Salt for, which may be the site's own. Their options bear their names. */
+function modulesIn(config: Reader, table: Table): string[] {
+  return config
+    .all()
+    .flatMap(([setting, tree]) => (rowsFor(table.needsSalt, setting).length > 0 ? namesIn(plain(tree)) : []));
+}
+
+const isOptionOf = (module: string, setting: string): boolean =>
+  setting.split(".").includes(module) || setting.startsWith(`${module}_`);
+
 /** Call it once the readers are done. Each refusal is also noted as a mistake. */
 export function judge(config: Reader, defaults: Defaults, table: Table): Judged[] {
   const unread = new Map(config.rest());
+  const modules = modulesIn(config, table);
   return config.all().map(([setting, tree]) => {
     const value = plain(tree);
     const atDefault = isDefault(value, defaults.get(setting));
@@ -75,6 +86,8 @@ export function judge(config: Reader, defaults: Defaults, table: Table): Judged[
     } else if (rowsFor(table.honoured, setting).length > 0 && !ruling.needsSalt) {
       // Such as `sharedsecret` without its module, or an outputter that Brine lacks.
       ruling = { verdict: "needless", why: "nothing in this config uses it, or Brine cannot use this value" };
+    } else if (ruling.verdict === "unknown" && modules.some((module) => isOptionOf(module, setting))) {
+      ruling = { verdict: "bridged", why: "an option of a module that this config names" };
     }
     return { setting, file: tree.file, line: tree.line, ...ruling, idle: atDefault || value === null };
   });

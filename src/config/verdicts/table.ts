@@ -28,10 +28,9 @@ export const rowsFor = (rows: Row[] | undefined, setting: string): Row[] =>
   (rows ?? []).filter((row) => namesOf(row).some((pattern) => matches(pattern, setting)));
 
 /** For a name, a mapping from names, or a list of either. */
+export const namesIn = (value: unknown): string[] =>
+  [value ?? []].flat().flatMap((entry) => (entry instanceof Object ? Object.keys(entry) : String(entry)));
+
 export function hasOtherThan(...known: string[]): (value: unknown) => boolean {
-  return (value) =>
-    [value ?? []]
-      .flat()
-      .flatMap((entry) => (entry instanceof Object ? Object.keys(entry) : String(entry)))
-      .some((name) => !known.includes(name));
+  return (value) => namesIn(value).some((name) => !known.includes(name));
 }
