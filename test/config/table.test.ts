@@ -13,6 +13,7 @@ syndic_master: top
 external_auth: {sharedsecret: {}}
 sharedsecret: secret
 master_job_cache: brine
+schedule: {up: {function: manage.up, hours: 1}}
 output: json
 output_indent: 2
 state_output: terse

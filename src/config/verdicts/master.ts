@@ -102,7 +102,7 @@ const bridged: Row[] = [
   ["extension_modules *_dirs extmod_* *_dynamic_modules cython_enable enable_zip_modules optimization_order", "loading Salt's modules"],
   ["disable_* whitelist_* providers features lazy_loader_strict_matching virtual_timer", "loading Salt's modules"],
   ["cmd_blacklist_glob cmd_whitelist_glob cmd_safe saltpip_* file_client pillar_mask_output", "Salt's functions on the master"],
-  ["append_domain grains grains_* skip_grains enable_*_grains enable_lspci", "the master's own name and grains"],
+  ["append_domain id_function minion_id_* grains grains_* skip_grains enable_*_grains enable_lspci", "the master's own name and grains"],
   ["http_* proxy_host proxy_port proxy_username proxy_password no_proxy use_os_truststore ca_bundle* verify_ssl backend", "Salt's HTTP client"],
 ];
 
@@ -145,7 +145,7 @@ const needless: Row[] = [
   ["acceptance_wait_time* auth_retries auth_safemode auth_timeout auth_tries request_channel_* ping_interval", "a minion's setting"],
   ["encryption_algorithm signing_algorithm always_verify_signature verify_master_pubkey_sign minion_sign_messages", "a minion's setting"],
   ["tcp_pub_port tcp_pull_port tcp_authentication_retries tcp_reconnect_backoff username password", "a minion's setting"],
-  ["id_function minion_id_* minion_jid_queue_hwm minion_memory_* minion_restart_command", "a minion's setting"],
+  ["minion_jid_queue_hwm minion_memory_* minion_restart_command", "a minion's setting"],
   ["return return_retry_* pub_ret cache_jobs multiprocessing multifunc_ordered process_count_max modules_max_memory", "a minion's setting"],
   ["mine_enabled mine_functions mine_interval mine_return_job beacons* scheduler_before_connect sudo_user", "a minion's setting"],
   ["startup_states sls_list top_file start_event_grains enable_legacy_startup_events restart_on_error bootstrap_delay", "a minion's setting"],
