@@ -11,6 +11,7 @@ import salt.config
 import salt.minion
 import salt.pillar
 import salt.template
+import salt.utils.data
 import salt.utils.dictupdate
 import salt.utils.yaml
 
@@ -52,6 +53,11 @@ def merge(cases):
         return [first, parts]
 
     return [attempt(chain, *case) for case in cases]
+
+
+def traverse(text, paths):
+    data = salt.utils.yaml.safe_load(text)
+    return [attempt(salt.utils.data.traverse_dict_and_list, data, path, "absent") for path in paths]
 
 
 def render(opts, renderers, path, **kwargs):
