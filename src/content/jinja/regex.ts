@@ -9,6 +9,7 @@ import { SHORT_ESCAPES } from "./syntax/literals.ts";
 import { between, charactersOf } from "./values/characters.ts";
 
 const PATTERNS_KEPT = 256;
+const KEPT_LENGTH_MAX = 1000;
 const REFERENCE = /\\(?:g<(\w+)>|([1-9]\d?)(?!\d)|(.?))/gs;
 
 /** The whole match and then each group, with null for one that took no part. */
@@ -75,6 +76,12 @@ class Pattern {
     return result + between(this.characters, copied);
   }
 
+  /** A pattern outlives the render, and the text must not. */
+  release(): void {
+    this.machine.text = [];
+    this.characters = "";
+  }
+
   private *starts(text: string, onlyFirst: boolean): Generator<number, undefined> {
     this.machine.load(text);
     this.characters = charactersOf(text);
@@ -120,13 +127,18 @@ const patterns = new Map<string, Pattern>();
 
 export function withPattern<Result>(source: string, use: (pattern: Pattern) => Result): Result {
   if (patterns.size >= PATTERNS_KEPT) patterns.clear();
+  let pattern = patterns.get(source);
   try {
-    return use(patterns.getOrInsertComputed(source, () => new Pattern(source)));
+    pattern ??= new Pattern(source);
+    if (source.length <= KEPT_LENGTH_MAX) patterns.set(source, pattern);
+    return use(pattern);
   } catch (error) {
     if (error instanceof TargetError) fail(error.message);
     // A group that repeats thousands of times fills the stack.
     if (error instanceof Unjudgeable || error instanceof RangeError)
       unsupported("this regular expression on this text");
     throw error;
+  } finally {
+    pattern?.release();
   }
 }

@@ -48,7 +48,8 @@ export function dumpYaml(value: Value, flow: boolean | null): string {
   return paidFor(strip(yamlOf(value, flow)));
 }
 
-const JSON_TOKEN = /"(?:[^"\\]+|\\.)*"|[-\d][-+.\deE]*/g;
+/** An escape, a quote or a number. A pattern for a whole string would give up on a long one. */
+const JSON_TOKEN = /\\.|"|[-\d][-+.\deE]*/g;
 
 /** `JSON.parse` would take 1.0 for 1, round long ints and reorder keys that are digits. So each is first made text. */
 export function parseJson(text: string): Value {
@@ -58,7 +59,12 @@ export function parseJson(text: string): Value {
   } catch {
     return /NaN|Infinity/.test(text) ? unsupported("NaN or Infinity in JSON") : fail("the text is not JSON");
   }
-  const tagged = text.replace(JSON_TOKEN, (token) => (token.startsWith('"') ? `"s${token.slice(1)}` : `"n${token}"`));
+  let isInString = false;
+  const tagged = text.replace(JSON_TOKEN, (token) => {
+    if (token !== '"') return isInString ? token : `"n${token}"`;
+    isInString = !isInString;
+    return isInString ? '"s' : token;
+  });
   return untagged(JSON.parse(tagged), 1);
 }
 

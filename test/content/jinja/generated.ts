@@ -26,7 +26,8 @@ const RULES: Record<string, Rule> = {
     `($float $operator $float) ; ($int / $int) ; ($float $operator $int) ; ($any | float) ; ($float | round($small))
     ($float | round($small, 'floor')) ; ($float | abs) ; ([$float, $float, $int] | sum) ; (-$float)`,
   ),
-  piece: rule(raw`a ; b ; A ; ab ; \x20 ; \x20\x20 ; \n ; \t ; \r ; . ; , ; - ; _ ; : ; :\x20 ; # ; \' ; " ; \\ ; / ; < ; 0 ; 1 ; 12
+  piece:
+    rule(raw`a ; b ; A ; ab ; \x20 ; \x20\x20 ; \n ; \t ; \r ; . ; , ; - ; _ ; : ; :\x20 ; # ; \' ; " ; \\ ; / ; < ; 0 ; 1 ; 12
     e ; é ; 😀 ; \x85 ; \xa0 ; \x7f ; \u2028 ; yes ; null ; ~ ; [ ; * ; long words to make a line fold somewhere`),
   text: rule(
     "s ; u ; lines ; '' ; '$piece' ; '$piece' ; '$piece$piece' ; '$piece$piece$piece$piece' ; '$piece$piece$piece$piece$piece$piece'",
@@ -50,7 +51,10 @@ const RULES: Record<string, Rule> = {
     `($list | map('$mapped')) ; ($list | select('$test')) ; ($lazy | reject('$test')) ; ($list | reverse) ; ($lazy | reverse)
     ($list | batch($small, $any)) ; ($list | slice($small)) ; ($list | zip($lazy)) ; ($list | map(attribute=$key, default=$any))`,
   ),
-  dict: rule("d ; ordered ; {} ; {$key: $any}", "{$key: $any, $key: $any, $key: $any} ; {$text: $any, $text: $any} ; odict(b=$any, a=$any)"),
+  dict: rule(
+    "d ; ordered ; {} ; {$key: $any}",
+    "{$key: $any, $key: $any, $key: $any} ; {$text: $any, $text: $any} ; odict(b=$any, a=$any)",
+  ),
   key: rule("'a' ; 'b' ; 'name' ; 'keys' ; '1' ; 1 ; 1.0 ; true ; 0 ; none ; (1, 'a')"),
   bound: rule("$small ; $small ; none"),
   operator: rule("+ ; - ; * ; / ; // ; %"),
@@ -59,21 +63,36 @@ const RULES: Record<string, Rule> = {
   pick: rule("first ; last ; min ; max"),
   combiner: rule("union ; intersect ; difference ; symmetric_difference"),
   mapped: rule("string ; int ; upper ; length ; list ; json"),
-  filter: rule("$pick ; $mapped ; $textFilter ; abs ; round ; sum ; sort ; unique ; reverse ; sequence ; is_iter ; avg ; ipaddr ; items"),
-  test: rule("defined ; none ; string ; number ; mapping ; sequence ; iterable ; odd ; lower ; upper ; list ; callable ; escaped"),
-  splitter: rule("split() ; split(none, $small) ; rsplit(none, $small) ; split($text, $small) ; rsplit($text, $small) ; splitlines($bool) ; partition($text) ; rpartition($text)"),
-  textTest: rule("startswith($text) ; endswith($text, $small) ; startswith($text, $small, $small) ; isalnum() ; isdigit() ; isspace()"),
-  textMethod: rule(`strip() ; rstrip($text) ; lstrip($text) ; upper() ; lower() ; title() ; capitalize() ; replace($text, $text)
+  filter: rule(
+    "$pick ; $mapped ; $textFilter ; abs ; round ; sum ; sort ; unique ; reverse ; sequence ; is_iter ; avg ; ipaddr ; items",
+  ),
+  test: rule(
+    "defined ; none ; string ; number ; mapping ; sequence ; iterable ; odd ; lower ; upper ; list ; callable ; escaped",
+  ),
+  splitter: rule(
+    "split() ; split(none, $small) ; rsplit(none, $small) ; split($text, $small) ; rsplit($text, $small) ; splitlines($bool) ; partition($text) ; rpartition($text)",
+  ),
+  textTest: rule(
+    "startswith($text) ; endswith($text, $small) ; startswith($text, $small, $small) ; isalnum() ; isdigit() ; isspace()",
+  ),
+  textMethod:
+    rule(`strip() ; rstrip($text) ; lstrip($text) ; upper() ; lower() ; title() ; capitalize() ; replace($text, $text)
     replace($text, $text, $small) ; center($small) ; rjust($small, $text) ; zfill($small) ; removesuffix($text)`),
-  textFilter: rule(`trim ; title ; capitalize ; lower ; indent($small, $bool, $bool) ; truncate(9, $bool, $text, 0) ; urlencode ; e
+  textFilter:
+    rule(`trim ; title ; capitalize ; lower ; indent($small, $bool, $bool) ; truncate(9, $bool, $text, 0) ; urlencode ; e
     safe ; quote ; regex_escape ; base64_encode ; base64_decode ; md5 ; to_snake_case ; to_camelcase ; path_join($text) ; wordcount
     replace($any, $any) ; reverse ; is_hex`),
-  writer: rule(`string ; json ; json(false, $small) ; tojson ; yaml ; yaml ; yaml(false) ; yaml(false) ; yaml(none) ; yaml_encode
+  writer:
+    rule(`string ; json ; json(false, $small) ; tojson ; yaml ; yaml ; yaml(false) ; yaml(false) ; yaml(none) ; yaml_encode
     yaml_dquote ; yaml_squote ; pprint`),
 
-  data: rule("$phrase ; $phrase ; 1 ; 1e16 ; none ; true ; [] ; {}", "[$data, $data, $data] ; {$phrase: $data, $phrase: $data} ; odict(b=$data, a=$data) ; {2: $data, 1.5: $data} ; $phrase"),
+  data: rule(
+    "$phrase ; $phrase ; 1 ; 1e16 ; none ; true ; [] ; {}",
+    "[$data, $data, $data] ; {$phrase: $data, $phrase: $data} ; odict(b=$data, a=$data) ; {2: $data, 1.5: $data} ; $phrase",
+  ),
   phrase: rule("'$piece' ; '$piece$piece$piece' ; ('$piece$piece$piece$piece' * 9)"),
-  formatted: rule(`('%$flag$flag$width$precision$letter' % $number) ; ('%$flag$width$precision$letter|%s' % ($any, $any))
+  formatted:
+    rule(`('%$flag$flag$width$precision$letter' % $number) ; ('%$flag$width$precision$letter|%s' % ($any, $any))
     '{:$align$sign$zero$width$comma$precision$type}'.format($number) ; '{!r:$align$width$precision}{}'.format($any, $any)`),
   number: rule("$int ; $float"),
   flag: rule("$none ; $none ; - ; + ; 0 ; # ; $space"),
@@ -90,17 +109,24 @@ const RULES: Record<string, Rule> = {
     '$subject' | regex_replace('$pattern', '<\\g<0>>', multiline=$bool) ; '$subject' | regex_replace('($pattern)$pattern', '\\1\\n')`),
   subject: rule("$unit$unit$unit ; $unit$unit$unit$unit$unit$unit$unit"),
   unit: rule(raw`a ; a ; b ; b ; A ; 1 ; \n ; \x20 ; 😀`),
-  pattern: rule("$atom$repeat ; $atom$repeat$atom$repeat", "$pattern$pattern ; $pattern|$pattern ; ($pattern)$repeat ; ($pattern)$repeat$pattern ; (?:$pattern)$repeat ; (?=$pattern) ; (?!$pattern) ; $place$pattern ; $pattern$place ; ($pattern|)$repeat"),
+  pattern: rule(
+    "$atom$repeat ; $atom$repeat$atom$repeat",
+    "$pattern$pattern ; $pattern|$pattern ; ($pattern)$repeat ; ($pattern)$repeat$pattern ; (?:$pattern)$repeat ; (?=$pattern) ; (?!$pattern) ; $place$pattern ; $pattern$place ; ($pattern|)$repeat",
+  ),
   atom: rule(raw`a ; b ; . ; [ab] ; [^a] ; \\w ; \\d ; \\s`),
   place: rule(raw`^ ; $ ; \\b ; \\Z ; (?<=a)`),
   repeat: rule("$none ; $none ; * ; + ; ? ; *? ; +? ; ?? ; {2} ; {,2}"),
 
   addressed: rule("$ip | $ipFilter ; [$ip, $ip, $ip] | $ipFilter"),
-  ip: rule("'$octet.$octet.$octet.$octet$prefix' ; '$group:$group::$group$prefix' ; '$group::$prefix' ; '::$group' ; $text"),
+  ip: rule(
+    "'$octet.$octet.$octet.$octet$prefix' ; '$group:$group::$group$prefix' ; '$group::$prefix' ; '::$group' ; $text",
+  ),
   octet: rule("0 ; 1 ; 2 ; 10 ; 16 ; 100 ; 127 ; 168 ; 169 ; 172 ; 192 ; 224 ; 254 ; 255 ; 256 ; 01"),
   group: rule("0 ; 1 ; 2001 ; db8 ; FE80 ; fc00 ; ff02 ; 00a ; ffff"),
   prefix: rule("$none ; $none ; $none ; /29 ; /31 ; /32 ; /128 ; /255.255.255.252 ; /0.0.0.7 ; /"),
-  ipFilter: rule("is_ip ; is_ipv4 ; ipv6 ; ipaddr ; ipaddr('private') ; ipaddr('public,multicast') ; is_ip('ll') ; ip_host ; network_size ; ipwrap"),
+  ipFilter: rule(
+    "is_ip ; is_ipv4 ; ipv6 ; ipaddr ; ipaddr('private') ; ipaddr('public,multicast') ; is_ip('ll') ; ip_host ; network_size ; ipwrap",
+  ),
 
   body: rule("$statement", "$statement$statement ; $statement$statement$statement"),
   statement: rule(
@@ -113,7 +139,9 @@ const RULES: Record<string, Rule> = {
     {% macro m($name, z=$value) %}$body{{ z }}{% endmacro %}$body ; {% call($name) twice() %}$body{% endcall %}
     {% import 'lib/sees.jinja' as $name with context %}{% set $name = 0 %} ; {% load_text as $name %}$body{% endload %}`,
   ),
-  program: rule("{% set ns = namespace(v=0) %}{% macro twice() %}{{ caller(1) }}{{ caller(2) }}{% endmacro %}$body$body$body"),
+  program: rule(
+    "{% set ns = namespace(v=0) %}{% macro twice() %}{{ caller(1) }}{{ caller(2) }}{% endmacro %}$body$body$body",
+  ),
   name: rule("x ; y ; n"),
   value: rule("$name | d('?') ; $name | d('?') ; $small ; $name | d ~ $small"),
   condition: rule("true ; false ; $name is defined ; $name | d == 1 ; ns.v"),
@@ -128,9 +156,19 @@ const RULES: Record<string, Rule> = {
   gap: rule("$none ; $blank ; $blank$blank ; $blank$blank$blank ; $blank$blank$blank$blank"),
   blank: rule("$space ; $space ; $newline ; $newline ; $tab ; $return ; a"),
 
-  soup: rule("{{ $token $token $token }} ; {{ n $token $token $token $token }} ; {% $word $token $token $token %}{{ n }} ; {{ l$token$token$token }}"),
-  word: rule("set ; set n ; do ; print ; include"),
-  token: rule("n ; l ; 1 ; 0 ; 'a' ; - ; + ; * ; ** ; ~ ; . ; , ; : ; = ; == ; ( ; ) ; [ ; ] ; | ; not ; in ; is ; if ; else ; or ; odd ; abs ; (1) ; [0]"),
+  soup: rule(
+    "{{ $chain }} ; {{ $chain }} ; {{ $chain }} ; {{ $chain $token }} ; {{ l$token$token$token }} ; {% $word $chain %}{{ n }}",
+  ),
+  chain: rule("$term $joint $term", "$term $joint $chain"),
+  term: rule(
+    "n ; 0 ; 1 ; 2 ; 3 ; l.1",
+    "n ; 2 ; -$term ; not $term ; $term | abs ; $term is odd ; $term is not eq 2 ; ($chain)",
+  ),
+  joint: rule("+ ; - ; * ; // ; % ; ~ ; < ; == ; and ; or ; if ; if n else ; , ; in l or"),
+  word: rule("set ; set n = ; do ; print ; include"),
+  token: rule(
+    "n ; l ; 1 ; 0 ; 'a' ; - ; + ; * ; ** ; ~ ; . ; , ; : ; = ; == ; ( ; ) ; [ ; ] ; | ; not ; in ; is ; if ; else ; or ; odd ; abs ; (1) ; [0]",
+  ),
 
   none: { leaves: [""], branches: [] },
   space: { leaves: [" "], branches: [] },

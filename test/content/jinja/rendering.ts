@@ -34,7 +34,8 @@ const FILES: Record<string, string> = {
   "app/defaults.yaml": "port: 80\nmode: 0644\nhost: {{ s }}\nlist: [a, yes, ~]\n",
   "app/data.json": '{"2": 1.0, "1": [12345678901234567890, "\\u00e9"], "a": null}',
   "app/note.txt": "a note\n",
-  "app/map.jinja": '{% import_yaml "./defaults.yaml" as base %}{% set app = base %}{% set _own = 1 %}{% do app.update(x=1) %}',
+  "app/map.jinja":
+    '{% import_yaml "./defaults.yaml" as base %}{% set app = base %}{% set _own = 1 %}{% do app.update(x=1) %}',
   "lib/macros.jinja": "{% macro pair(k, v=n) %}{{ k }}: {{ v }}{% endmacro %}{% set seen = [] %}body\n",
   "lib/where.jinja": "{{ tpldir }} {{ tplfile }} {{ tpldot }}",
   "lib/up.jinja": '{% include "../app/note.txt" %}',

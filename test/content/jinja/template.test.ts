@@ -1,5 +1,11 @@
 import { describe, expect, test } from "bun:test";
-import { LimitExceeded, type RenderFailure, TemplateError, Unsupported, unsupported } from "../../../src/content/jinja/failures.ts";
+import {
+  LimitExceeded,
+  type RenderFailure,
+  TemplateError,
+  Unsupported,
+  unsupported,
+} from "../../../src/content/jinja/failures.ts";
 import { DEFAULT_LIMITS, type Limits, withinLimits } from "../../../src/content/jinja/limits.ts";
 import { bind, dataFunction, share } from "../../../src/content/jinja/objects.ts";
 import { renderTemplate, Template } from "../../../src/content/jinja/template.ts";
@@ -20,17 +26,33 @@ describe("a failure names its file, line and cause", () => {
   test.each([
     ["a\n{{ 1 | strftime }}", Unsupported, "app/init.sls, line 2: the filter 'strftime' is not built in"],
     ["\n\n{% extends 'x' %}", Unsupported, "app/init.sls, line 3: the tag 'extends' is not built in"],
-    ["{{ [1,\n 'a'.casefold()] }}", Unsupported, "app/init.sls, line 2: the attribute 'casefold' of a str is not built in"],
+    [
+      "{{ [1,\n 'a'.casefold()] }}",
+      Unsupported,
+      "app/init.sls, line 2: the attribute 'casefold' of a str is not built in",
+    ],
     ["{{ ('a', 'b') | unique | list }}", Unsupported, "app/init.sls, line 1: the order of a set is not built in"],
-    ["{{ [l, l] | yaml }}", Unsupported, "app/init.sls, line 1: writing YAML that holds one list or dict twice is not built in"],
-    ["{% include '/etc/passwd' %}", Unsupported, "app/init.sls, line 1: the template path '/etc/passwd' is not built in"],
+    [
+      "{{ [l, l] | yaml }}",
+      Unsupported,
+      "app/init.sls, line 1: writing YAML that holds one list or dict twice is not built in",
+    ],
+    [
+      "{% include '/etc/passwd' %}",
+      Unsupported,
+      "app/init.sls, line 1: the template path '/etc/passwd' is not built in",
+    ],
     ["{% include 'a/../../b' %}", Unsupported, "app/init.sls, line 1: the template path 'a/../../b' is not built in"],
     ["{% if 0 %}\r\n{% elif d.z %}{% endif %}", TemplateError, "app/init.sls, line 2: a dict has no 'z'"],
     ['#jinja2: {"trim_blocks": true}\n{{ raise("no role") }}', TemplateError, "app/init.sls, line 2: no role"],
     ["{% for x in l %}\n", TemplateError, "app/init.sls, line 1: expected 'endfor', found the end of the file"],
     ["{{ n 'secret' }}", TemplateError, "app/init.sls, line 1: expected '}}', found a literal"],
     ["{% include 'lib/broken.jinja' %}", TemplateError, "lib/broken.jinja, line 2: expected an expression, found '}}'"],
-    ["{% import 'lib/failing.jinja' as m %}{{ m.fails() }}", TemplateError, "lib/failing.jinja, line 3: 'missing' is undefined"],
+    [
+      "{% import 'lib/failing.jinja' as m %}{{ m.fails() }}",
+      TemplateError,
+      "lib/failing.jinja, line 3: 'missing' is undefined",
+    ],
   ])("%j", (source, kind, message) => {
     expect(outcome(source)).toBeInstanceOf(kind);
     expect(outcome(source)).toHaveProperty("message", message);
@@ -38,8 +60,32 @@ describe("a failure names its file, line and cause", () => {
 });
 
 describe("the runtime is out of reach", () => {
-  const holders = ["s", "n", "l", "d", "none", "(1,)", "range", "range(1)", "namespace()", "s.split", "(d | json)", "m"];
-  const names = ["constructor", "__proto__", "prototype", "toString", "length", "size", "text", "members", "body", "output"];
+  const holders = [
+    "s",
+    "n",
+    "l",
+    "d",
+    "none",
+    "(1,)",
+    "range",
+    "range(1)",
+    "namespace()",
+    "s.split",
+    "(d | json)",
+    "m",
+  ];
+  const names = [
+    "constructor",
+    "__proto__",
+    "prototype",
+    "toString",
+    "length",
+    "size",
+    "text",
+    "members",
+    "body",
+    "output",
+  ];
 
   test.each(holders)("through %s", (holder) => {
     for (const name of names) {
@@ -52,7 +98,12 @@ describe("the runtime is out of reach", () => {
 
   test("such names are no variables, filters, tests, tags or keywords", () => {
     expect(outcome("{{ constructor is defined }} {{ globalThis is defined }}")).toBe("False False");
-    for (const source of ["{{ 1 | constructor }}", "{{ 1 is toString }}", "{% valueOf %}", "{{ s | trim(constructor=1) }}"]) {
+    for (const source of [
+      "{{ 1 | constructor }}",
+      "{{ 1 is toString }}",
+      "{% valueOf %}",
+      "{{ s | trim(constructor=1) }}",
+    ]) {
       expect(outcome(source)).toBeInstanceOf(Error);
     }
   });
@@ -113,7 +164,8 @@ describe("limits", () => {
 
 describe("what the caller gives", () => {
   test("a compiled template keeps nothing from one render to the next", () => {
-    const source = "{% macro m(a=[]) %}{% do a.append(id) %}{{ a }}{% endmacro %}{% if id == 'a' %}{% set x = 1 %}{% endif %}";
+    const source =
+      "{% macro m(a=[]) %}{% do a.append(id) %}{{ a }}{% endmacro %}{% if id == 'a' %}{% set x = 1 %}{% endif %}";
     const template = new Template("a.sls", `${source}{{ m() }} {{ x is defined }}`);
     expect(["a", "b"].map((id) => render(template, { id }))).toEqual(["['a'] True", "['b'] False"]);
 
@@ -123,8 +175,15 @@ describe("what the caller gives", () => {
 
   test("a shared value can be read and copied, but not changed", () => {
     const opts = share(new Map([["roots", ["/srv"]]]));
-    expect(render("{% set c = opts.copy() %}{% do c.update(a=1) %}{{ c }}", { opts })).toBe("{'roots': ['/srv'], 'a': 1}");
-    for (const change of ["opts.pop('roots')", "opts.roots.append(1)", "opts.roots.sort()", "opts | set_dict_key_value('a', 1)"]) {
+    expect(render("{% set c = opts.copy() %}{% do c.update(a=1) %}{{ c }}", { opts })).toBe(
+      "{'roots': ['/srv'], 'a': 1}",
+    );
+    for (const change of [
+      "opts.pop('roots')",
+      "opts.roots.append(1)",
+      "opts.roots.sort()",
+      "opts | set_dict_key_value('a', 1)",
+    ]) {
       expect(() => render(`{% do ${change} %}`, { opts })).toThrow(Unsupported);
     }
     expect(opts).toEqual(new Map([["roots", ["/srv"]]]));

@@ -3,7 +3,10 @@ import type { Case } from "./rendering.ts";
 
 /** One case on each line. `<NL>` is a newline within it. */
 const linesOf = (text: TemplateStringsArray): string[] =>
-  String.raw(text).trim().split("\n").map((line) => line.replaceAll("<NL>", "\n"));
+  String.raw(text)
+    .trim()
+    .split("\n")
+    .map((line) => line.replaceAll("<NL>", "\n"));
 
 /** Expressions, with ` ; ` between those on one line. */
 const printing = (text: TemplateStringsArray): Case[] =>
@@ -13,7 +16,7 @@ const templates = (text: TemplateStringsArray): Case[] => linesOf(text).map((sou
 
 const VALUES = printing`
 1_000 ; 0x1f + 0o7 + 0b11 ; 1e3 ; 1.5e-7 ; 1e16 ; 10 ** 30 ; True ; none ; "a" 'b' ; '\x41\u00e9\101\n\q\''
-[1, 'a', none, (1,), (), 2.0] ; d ; ordered ; d ~ '' ; ordered | string ; {'a': 'x\ty', 'b': ['x\ny', {'c': 'é\n"'}]}
+[1, 'a', none, (1,), (), 2.0] ; d ; ordered ; d ~ '' ; {'a': 'x\ty', 'b': ['x\ny', {'c': 'é\n"'}]}
 {1: 'int', 1.0: 'float', true: 'bool', '1': 'text'} ; {(1, 2): 3}[(1, 2.0)] ; {none: 1}[none] ; [u, "it's", '"\'']
 7 // -2 ; -7 % 3 ; 7 / 2 ; 4 / 2 ; -7.5 // 2 ; 7.5 % -2 ; 2 ** 3 ** 2 ; true + true ; -n ; 2.0 ** 3 ; 0.1 + 0.2
 'ab' * 2 ; 2 * [1] ; (1,) + (2,) ; 1 ~ 2 * 3 ; 1 < 2 < 2 ; 1 == 1.0 == true ; [1] == (1,) ; [1, 2] < [1, 3] ; 'a' < 'B'
@@ -67,7 +70,7 @@ l | difference([1]) ; l | symmetric_difference([1, 9]) ; users | map(attribute='
 [1, [2, [3, none]]] | flatten ; [1, [2, [3]]] | flatten(1) ; l | compare_lists([1, 5]) ; words | sorted_ignorecase
 'x' | substring_in_list(['axb']) ; [0, 1] | exactly_one_true ; l | zip(words) | list ; l | product('ab') | list
 l | zip_longest(words, fillvalue=0) | list ; '1.5' | to_num ; '0xF' | is_hex ; "a'b c" | quote ; 'aBcDE' | to_snake_case
-'a_bc' | to_camelcase ; '/etc/' | path_join('/salt', '../x/') ; s | contains_whitespace ; s | skip ; s | uuid
+'a_bc' | to_camelcase ; '/etc/' | path_join('/salt', '../x/') ; s | contains_whitespace ; s | skip ; [s, n] | map('method_call', 'split', '.') | list ; s | uuid
 u | md5 ; s | sha1 ; s | sha256 ; s | sha512 ; u | base64_encode ; 'w6k=' | base64_decode ; '/w==' | base64_decode ; s | hmac_compute('k')
 s | regex_search('(\d+)\.(x)?(\w+)') ; s | regex_match('(web)', ignorecase=true) ; s | regex_match('x') ; s | regex_escape
 s | regex_replace('(?P<a>\w+)-(\d+)', '\\2_\\g<a>') ; 'abxd' | regex_replace('x*', '-') ; lines | regex_replace('^', '#', multiline=true)
@@ -131,9 +134,18 @@ const OPTIONS: Case["options"][] = [
 const SETTINGS: Case[] = [
   ...OPTIONS.flatMap((options) => [SPACED, SPACED.replaceAll("\n", "\r\n")].map((source) => ({ source, options }))),
   ...["", "\n", "a\r", "\ufeff{{ n }}", "{# only a comment #}\n"].map((source) => ({ source })),
-  { source: "% for x in l:\n{{ x }} ## note\n  % endfor\nend", options: { line_statement_prefix: "%", line_comment_prefix: "##" } },
-  { source: "[{{ missing }}{{ d.z | length }}{{ 1 if missing }}{% for x in missing %}x{% endfor %}]", allowUndefined: true },
+  {
+    source: "% for x in l:\n{{ x }} ## note\n  % endfor\nend",
+    options: { line_statement_prefix: "%", line_comment_prefix: "##" },
+  },
+  {
+    source: "[{{ missing }}{{ d.z | length }}{{ 1 if missing }}{% for x in missing %}x{% endfor %}]",
+    allowUndefined: true,
+  },
 ];
+
+/** Where releases differ, Brine follows the newest. */
+export const AS_IN_3008 = printing`ordered | string ; s | regex_search('\d+')`;
 
 export const WRITTEN: Case[] = [...VALUES, ...METHODS, ...FILTERS, ...STATEMENTS, ...SETTINGS];
 
@@ -143,7 +155,7 @@ export const MISTAKES: Case[] = [
 missing ; d.z.y is defined ; missing == 1 ; 1 + '1' ; 1 / 0 ; 1 < 'a' ; [] in d ; d.get('a', default=1) ; l.index(9) ; n()
 '%d' % 'a' ; '%s' % (1, 2) ; '{1}'.format(0) ; range(100001) ; raise('no') ; [1, 'a'] | sort ; l | select | length ; 1 | nope
 [missing] | json ; {1: 1, 'a': 1} | json ; '{' | load_json ; l | max(attribute='a') ; ''.__class__.__mro__ ; dict(a=1, a=2) ; 01
-s | regex_search('(') ; l | yaml_encode ; users | groupby('team') ; '\x4' ; (1, 2] ; 1 is odd is odd
+('inf' | float) + f ; s | regex_search('(') ; l | yaml_encode ; users | groupby('team') ; '\x4' ; (1, 2] ; 1 is odd is odd
 `,
   ...templates`
 {% for k in d %}{% do d.update({k ~ 1: 1}) %}{% endfor %}

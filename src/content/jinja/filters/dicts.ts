@@ -6,9 +6,8 @@ import { type Filters, NEEDED } from "../builtins.ts";
 import { unsupported } from "../failures.ts";
 import { extend, fill } from "../methods/collections.ts";
 import { split } from "../methods/cutting.ts";
-import { HostObject } from "../objects.ts";
 import { store } from "../values/keys.ts";
-import { asDict, asList, asPlainText, misfit } from "../values/kinds.ts";
+import { asDict, asList, asPlainText } from "../values/kinds.ts";
 
 /** Changes, in place, what is at the end of a path. Whatever is in the way of the path is replaced with a dict. */
 function atPath(change: (held: Value, given: Value, newDict: () => Dict) => Value): Filters[string] {
@@ -38,7 +37,6 @@ function extended(held: Value, items: Value): Value {
 }
 
 function traverseFilter(data: Value, path: Value, fallback: Value, delimiter: Value): Value {
-  if (data instanceof HostObject) misfit("traverse on", data);
   const found = traverse(data, path, delimiter);
   return found === undefined ? fallback : found;
 }

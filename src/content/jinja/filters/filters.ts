@@ -1,12 +1,14 @@
 /** Every filter, and those that apply another filter or a test to each item. */
 import { isTruthy } from "../../../python/repr.ts";
-import type { Value } from "../../../python/value.ts";
+import { Opaque, type Value } from "../../../python/value.ts";
 import { type Builtin, tableOf } from "../builtins.ts";
 import type { Environment } from "../environment.ts";
 import { fail, unsupported } from "../failures.ts";
-import { bind, type Keywords } from "../objects.ts";
-import { asText } from "../values/kinds.ts";
+import { bind, Callable, type Keywords } from "../objects.ts";
+import { attributeOnly } from "../values/access.ts";
+import { asText, misfit } from "../values/kinds.ts";
 import { counted, Lazy } from "../values/sequences.ts";
+import { Undefined } from "../values/undefined.ts";
 import { ADDRESS_FILTERS } from "./addresses.ts";
 import { DICT_FILTERS } from "./dicts.ts";
 import { ENCODING_FILTERS } from "./encodings.ts";
@@ -58,6 +60,12 @@ export const FILTERS: Map<string, Builtin<Value>> = tableOf<Value>({
   ...ENCODING_FILTERS,
   ...REGEX_FILTERS,
   ...ADDRESS_FILTERS,
+  method_call(value, [name = null, ...args], keywords) {
+    if (value instanceof Opaque) misfit("method_call on", value);
+    const method = attributeOnly(value, asText(name));
+    if (method instanceof Undefined) return null;
+    return method instanceof Callable ? method.call(args, keywords) : misfit("method_call on", method);
+  },
   map: (...given) => new Lazy(mapped(...given)),
   select: selecting(true, false),
   reject: selecting(false, false),
@@ -70,7 +78,7 @@ export const LEFT_TO_SALT = {
   test: new Set(["filter", "test"]),
   filter: new Set(
     `filesizeformat random striptags urlize wordwrap xmlattr xml combinations combinations_with_replacement compress
-    permutations method_call compare_dicts json_query json_encode_dict json_encode_list json_decode_dict
+    permutations compare_dicts json_query json_encode_dict json_encode_list json_decode_dict
     json_decode_list mysql_to_dict to_entries from_entries check_whitelist_blacklist human_to_bytes strftime
     date_format rand_str random_str random_hash random_sample random_shuffle gen_mac mac_str_to_bytes dns_check
     http_query which get_uid file_hashsum is_empty is_text_file is_bin_file list_files`.split(/\s+/),

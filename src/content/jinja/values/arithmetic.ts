@@ -4,7 +4,7 @@ import { spendOnItems } from "../limits.ts";
 import type { Arithmetic } from "../syntax/tree.ts";
 import { asCount, asFloat, asText, isInteger, misfit } from "./kinds.ts";
 import { escapeHtml, Markup, unmarked } from "./markup.ts";
-import { bounded, tooLarge } from "./numbers.ts";
+import { bounded, finite, tooLarge } from "./numbers.ts";
 import { percentFormat } from "./percent.ts";
 import { sequenceLike } from "./sequences.ts";
 import { paidFor, repeated } from "./text.ts";
@@ -21,7 +21,7 @@ function numeric(
 ): Operation {
   return (left, right) => {
     if (isInteger(left) && isInteger(right)) return onIntegers(BigInt(left), BigInt(right));
-    if (isNumeric(left) && isNumeric(right)) return onFloats(asFloat(left), asFloat(right));
+    if (isNumeric(left) && isNumeric(right)) return finite(onFloats(asFloat(left), asFloat(right)));
     return onOthers?.(left, right) ?? misfit(`'${operator}' on`, left, right);
   };
 }

@@ -14,21 +14,25 @@ export function between(characters: string | string[], from: number, to?: number
   return typeof part === "string" ? part : part.join("");
 }
 
-const isAmong = (character: string, set: string | undefined): boolean =>
-  set === undefined ? SPACE.test(character) : set.includes(character);
+function testFor(set: string | undefined): (character: string) => boolean {
+  const members = set === undefined ? undefined : new Set(set);
+  return (character) => members?.has(character) ?? SPACE.test(character);
+}
 
 /** Without a `set`, these strip white space. */
 export function stripStart(text: string, set?: string): string {
   const characters = set === undefined ? text : charactersOf(text);
+  const isStripped = testFor(set);
   let from = 0;
-  while (from < characters.length && isAmong(characters[from] as string, set)) from++;
+  while (from < characters.length && isStripped(characters[from] as string)) from++;
   return between(characters, from);
 }
 
 export function stripEnd(text: string, set?: string): string {
   const characters = set === undefined ? text : charactersOf(text);
+  const isStripped = testFor(set);
   let to = characters.length;
-  while (to > 0 && isAmong(characters[to - 1] as string, set)) to--;
+  while (to > 0 && isStripped(characters[to - 1] as string)) to--;
   return between(characters, 0, to);
 }
 

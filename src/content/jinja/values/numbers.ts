@@ -12,6 +12,9 @@ export const tooLarge = (): never => unsupported(`a number of over ${DIGITS_MAX}
 export const bounded = (value: bigint): bigint =>
   value < INTEGER_LIMIT && -value < INTEGER_LIMIT ? value : tooLarge();
 
+/** Jinja fails on these if it works them out beforehand, from constants. */
+export const finite = (value: number): number => (Number.isFinite(value) ? value : unsupported("making inf or nan"));
+
 const PREFIXES = new Map(Object.entries({ "0b": 2, "0o": 8, "0x": 16 }));
 const FLOAT = /^[-+]?(?:\d+(?:_\d+)*(?:\.(?:\d+(?:_\d+)*)?)?|\.\d+(?:_\d+)*)(?:e[-+]?\d+(?:_\d+)*)?$/;
 
@@ -38,9 +41,8 @@ export function integerFrom(text: string, base = 10): bigint | undefined {
 /** Python's `float(text)`, or undefined if it is no number. */
 export function floatFrom(text: string): number | undefined {
   const written = numeral(text);
-  if (/^[-+]?nan$/.test(written)) return Number.NaN;
-  if (/^[-+]?inf(inity)?$/.test(written)) return written.startsWith("-") ? -Infinity : Infinity;
-  return FLOAT.test(written) ? Number(written.replaceAll("_", "")) : undefined;
+  const isFloat = FLOAT.test(written) || /^[-+]?(nan|inf|infinity)$/.test(written);
+  return isFloat ? finite(Number(written.replaceAll("_", ""))) : undefined;
 }
 
 export const truncated = (value: number): bigint =>
