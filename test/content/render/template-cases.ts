@@ -32,7 +32,7 @@ export const EXPRESSIONS = [
   ...["site", "site:size", "site:x", "app", "app:from", "app:port", "via", "note", "nginx:lookup", "mysql", "os", "empty", "__cli", "__role"].map((key) => `salt['config.get']('${key}', 'D')`),
   "salt['config.get']('app:from', omit_grains=true), salt['config.get']('names', merge='recurse'), salt['config.get']('x', merge=none)",
   "salt['config.option']('site'), salt['config.option']('tier'), salt['config.option']('via'), salt['config.option']('x'), salt['config.option']('x', 0)",
-  "opts.id, opts['site'].load, opts.get('__cli'), opts.get('x'), opts.get('x', 1), 'x' in opts, 'site' in opts, opts.x is defined, opts is mapping",
+  "opts.id, opts['site'].load, opts.get('__cli'), opts.get('x'), opts.get('x', 1), 'x' in opts, 'site' in opts, opts.x is defined, opts is mapping, opts | traverse('site:name'), opts | traverse('x:y', 1)",
   ...["", ", 'overwrite'", ", 'list'", ", none", ", merge_lists=true", ", 'none', merge_lists=true"].map((rest) => `salt['slsutil.merge']({'a': {'b': [1], 'c': 1}, 'z': 0}, {'a': {'b': [2]}, 'y': 0}${rest})`),
   "salt['slsutil.update']({'a': {'b': 1}}, {'a': {'c': 2}}), salt['slsutil.update']({'a': {'b': 1}}, {'a': {'c': 2}}, false)",
   "salt['slsutil.merge_all']([{'a': [1]}, {'a': [2]}, {'b': 1}], merge_lists=true), salt['slsutil.boolstr']([]), salt['slsutil.boolstr'](1, 'on', 'off')",
