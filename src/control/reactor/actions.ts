@@ -122,5 +122,5 @@ function actionOf({ id, form, fun, low: given }: Chunk): Action {
   const positional = itemsOf(low.kind("arg") === "array" ? low.needRaw("arg") : spliceArray([]), "arg");
   const arg = keywords ?? jobArguments(positional, low.kind("kwarg") === "map" ? low.needFields("kwarg") : []);
   const load = spliceMap([["fun", pack(fun)], ["arg", arg], ...only([...JOB_FIELDS, ...JOB_OPTIONS])]);
-  return { id, form: "local", fun, load, timeout: low.number("timeout") };
+  return { id, form: "local", fun, load, timeout: [low.number("timeout")].find(Number.isFinite) };
 }

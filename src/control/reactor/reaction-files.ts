@@ -35,7 +35,7 @@ export class ReactionFiles {
       if (paths.length === 0) throw new Error("there is no such file");
       return paths;
     }
-    const isFirst = this.backends[0] === "roots";
+    const isFirst = this.settings.fileserver_backend[0] === "roots";
     const query = parseQuery(written.slice(ON_FILE_SERVER.length), "base");
     const found = isFirst && query ? await this.roots.find(query) : undefined;
     if (!found && this.hasOnlyRoots) throw new Error("there is no such file in file_roots");
@@ -57,12 +57,8 @@ export class ReactionFiles {
     return decodeValue(await bridge.ask("reactor.render", packMap({ file, tag }, { data }), { once: true }));
   }
 
-  private get backends(): string[] {
-    return (this.settings as { fileserver_backend?: string[] }).fileserver_backend ?? ["roots"];
-  }
-
   private get hasOnlyRoots(): boolean {
-    return this.backends.every((name) => name === "roots");
+    return this.settings.fileserver_backend.every((name) => name === "roots");
   }
 
   private async expand(folder: string, [step, ...rest]: string[]): Promise<string[]> {

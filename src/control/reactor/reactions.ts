@@ -23,6 +23,8 @@ import type { ReactionFiles } from "./reaction-files.ts";
 /** The user in the events of its runners. As in Salt, such events set off nothing. */
 export const REACTOR_USER = "Reactor";
 const RETRY_MS = 200;
+/** Nobody waits for its jobs, and those of a master that has just started must outlast its peers' way back. */
+const DELIVERY_MS_MIN = 30_000;
 /** A file that runs into a limit then leaves the renderer to others for this many times as long as it took. */
 const REST = 10;
 
@@ -150,13 +152,14 @@ export class Reactions {
     const named = new Fields(asked, "a job").rewrite([], { user: this.settings.user });
     const load = await access.admit(OWNER, new Fields(named, "a job"));
     const terms = { timeout_ms: deliveryMs(timeout), gather_ms: deliveryMs(this.settings.gather_job_timeout) };
+    const withinMs = Math.max(terms.timeout_ms, DELIVERY_MS_MIN);
     for (;;) {
       try {
         const { outcome } = await publisher.publish({
           jid,
           load,
           terms,
-          deadline: io.clock.steady() + terms.timeout_ms,
+          deadline: io.clock.steady() + withinMs,
         });
         if (outcome === "published") return;
         throw new Error(outcome === "full" ? NO_ROOM : "no minion matches its target");

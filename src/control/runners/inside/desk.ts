@@ -1,9 +1,10 @@
 /** The master's side of `procedures.ts`. */
+import { z } from "zod";
 import { BridgeError } from "../../../content/bridge/bridge.ts";
 import type { Context } from "../../../flow/context.ts";
 import type { Cancel } from "../../../io/io.ts";
 import { sleep } from "../../../io/timing.ts";
-import { isSameCaller, type Principal } from "../../../jobs/access/principal.ts";
+import { isSameCaller, Principal } from "../../../jobs/access/principal.ts";
 import { Busy } from "../../../jobs/access/refused.ts";
 import { pack, unpack } from "../../../wire/msgpack.ts";
 import { checked, serve } from "../../../wire/procedure.ts";
@@ -18,6 +19,19 @@ const WAIT_MS = 20_000;
 const FORGET_MS = 60_000;
 const TICKETS_MAX = 1000;
 const EVENT_BYTES_MAX = 4 * 1024 * 1024;
+const KEPT_AS = "prepared runs, 1";
+
+const text = z.string();
+const Prepared = z.array(
+  z.object({
+    fun: text,
+    arg: z.instanceof(Buffer),
+    caller: Principal,
+    user: text,
+    jid: text,
+    timeout: z.number().nullish(),
+  }),
+);
 
 interface Ticket {
   request: Named;
@@ -38,6 +52,11 @@ export class RunDesk {
     private readonly parts: RunParts & { runs: Runs },
   ) {
     for (const run of parts.runs.resumed) this.attach(this.issue(run.request), run);
+    const unbegun = () => [...this.tickets.values()].flatMap(({ request, run }) => (run ? [] : [request]));
+    context.handover.keep(KEPT_AS, unbegun);
+    for (const { timeout, ...request } of context.handover.kept(KEPT_AS, Prepared) ?? []) {
+      this.issue({ ...request, form: "runner", timeout: timeout ?? undefined, recorded: true });
+    }
     context.life.whenStopped(() => {
       for (const ticket of this.tickets.values()) this.forget(ticket);
     });
