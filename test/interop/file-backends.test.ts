@@ -8,7 +8,7 @@ import { SERVED_OLD } from "../../src/content/files/patience.ts";
 import { type BridgeStatus, withBridge } from "../support/bridge.ts";
 import { succeeded } from "../support/command.ts";
 import { untilStatus, untilWarned } from "../support/control.ts";
-import { gitAndGpgEnv } from "../support/extras.ts";
+import { gitAndGpgEnv, installPygit2 } from "../support/extras.ts";
 import { Repository } from "../support/git.ts";
 import { untilLogged } from "../support/logged.ts";
 import { MasterHost } from "../support/master-host.ts";
@@ -22,7 +22,7 @@ import { matrix } from "./fleet.ts";
 
 type Case = [release: Release, provider: string];
 const CASES = matrix<Case>({
-  full: [...RELEASES.map((release): Case => [release, "gitpython"]), ["3008.4", "gitcli"]],
+  full: [...RELEASES.map((release): Case => [release, "gitpython"]), ["3008.4", "gitcli"], ["3008.4", "pygit2"]],
   covering: [["3006.29", "gitpython"]],
 });
 
@@ -63,6 +63,7 @@ for (const [release, gitfs_provider] of CASES) {
 
     beforeAll(async () => {
       [main, often, env] = await Promise.all([makeRepository(), Repository.with({ extra: "1" }), gitAndGpgEnv()]);
+      if (gitfs_provider === "pygit2") env.PYTHONPATH = await installPygit2(release);
       const settings = withBridge(release, {
         fileserver_backend: ["roots", "minion", "git"],
         gitfs_provider,

@@ -22,6 +22,14 @@ def _has_refs(folder):
     return packed or any(names for _, _, names in os.walk(os.path.join(folder, "refs")))
 
 
+def _can_read(remote, environment):
+    tree = remote.get_tree(environment)
+    # The gitcli provider gives a name, without having read anything.
+    if isinstance(tree, str):
+        return remote._run_git(["ls-tree", "-r", "-d", tree]).returncode == 0
+    return tree is not None
+
+
 def _remove_if_abandoned(path):
     with contextlib.suppress(FileNotFoundError):
         if time.time() - os.path.getmtime(path) > ABANDONED_AFTER_SECONDS:
@@ -56,7 +64,7 @@ class Remotes:
     def check_readable(self, environment):
         for remote in self.remotes:
             has_own_ref = remote.ref(environment) == (remote.base if environment == "base" else environment)
-            if has_own_ref and remote.env_is_exposed(environment) and remote.get_tree(environment) is None:
+            if has_own_ref and remote.env_is_exposed(environment) and not _can_read(remote, environment):
                 if environment in remote.envs():
                     raise RemoteError(remote, f"is damaged: the files of {environment} cannot be read")
 

@@ -24,6 +24,18 @@ export function filesContract(open: () => Stage): void {
     expect(await read({ offset: 11, length: 1 })).toBe("");
   });
 
+  check("a file is written on from an offset, which cuts off the rest and leaves no gap", async (files, at) => {
+    const write = (name: string, offset: number) => files.writeFrom(at(name), offset, Buffer.from("ab"), 0o600);
+    await write("folder/file", 4);
+    await write("folder/file", 6);
+    await write("folder/new", 0);
+    expect(await codeOf(write("folder/file", 9))).toContain("cannot go on at 9");
+    expect([`${await files.read(at("folder/file"))}`, `${await files.read(at("folder/new"))}`]).toEqual([
+      "0123abab",
+      "ab",
+    ]);
+  });
+
   check("a path that leads nowhere is undefined", async (files, at) => {
     for (const name of ["absent", "folder/file/below"]) {
       for (const look of [files.read, files.stat, files.list, files.readLink, files.realPath]) {

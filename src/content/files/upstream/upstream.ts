@@ -3,7 +3,9 @@ import { z } from "zod";
 import { UPSTREAM } from "../../../config/site/files.ts";
 import { hashType } from "../../../config/values.ts";
 import type { Context } from "../../../flow/context.ts";
+import { messageOf } from "../../../observe/message.ts";
 import { type Backend, FileChanged, type Link, type ListKind, type Query, type ServedFile } from "../backend.ts";
+import { SERVED_OLD } from "../patience.ts";
 import { pathOf } from "../query.ts";
 import { Answers, ENVIRONMENTS, type Question, type UpstreamParts } from "./answers.ts";
 import { Contents } from "./contents.ts";
@@ -87,6 +89,7 @@ export class UpstreamBackend implements Backend {
   private async unlessUnlisted({ environment, path }: Query, error: unknown): Promise<undefined> {
     const listed = await this.answers.last(listOf(environment, "files"));
     if (this.context.life.stopping || !listed || listed.value.includes(path)) throw error;
+    this.context.warnings.add(SERVED_OLD, { backend: UPSTREAM, cause: messageOf(error) });
     return undefined;
   }
 }
