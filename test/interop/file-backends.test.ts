@@ -1,7 +1,7 @@
 // Salt's other file backends, through the bridge. Stock's own file server is the oracle.
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { chmodSync, readdirSync, renameSync, rmSync, symlinkSync, utimesSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { chmodSync, cpSync, readdirSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { AskingMinion } from "../../bench/swarm/asking-minion.ts";
 import { UPDATE_FAILED } from "../../src/content/files/bridged/updates.ts";
 import { SERVED_OLD } from "../../src/content/files/patience.ts";
@@ -119,16 +119,18 @@ for (const [release, gitfs_provider] of CASES) {
 
     test("a damaged or cleared cache empties no list", async () => {
       const before = await minion.ask("_file_list");
-      for (const objects of inCache("gitfs/**/objects")) {
+      const backups = inCache("gitfs/**/objects").map((objects) => ({ objects, copy: scratchFolder() }));
+      for (const { objects, copy } of backups) {
+        cpSync(objects, copy, { recursive: true });
         for (const name of readdirSync(objects)) rmSync(join(objects, name), { recursive: true });
       }
-      // A worker that has the repository open may still read it, so new ones are asked.
+      // A worker that has the repository open may still read it, so new ones are asked. A fetch would mend it.
       renameSync(main.folder, aside);
       await master.restartInPlace();
       const waiting = minion.ask("_file_list");
       await untilStatus(master, "a failed task", (status) => bridgeIn(status).tasks_failed > 1);
       renameSync(aside, main.folder);
-      for (const fun of ["fileserver.clear_cache", "fileserver.update"]) await saltRun(fun);
+      for (const { objects, copy } of backups) cpSync(copy, objects, { recursive: true, force: false });
       expect(await waiting).toEqual(before);
 
       await saltRun("fileserver.clear_cache");
@@ -147,7 +149,7 @@ for (const [release, gitfs_provider] of CASES) {
       ].filter((path) => !path.includes("/logs/"));
       expect(locks).toHaveLength(4);
       for (const lock of locks) {
-        writeFiles(dirname(lock), { [lock.slice(dirname(lock).length)]: "" });
+        writeFileSync(lock, "");
         utimesSync(lock, 1, 1);
       }
       const remote = { [often.url]: [{ mountpoint: "salt://mounted" }, { update_interval: 1 }] };
