@@ -12,6 +12,7 @@ import { highstates } from "./scenarios/highstates.ts";
 import { history } from "./scenarios/history.ts";
 import { large } from "./scenarios/large.ts";
 import { outage } from "./scenarios/outage.ts";
+import { pillar } from "./scenarios/pillar.ts";
 import { readers } from "./scenarios/readers.ts";
 import { restart } from "./scenarios/restart.ts";
 import { scale } from "./scenarios/scale.ts";
@@ -38,6 +39,7 @@ const SCENARIOS = new Map<string, AnyScenario>(
     highstates,
     large,
     targets,
+    pillar,
     "slow-link": slowLink,
     scale,
     capacity,

@@ -3,8 +3,9 @@ import { expect, test } from "bun:test";
 import type { Report } from "../../bench/scenario.ts";
 import { chaos } from "../../bench/scenarios/chaos.ts";
 import { outage } from "../../bench/scenarios/outage.ts";
+import { pillar } from "../../bench/scenarios/pillar.ts";
 import { readers } from "../../bench/scenarios/readers.ts";
-import { describeDaemons } from "../support/suite.ts";
+import { describeDaemons, describeWithSalt } from "../support/suite.ts";
 
 const failed = ({ checks }: Report): string[] => Object.keys(checks).filter((claim) => !checks[claim]);
 
@@ -21,5 +22,11 @@ describeDaemons("benchmark scenarios", () => {
 
   test("a relay delivers what it took during an outage", async () => {
     expect(failed(await outage.run({ returns: 2000, minions: 20, transport: "tcp" }))).toEqual([]);
+  });
+});
+
+await describeWithSalt("the pillar scenario", ["3008.4"], () => {
+  test("gets the same pillars from both masters", async () => {
+    expect(failed(await pillar.run({ minions: 4, rounds: 1, transport: "zeromq" }))).toEqual([]);
   });
 });

@@ -17,22 +17,37 @@ SCALARS = (str, bool, float, type(None))
 INTEGERS = range(-(2**63), 2**64)
 
 
-def _compiler(kind, opts, minion_id, grains, saltenv, pillarenv, override=None, extra=None, ext=None, **settings):
+class _NamesOnDemand(dict):
+    def __init__(self, client, environments):
+        self._client, self._environments = client, environments
+
+    def __missing__(self, saltenv):
+        if saltenv not in self._environments:
+            raise KeyError(saltenv)
+        return self.setdefault(saltenv, self._client.list_states(saltenv))
+
+
+class _Compiler(salt.pillar.Pillar):
+    def _Pillar__gather_avail(self):
+        """Salt would list every file of every environment, even where Brine has rendered them."""
+        return _NamesOnDemand(self.client, self._get_envs())
+
+
+def _compiler(opts, minion_id, grains, saltenv, pillarenv, override=None, extra=None, ext=None, **settings):
     # Salt writes the minion's grains and pillarenv into the options that it is given.
     own = {**opts, "ext_pillar": opts.get("ext_pillar") or [], **settings}
     grains["id"] = minion_id
     choices = {"pillar_override": override, "pillarenv": pillarenv, "extra_minion_data": extra, "ext": ext}
-    return kind(own, grains, minion_id, saltenv, **choices)
+    compiler = _Compiler(own, grains, minion_id, saltenv, **choices)
+    # A stock master would not have started. Without this, the pillar would lack git's part in silence.
+    needs_git = any(isinstance(source, dict) and "git" in source for source in own["ext_pillar"])
+    if needs_git and opts.get("git_pillar_verify_config", True) and "git" not in compiler.ext_pillars:
+        raise RuntimeError("git_pillar cannot be loaded; check git_pillar_provider")
+    return compiler
 
 
 def whole(opts, **request):
-    return _compiler(salt.pillar.Pillar, opts, **request).compile_pillar()
-
-
-class _WithoutFiles(salt.pillar.Pillar):
-    def _get_envs(self):
-        """Salt would list every file of these."""
-        return []
+    return _compiler(opts, **request).compile_pillar()
 
 
 def finish(opts, files, with_external, **request):
@@ -43,7 +58,7 @@ def finish(opts, files, with_external, **request):
 
     # If the external sources came first, they are in `files` already.
     order = {} if with_external else {"ext_pillar_first": False}
-    compiler = _compiler(_WithoutFiles, opts, **request, **order)
+    compiler = _compiler(opts, **request, **order)
     compiler.get_top = lambda: ({}, files["top_errors"])
     compiler.render_pillar = lambda matches, errors=None: (pillar, (errors or []) + files["errors"])
     if not with_external:
@@ -68,7 +83,7 @@ class _ExternalIsDone(Exception):
 
 def external(opts, **request):
     """With `ext_pillar_first`: the external sources alone, or else the whole pillar if Brine could not take them over."""
-    compiler = _compiler(salt.pillar.Pillar, opts, **request)
+    compiler = _compiler(opts, **request)
     read_top, read_external = compiler.get_top, compiler.ext_pillar
     top, top_errors = {}, []
 

@@ -5,7 +5,7 @@ import type { Files } from "../../io/io.ts";
 import { Fields } from "../../wire/fields.ts";
 import { pack } from "../../wire/msgpack.ts";
 import { type Bridge, TaskError } from "../bridge/bridge.ts";
-import { LimitExceeded, RenderFailure } from "../jinja/failures.ts";
+import { RenderFailure, TemplateError, Unsupported } from "../jinja/failures.ts";
 import type { Renderer } from "../render/renderer.ts";
 import { errorEntry, onlyError, SEE_THE_LOG, withoutValues } from "./errors.ts";
 import { isSafeEnvironment, type PillarRequest, taskArguments } from "./request.ts";
@@ -55,8 +55,9 @@ export class PillarCompiler {
   /** A failure that would come again gives `_errors`. One that may pass, such as a worker's death, is thrown. */
   async compile(request: PillarRequest, check: Check): Promise<Compiled> {
     const refuse = (cause: string): Compiled => ({ pillar: onlyError(cause), causes: [cause] });
-    if (![request.saltenv, request.pillarenv].every(isSafeEnvironment))
+    if (![request.saltenv, request.pillarenv].every(isSafeEnvironment)) {
       return refuse("The environment's name is not allowed");
+    }
     if (request.ext && !this.parts.bridge.available) return refuse("An on-demand ext_pillar needs Salt on the master");
     try {
       return await this.builtInOrWhole(request, check);
@@ -77,8 +78,8 @@ export class PillarCompiler {
     try {
       return await this.builtIn(request, check);
     } catch (error) {
-      if (!(error instanceof RenderFailure) || error instanceof LimitExceeded || !this.parts.bridge.available)
-        throw error;
+      const declined = error instanceof Unsupported || error instanceof TemplateError;
+      if (!declined || !this.parts.bridge.available) throw error;
       return { pillar: await this.ask("whole", request, check), handedOver: withoutValues(error) };
     }
   }

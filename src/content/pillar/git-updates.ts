@@ -8,18 +8,23 @@ import { pack } from "../../wire/msgpack.ts";
 import type { Bridge } from "../bridge/bridge.ts";
 
 const FETCH_MS_MAX = 30 * 60_000;
+/** A stock minion has asked again by then. */
+const WAIT_MS_MAX = 60_000;
 const INTERVAL_MS_MIN = 1000;
 
 export class GitUpdates {
   private readonly first = Promise.withResolvers<void>();
-  /** Salt takes a repository that was never fetched for an empty one, so requests wait for this. */
-  readonly usable = this.first.promise;
 
   constructor(
     private readonly context: Context,
     private readonly settings: Pick<MasterSettings, "cachedir" | "git_pillar_update_interval">,
     private readonly bridge: Bridge,
   ) {}
+
+  /** Salt takes a repository that was never fetched for an empty one, so requests wait for this. */
+  untilUsable(): Promise<void> {
+    return within(this.context.io.clock, WAIT_MS_MAX, "first fetch for git_pillar", this.first.promise);
+  }
 
   async run(): Promise<void> {
     const { io, life } = this.context;

@@ -16,6 +16,14 @@ const CHARACTERS_PER_ENTRY = 16;
 /** A step of a render takes about as long as so many of a match. */
 const STEPS_PER_RENDER_STEP = 8;
 
+/** Salt's modules for what is built in. */
+export const MATCHER_MODULES = [
+  "confirm_top",
+  ..."compound glob pcre list grain grain_pcre pillar pillar_pcre pillar_exact ipcidr nodegroup"
+    .split(" ")
+    .map((type) => `${type}_match`),
+];
+
 interface Compiled {
   test: Test;
   effort: Effort;

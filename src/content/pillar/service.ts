@@ -7,6 +7,7 @@ import { unpack } from "../../wire/msgpack.ts";
 import type { PillarCache } from "./cache.ts";
 import type { Compiled, PillarCompiler } from "./compiler.ts";
 import { errorsIn } from "./errors.ts";
+import type { GitUpdates } from "./git-updates.ts";
 import { type PillarRequest, readRequest } from "./request.ts";
 
 /** A whole fleet fails in the same way, so each cause is logged once in this time. */
@@ -18,8 +19,7 @@ interface Parts {
   compiler: PillarCompiler;
   data: Pick<MinionData, "note">;
   cache: PillarCache | undefined;
-  /** Compiling waits for this. */
-  usable: Promise<void> | undefined;
+  git: Pick<GitUpdates, "untilUsable"> | undefined;
 }
 
 export class PillarService {
@@ -54,7 +54,7 @@ export class PillarService {
   }
 
   private async compile(request: PillarRequest, isAwaited: () => boolean): Promise<Buffer> {
-    await this.parts.usable;
+    await this.parts.git?.untilUsable();
     const compiled = await this.parts.compiler.compile(request, () => {
       if (!isAwaited()) throw new Error("a minion gave up waiting for its pillar");
     });

@@ -6,7 +6,7 @@ import { isTruthy } from "../../python/repr.ts";
 import type { Dict, Value } from "../../python/value.ts";
 import { hasWildcards } from "../../wire/glob.ts";
 import { unsupported } from "../jinja/failures.ts";
-import { deeper } from "../jinja/limits.ts";
+import { deeper, spendOnItems } from "../jinja/limits.ts";
 import { type Compilation, placed } from "./compilation.ts";
 import type { SlsPlace } from "./tree.ts";
 
@@ -59,7 +59,7 @@ export class SlsFiles {
     const { compilation, saltenv } = this;
     try {
       const place = compilation.tree.sls(this.roots, sls);
-      if (!place) return { state: null, errors: this.missing(sls) };
+      if (!place) return this.missing(sls);
       this.rendered.set(sls, null);
       const state = compilation.render(place.path, saltenv, sls, defaults);
       this.rendered.set(sls, state);
@@ -73,9 +73,11 @@ export class SlsFiles {
     }
   }
 
-  private missing(sls: string): string[] {
-    if (this.options.optional?.has(sls) || this.roots.length === 0) return [];
-    return [`Specified SLS '${sls}' in environment '${this.saltenv}' is not available on the salt master`];
+  private missing(sls: string): Rendered {
+    if (this.options.optional?.has(sls) || this.roots.length === 0) return { state: null, errors: [] };
+    this.rendered.set(sls, null);
+    const error = `Specified SLS '${sls}' in environment '${this.saltenv}' is not available on the salt master`;
+    return { state: new Map(), errors: [error] };
   }
 
   private withIncludes(own: Dict, sls: string, place: SlsPlace, inherited: Variables | undefined): Rendered {
@@ -96,6 +98,7 @@ export class SlsFiles {
       for (const name of this.includedBy(pattern, sls, place)) {
         let part = this.rendered.get(name);
         if (part === undefined) ({ state: part, errors: latestErrors } = this.render(name, defaults));
+        spendOnItems(latestErrors.length);
         errors.push(...latestErrors);
         if (!isTruthy(part)) continue;
         if (options.includesOverride) state = compilation.merge(state, under(key, part));

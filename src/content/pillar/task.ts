@@ -2,7 +2,7 @@
 import { encodeValue } from "../../python/encode.ts";
 import { dictSet } from "../../python/equality.ts";
 import { type Dict, decodeValue, type Value } from "../../python/value.ts";
-import { TemplateError, Unsupported, unsupported } from "../jinja/failures.ts";
+import { LimitExceeded, TemplateError, Unsupported, unsupported } from "../jinja/failures.ts";
 import { weigh } from "../jinja/limits.ts";
 import { merge } from "../render/merge.ts";
 import type { Scope } from "../render/scope.ts";
@@ -12,7 +12,7 @@ import { assemble } from "./assemble.ts";
 import type { Compilation } from "./compilation.ts";
 import { rootsFor, topEnvironments, topFileName } from "./environments.ts";
 import { errorEntry, onlyError } from "./errors.ts";
-import { TopMatcher } from "./matcher.ts";
+import { MATCHER_MODULES, TopMatcher } from "./matcher.ts";
 import type { PillarSetup } from "./setup.ts";
 import { readTop } from "./top.ts";
 import { PillarTree, Unreadable } from "./tree.ts";
@@ -61,7 +61,7 @@ export function pillarTask(setup: PillarSetup, templates: Templates): (args: Pil
       grains,
       pillar,
       opts: optionsOf(args, setup),
-      matches: (type, target, other = id) => matcher.matchesInTemplate(type, target, { ...subject, id: other }),
+      matches: (type, target, named) => matcher.matchesInTemplate(type, target, { ...subject, id: named || id }),
     };
     const causes: string[] = [];
     const roots = rootsFor(args, setup);
@@ -81,6 +81,7 @@ export function pillarTask(setup: PillarSetup, templates: Templates): (args: Pil
     const overridden = (base: Dict): Dict => (override.size > 0 ? compilation.merge(base, override) : base);
 
     const top = readTop(compilation, topEnvironments(args, roots, setup), topFileName(setup));
+    for (const name of MATCHER_MODULES) templates.replacements.check("matchers", name);
     const errors = [...(external?.errors ?? [])];
     if (setup.ext_pillar_first) absorb(pillar, external ? decode(external.pillar) : overridden(override));
     const assembly = {
@@ -106,6 +107,8 @@ export function pillarTask(setup: PillarSetup, templates: Templates): (args: Pil
     try {
       return compile(args);
     } catch (error) {
+      // Includes and aliases together can put a mapping inside itself.
+      if (error instanceof RangeError) throw new LimitExceeded("the pillar holds itself, or is too large");
       if (!(error instanceof Unreadable)) throw error;
       return { packed: onlyError(error.message), causes: [], finished: true };
     }

@@ -5,12 +5,13 @@ import { plain } from "../../config/tree.ts";
 import { unsupported } from "../jinja/failures.ts";
 import type { RenderSettings } from "./settings.ts";
 
-type Kind = "modules" | "renderers";
+type Kind = "modules" | "renderers" | "matchers";
 
 /** Any of these, if it is set, may change what a name of this kind means. */
 const SWITCHES = {
   modules: ["whitelist_modules", "providers"],
   renderers: ["disable_renders", "use_yamlloader_old"],
+  matchers: ["disable_matchers"],
 };
 
 export class Replacements {
@@ -25,7 +26,11 @@ export class Replacements {
       ...this.listed(setting),
       ...this.listed("module_dirs").flatMap((folder) => [join(folder, kind), join(folder, `_${kind}`)]),
     ];
-    this.folders = { modules: foldersOf("modules", "module_dirs"), renderers: foldersOf("renderers", "render_dirs") };
+    this.folders = {
+      modules: foldersOf("modules", "module_dirs"),
+      renderers: foldersOf("renderers", "render_dirs"),
+      matchers: foldersOf("matchers", "matchers_dirs"),
+    };
   }
 
   /** Declines unless `name` is the one that comes with Salt. */

@@ -30,7 +30,7 @@ function fromJson(text: string): Value {
 
 export class Templates {
   private readonly parsed = new Lru<Value>(CACHE_BYTES);
-  private readonly replacements: Replacements;
+  readonly replacements: Replacements;
   private readonly jinja: JinjaStage;
 
   constructor(private readonly settings: RenderSettings) {

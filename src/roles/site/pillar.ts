@@ -22,7 +22,7 @@ export async function wirePillar(
   const cache = settings.pillar_cache ? new PillarCache(context, settings, store) : undefined;
   if (cache) keys.onRevoked((id) => void cache.drop(id));
   const git = settings.ext_pillar.includes("git") ? new GitUpdates(context, settings, bridge) : undefined;
-  const service = new PillarService(context, settings, { compiler, data, cache, usable: git?.usable });
+  const service = new PillarService(context, settings, { compiler, data, cache, git });
   const tops: SealedHandler = settings.master_tops
     ? slow((load, id) => masterTops(bridge, load, id))
     : async () => NO_TOPS;
@@ -44,6 +44,7 @@ export async function wirePillar(
     requests: { _master_tops: tops, _ext_nodes: tops },
     status: () => ({ pillar: service.counts }),
     start() {
+      if (context.io.rehearsal) return;
       context.life.pump("tidying the pillar cache", tidyStore).wake();
       void git?.run();
     },
