@@ -110,11 +110,14 @@ for (const [release, gitfs_provider] of CASES) {
       expect(await minion.download("pushed/web1/etc/motd")).toBe("hello");
     });
 
-    test("what salt-run fileserver.update brings is seen at once", async () => {
+    test("what fileserver.update brings is seen at once, under salt-run and brine run", async () => {
       await main.commit({ "app/run.sh": "edited", "app/new": "" }, ["app/empty"]);
       await saltRun("fileserver.update");
       expect(await minion.ask("_file_list", { prefix: "app" })).toEqual(["app/link", "app/new", "app/run.sh"]);
       expect(await minion.download("app/run.sh")).toBe("edited");
+      await main.commit({ "app/run.sh": "edited again" });
+      succeeded(await master.runner(["fileserver.update"]));
+      expect(await minion.download("app/run.sh")).toBe("edited again");
     });
 
     test("a damaged or cleared cache empties no list", async () => {
