@@ -14,3 +14,17 @@ test.each<[string, Reading["command"]]>([
   const read = async (path: string) => (path === "/proc/7/cmdline" ? Buffer.from(cmdline) : undefined);
   expect((await detectHabits({ ...files, read }, 7)).command).toBe(command);
 });
+
+test.each([
+  ["python3 /usr/bin/salt web1 test.ping", true],
+  ["python3 /opt/brine/salt/bridge/main.py {}", true],
+  ["python3 /usr/bin/salt-run state.event", false],
+])("whether `%s` of Salt 3007 waits for its own jobs, and so is nudged after any burst", async (cmdline, waits) => {
+  const texts: Record<string, string> = {
+    "/proc/7/cmdline": cmdline,
+    "/proc/7/maps": "/lib/site-packages/zmq.so",
+    "/proc/7/root/lib/site-packages/salt/_version.txt": "3007.16",
+  };
+  const read = async (path: string) => Buffer.from(texts[path] ?? "");
+  expect(await detectHabits({ ...files, read }, 7)).toMatchObject({ dozes: true, waits });
+});

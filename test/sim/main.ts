@@ -1,4 +1,5 @@
 /** Runs many seeds, or replays one. */
+import "../support/no-stray-salt.ts";
 import { parseArgs } from "node:util";
 import { Coverage, describeFailure } from "./report.ts";
 import { simulate } from "./simulate.ts";

@@ -8,12 +8,15 @@ export interface ReaderHabits extends Reading {
   prefixed: boolean;
   /** It reads ahead, and then looks at what it has only when more arrives. */
   dozes: boolean;
+  /** It waits for the returns of its own jobs: the `salt` command, or a worker of the bridge. */
+  waits?: boolean | undefined;
 }
 
 export const ReaderHabits = z
   .object({
     prefixed: z.boolean(),
     dozes: z.boolean(),
+    waits: z.boolean().optional(),
     release: z.number().or(z.nan()).optional(),
     command: z.enum(["plain", "formatted"]).optional(),
   })
@@ -35,14 +38,16 @@ export async function detectHabits(files: Files, pid: number | undefined): Promi
   const read = async (path: string): Promise<string> => {
     return (await files.read(`/proc/${pid}/${path}`).catch(() => undefined))?.toString() ?? "";
   };
-  const command = commandIn(await read("cmdline"));
+  const cmdline = await read("cmdline");
+  const command = commandIn(cmdline);
+  const waits = command !== undefined || cmdline.includes("salt/bridge/main.py");
   for (const folder of new Set((await read("maps")).match(PACKAGE_FOLDERS))) {
     const version = await read(`root${folder}salt/_version.txt`);
     if (!version) continue;
     // The length came in a patch release of 3006.
     const prefixed =
       version.startsWith("3006") && (await read(`root${folder}salt/transport/frame.py`)).includes('">I"');
-    return { prefixed, dozes: version.startsWith("3007"), release: Number.parseInt(version, 10), command };
+    return { prefixed, dozes: version.startsWith("3007"), waits, release: Number.parseInt(version, 10), command };
   }
   return { prefixed: false, dozes: false, release: undefined, command };
 }

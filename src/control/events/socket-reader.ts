@@ -99,7 +99,9 @@ export class SocketReader implements Protocol {
   }
 
   private nudge(): void {
-    if (this.burstBytes > DOZER_READ_BYTES && !this.connection.congested) this.connection.send(this.bus.filler().frame);
+    // Even a small burst can lie unseen in its buffer. Other readers may print each filler, so they are spared these.
+    const mayDoze = this.burstBytes > DOZER_READ_BYTES || this.habits?.waits;
+    if (mayDoze && !this.connection.congested) this.connection.send(this.bus.filler().frame);
     this.nudgeLater();
   }
 }
