@@ -87,7 +87,8 @@ def _stored_jobs(call):
         page = call("jobs.page", before=before)
         yield from page["jobs"]
         before = page["next"]
-        if before is None:
+        # Below zero come the jobs in Salt's own cache, which the caller has read.
+        if before is None or before < 0:
             return
 
 
@@ -102,7 +103,7 @@ def get_load(jid):
         if not _local("get_load")(jid):
             raise
         job = None
-    if not job:
+    if not job or job.get("isSalts"):
         return _local("get_load")(jid)
     return {**salt.payload.loads(job["load"]), "jid": jid, "Minions": job["minions"]}
 

@@ -17,7 +17,7 @@ const SETTINGS = {
   // Each publish of a peer needs a second worker of a stock master.
   worker_threads: 5,
   peer: { "minion-": ["test.echo", { "*3007": ["test.arg", "state.show_top"] }], "minion-3008": ["test.ping"] },
-  peer_run: { "minion-300[78]": ["mine.get"], "minion-3008": ["test.arg"] },
+  peer_run: { "minion-300[78]": ["mine.get"], "minion-3008": ["test.arg", "config.get"] },
 };
 
 /** Each minion evaluates these in one template. */
@@ -34,6 +34,7 @@ const CALLS = {
   forbidden: "salt['publish.publish']('minion-*', 'cmd.run', ['true'])",
   runner: "salt['publish.runner']('mine.get', ['minion-3007', 'fun=zone,guarded'])",
   bridged: "salt['publish.runner']('test.arg', ['1', 'a=b'])",
+  asker: "salt['publish.runner']('config.get', ['id'])",
   forbidden_runner: "salt['publish.runner']('jobs.list_jobs')",
 };
 const TEMPLATE = `#!jinja|json\n{{ {${Object.entries(CALLS).map(([name, call]) => `'${name}': ${call}`)}} | tojson }}`;
@@ -95,6 +96,7 @@ for (const release of matrix<Release>({ full: [...RELEASES], covering: ["3008.4"
         publish: byId(minions, () => "hello"),
         arguments: { kwargs: { a: [1], __pub_id: "minion-3008" } },
         runner: { zone: { "minion-3007": "first" } },
+        asker: "minion-3008",
         bridged: { args: [1], kwargs: { a: "b" } },
       });
       for (const call of ["several", "runner"]) expect(got["minion-3007"]?.[call]).toHaveProperty("guarded");

@@ -22,7 +22,10 @@ ORCHESTRATIONS = ("state.orchestrate", "state.orch", "state.sls")
 KEYWORDS_MARK = "__kwarg__"
 
 
-def run(opts, form, fun, arg, user, jid, timeout, if_named, jobs_tag):
+def run(opts, form, fun, arg, user, jid, timeout, if_named, jobs_tag, minion):
+    if minion:
+        # Under peer_run, runners tell by this who is asking.
+        opts["id"] = minion
     if timeout is not None:
         opts["timeout"] = timeout
     client = salt.runner.RunnerClient(opts) if form == "runner" else salt.wheel.WheelClient(opts)

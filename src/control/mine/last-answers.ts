@@ -1,3 +1,4 @@
+import { Lru } from "../../content/files/lru.ts";
 import type { Query } from "../../content/mine/query.ts";
 import type { Answer } from "../../content/mine/rows.ts";
 import { ENTRY_BYTES } from "../../flow/budget.ts";
@@ -7,11 +8,11 @@ const keyOf = ({ address, exactPillar, functions, nested }: Query, from: string)
 
 /** Each master is asked every time, but an answer that has not changed need neither travel nor be merged again. */
 export class LastAnswers<Kept extends Answer = Answer> {
-  /** The one set longest ago comes first. */
-  private readonly kept = new Map<string, Kept>();
-  private bytes = 0;
+  private readonly kept: Lru<Kept>;
 
-  constructor(private readonly bytesMax: number) {}
+  constructor(bytesMax: number) {
+    this.kept = new Lru(bytesMax);
+  }
 
   get(query: Query, from: string): Kept | undefined {
     return this.kept.get(keyOf(query, from));
@@ -19,21 +20,7 @@ export class LastAnswers<Kept extends Answer = Answer> {
 
   set(query: Query, from: string, answer: Kept): Kept {
     const key = keyOf(query, from);
-    this.delete(key);
-    this.kept.set(key, answer);
-    this.bytes += sizeOf(key, answer);
-    for (const oldest of this.kept.keys()) {
-      if (this.bytes <= this.bytesMax) break;
-      this.delete(oldest);
-    }
+    this.kept.set(key, answer, key.length + answer.packed.length + ENTRY_BYTES);
     return answer;
   }
-
-  private delete(key: string): void {
-    const answer = this.kept.get(key);
-    if (answer) this.bytes -= sizeOf(key, answer);
-    this.kept.delete(key);
-  }
 }
-
-const sizeOf = (key: string, { packed }: Answer): number => key.length + packed.length + ENTRY_BYTES;

@@ -23,6 +23,8 @@ export const JobRecord = z.object({
   absent: z.array(z.tuple([z.string(), Absence])),
   /** Relays behind which more may have matched. */
   unreachable: ids,
+  /** Whether the record is in Salt's job cache, which has more fields. */
+  isSalts: z.boolean().optional(),
 });
 export type JobRecord = z.infer<typeof JobRecord>;
 

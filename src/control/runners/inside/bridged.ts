@@ -1,9 +1,11 @@
 /** Runs a function of the site's Salt, which fires its own events. See salt/bridge/tasks/runners.py. */
+
 import { z } from "zod";
 import type { Bridge } from "../../../content/bridge/bridge.ts";
 import type { Bus } from "../../../flow/bus.ts";
 import type { Clock } from "../../../io/io.ts";
 import { sleep } from "../../../io/timing.ts";
+import { minionOf } from "../../../jobs/access/minion-rules.ts";
 import { Principal } from "../../../jobs/access/principal.ts";
 import { Fields } from "../../../wire/fields.ts";
 import { NIL, packMap } from "../../../wire/msgpack.ts";
@@ -35,7 +37,7 @@ export class BridgedRuns {
   run(request: Named, signal: AbortSignal): Promise<Outcome> {
     const { form, fun, arg, caller, user, jid, timeout, ifNamed = NIL, published } = request;
     const args = packMap(
-      { form, fun, user, jid, timeout, jobs_tag: published && jobsTag(jid) },
+      { form, fun, user, jid, timeout, jobs_tag: published && jobsTag(jid), minion: minionOf(caller) },
       { arg, if_named: ifNamed },
     );
     const memo: z.infer<typeof Memo> = { version: 1, form, fun, arg, caller, user, jid };

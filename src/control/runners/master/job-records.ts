@@ -54,7 +54,7 @@ export function jobRecordCalls(context: Context, core: Core, settings: MasterSet
     const job = (await store.forecastsOf(jid)).length === 0 && (await saltJobs.job(jid));
     if (!job) return undefined;
     const absent = job.minions.map((id): JobRecord["absent"][0] => [id, absence("unknown")]);
-    return { record: { ...NOBODY, ...job, absent }, whole: true };
+    return { record: { ...NOBODY, ...job, absent, isSalts: true }, whole: true };
   }
 
   async function findJob(jid: string) {
