@@ -155,7 +155,7 @@ export const MISTAKES: Case[] = [
 missing ; d.z.y is defined ; missing == 1 ; 1 + '1' ; 1 / 0 ; 1 < 'a' ; [] in d ; d.get('a', default=1) ; l.index(9) ; n()
 '%d' % 'a' ; '%s' % (1, 2) ; '{1}'.format(0) ; range(100001) ; raise('no') ; [1, 'a'] | sort ; l | select | length ; 1 | nope
 [missing] | json ; {1: 1, 'a': 1} | json ; '{' | load_json ; l | max(attribute='a') ; ''.__class__.__mro__ ; dict(a=1, a=2) ; 01
-('inf' | float) + f ; s | regex_search('(') ; l | yaml_encode ; users | groupby('team') ; '\x4' ; (1, 2] ; 1 is odd is odd
+('inf' | float) + f ; [n, false and ([][0] and 1)] ; s | regex_search('(') ; l | yaml_encode ; users | groupby('team') ; '\x4' ; (1, 2] ; 1 is odd is odd
 `,
   ...templates`
 {% for k in d %}{% do d.update({k ~ 1: 1}) %}{% endfor %}

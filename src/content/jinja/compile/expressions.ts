@@ -7,7 +7,7 @@ import { FILTERS, LEFT_TO_SALT } from "../filters/filters.ts";
 import { TESTS } from "../filters/tests.ts";
 import { spend } from "../limits.ts";
 import { HostObject, type Keywords, NO_KEYWORDS } from "../objects.ts";
-import type { Applied, Arguments, Call, Expression } from "../syntax/tree.ts";
+import { type Applied, type Arguments, type Call, type Expression, isConstantLookup } from "../syntax/tree.ts";
 import { attributeOf, itemOf } from "../values/access.ts";
 import { ARITHMETIC, negative, positive } from "../values/arithmetic.ts";
 import { COMPARISONS } from "../values/compare.ts";
@@ -34,6 +34,7 @@ export function compileExpression(node: Expression, site: Site): Evaluate {
       return (frame) => tuple(items(frame));
     }
     case "concat": {
+      checkOperands(...node.items);
       const items = compileList(node.items, site);
       return (frame) => joined(items(frame).map(textOf), "");
     }
@@ -66,6 +67,7 @@ export function compileExpression(node: Expression, site: Site): Evaluate {
     }
     case "and":
     case "or": {
+      checkOperands(node.left);
       const [left, right, settles] = [compile(node.left), compile(node.right), node.kind === "or"];
       return (frame) => {
         const value = left(frame);
@@ -90,6 +92,7 @@ export function compileExpression(node: Expression, site: Site): Evaluate {
       };
     }
     case "choice": {
+      checkOperands(node.test);
       const branch = (inner: Expression): Evaluate => compileExpression(inner, { ...site, isConditional: true });
       const [test, chosen] = [branch(node.test), branch(node.chosen)];
       const otherwise = node.otherwise ? branch(node.otherwise) : () => NO_ELSE;
@@ -103,6 +106,10 @@ export function compileExpression(node: Expression, site: Site): Evaluate {
     case "call":
       return compileCall(node, site);
   }
+}
+
+function checkOperands(...operands: Expression[]): void {
+  if (operands.some(isConstantLookup)) unsupported("a constant lookup in a literal as an operand");
 }
 
 export function compileName(name: string, { scope }: Site): Evaluate {

@@ -7,7 +7,7 @@ import { checkSize, deeper, spend, weigh } from "../limits.ts";
 import { bind, type Keywords } from "../objects.ts";
 import { ARITHMETIC } from "../values/arithmetic.ts";
 import { Unordered, View } from "../values/collections.ts";
-import { contains, order, sorted } from "../values/compare.ts";
+import { contains, isTextOrInteger, order, sorted } from "../values/compare.ts";
 import { asCount, asSequence, asText, isList, misfit } from "../values/kinds.ts";
 import { counted, iterate, Lazy, listOf } from "../values/sequences.ts";
 import { paidFor } from "../values/text.ts";
@@ -22,7 +22,7 @@ function makesSets(value: Value): boolean {
 }
 
 function distinct(items: Value[]): Value[] {
-  if (items.every((item) => typeof item === "string")) return [...new Set(items)];
+  if (items.every(isTextOrInteger)) return [...new Set(items)];
   const kept: Value[] = [];
   for (const item of items) if (!contains(kept, item)) kept.push(item);
   return kept;
@@ -39,7 +39,7 @@ function combining(combine: (left: Value, right: Value) => Value[]): Filters[str
       if (!makesSets(left) || !makesSets(right)) return distinct(combine(left, right));
       const sets = [listOf(left), listOf(right)] as const;
       // Of 1 and True, which one is kept depends on the sizes of the sets.
-      const areSimple = sets.flat().every((item) => typeof item === "string" || typeof item === "bigint");
+      const areSimple = sets.every((items) => items.every(isTextOrInteger));
       return areSimple ? new Unordered(combine(...sets)) : unsupported("a set of these values");
     },
   ];

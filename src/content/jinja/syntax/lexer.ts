@@ -45,6 +45,8 @@ function patternsOf(syntax: Syntax) {
 type Patterns = ReturnType<typeof patternsOf>;
 type Tag = Exclude<keyof Patterns, "start">;
 
+const knownPatterns = new WeakMap<Syntax, Patterns>();
+
 class Lexer {
   readonly tokens: Token[] = [];
   private at = 0;
@@ -55,7 +57,7 @@ class Lexer {
     private readonly syntax: Syntax,
     public line: number,
   ) {
-    this.patterns = patternsOf(syntax);
+    this.patterns = knownPatterns.getOrInsertComputed(syntax, patternsOf);
   }
 
   run(): void {

@@ -103,6 +103,16 @@ export function mentionsIn(nodes: unknown, found: Mention[] = []): Mention[] {
   return found;
 }
 
+/**
+ * Whether this looks into a literal, as `[1][2]` does. Jinja works that out when it compiles, so one that is undefined
+ * can fail a template in which it is never reached.
+ */
+export function isConstantLookup(node: Expression): boolean {
+  const isPick = node.kind === "filter" && ["first", "last", "attr"].includes(node.applied.name);
+  const looksUp = node.kind === "item" || node.kind === "attribute" || isPick;
+  return looksUp && node.of.kind !== "call" && mentionsIn(node).length === 0;
+}
+
 /** Jinja provides `loop`, `caller`, `varargs` and `kwargs` only to a body that reads them before it sets them. */
 export const asksFor = (mentions: Mention[], name: string): boolean =>
   mentions.find((mention) => mention.name === name)?.kind === "name";

@@ -24,9 +24,12 @@ export function isMatch(item: Value, wanted: Value): boolean {
   return (typeof item === "object" && item === wanted) || isEqual(item, wanted);
 }
 
+/** Among these, Python's `==` is the runtime's `===`. */
+export const isTextOrInteger = (value: Value): boolean => typeof value === "string" || typeof value === "bigint";
+
 export function contains(container: Value, wanted: Value): boolean {
   if (container instanceof Map) return lookUp(container, wanted) !== undefined;
-  if (Array.isArray(container) && typeof wanted === "string" && container.every((item) => typeof item === "string")) {
+  if (Array.isArray(container) && isTextOrInteger(wanted) && container.every(isTextOrInteger)) {
     spendOnText(container.length);
     return container.includes(wanted);
   }
