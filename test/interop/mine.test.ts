@@ -81,6 +81,11 @@ for (const release of matrix<Release>({ full: [...RELEASES], covering: ["3008.4"
       await master.start();
       await startAll(minions);
       await exec("minion-*", "mine.send", "guarded", "mine_function=test.ping", "allow_tgt=*3007");
+      // A stock master loses one of two sends that overlap.
+      await until("the guarded values", async () => {
+        const { "minion-3007": values } = await exec("minion-3007", "mine.get", "minion-*", "guarded");
+        return Object.keys(values as object).length === minions.length;
+      });
       await setZone("first");
       jid = await startJob(master, ["minion-*", "test.rand_str"]);
       await returnsInCache(master, jid, minions);

@@ -1,4 +1,5 @@
 import { beforeAll, expect, test } from "bun:test";
+import type { Master } from "../../src/control/tree/topology-call.ts";
 import { AskingMinion, allowedTo } from "../support/asking-minion.ts";
 import { brineMaster, brineRelay, brineTop, killHard, startBelow } from "../support/brine-hosts.ts";
 import { printedJson } from "../support/command.ts";
@@ -19,6 +20,9 @@ async function expectUnanswered(master: MasterHost, ask: (giveUp: Promise<void>)
 
 const printed = async (master: MasterHost, ...args: string[]) =>
   printedJson(await master.runner([...args, "--out=json"]));
+
+const hasOneMinion = ({ map, minions: { up, down, unknown } }: Master) =>
+  map === "current" && up + down + unknown === 1;
 
 describeDaemons("the mine of one master", () => {
   const master = brineMaster({ brine: { mine_limit: "2KiB" } });
@@ -126,9 +130,8 @@ describeDaemons("a mine that the tree shares", () => {
         for_e: allowedTo("e*", undefined, id),
       });
     }
-    for (const place of ["east", "east/deep", "west", "shy"])
-      await untilShown(top, place, ({ minions: { up, down, unknown } }) => up + down + unknown === 1);
-    await untilShown(east, "deep", ({ minions: { up, down, unknown } }) => up + down + unknown === 1);
+    for (const place of ["east", "east/deep", "west", "shy"]) await untilShown(top, place, hasOneMinion);
+    await untilShown(east, "deep", hasOneMinion);
   });
 
   test("a minion anywhere gets the values of all, in order", async () => {
