@@ -27,6 +27,6 @@ describeDaemons("benchmark scenarios", () => {
 
 await describeWithSalt("the pillar scenario", ["3008.4"], () => {
   test("gets the same pillars from both masters", async () => {
-    expect(failed(await pillar.run({ minions: 4, rounds: 1, transport: "zeromq" }))).toEqual([]);
+    expect(failed(await pillar.run({ minions: 4, rounds: 1, laps: 2, transport: "zeromq" }))).toEqual([]);
   });
 });

@@ -4,6 +4,7 @@ import { dictSet } from "../../python/equality.ts";
 import { type Dict, decodeValue, type Value } from "../../python/value.ts";
 import { LimitExceeded, TemplateError, Unsupported, unsupported } from "../jinja/failures.ts";
 import { weigh } from "../jinja/limits.ts";
+import { withOneLook } from "../render/disk.ts";
 import { merge } from "../render/merge.ts";
 import type { Scope } from "../render/scope.ts";
 import type { Templates } from "../render/templates.ts";
@@ -105,7 +106,7 @@ export function pillarTask(setup: PillarSetup, templates: Templates): (args: Pil
 
   return (args) => {
     try {
-      return compile(args);
+      return withOneLook(() => compile(args));
     } catch (error) {
       // Includes and aliases together can put a mapping inside itself.
       if (error instanceof RangeError) throw new LimitExceeded("the pillar holds itself, or is too large");

@@ -1,13 +1,11 @@
 /** The SLS files under `pillar_roots`. It is synchronous, for the thread that renders, and sees an edit at once. */
-import { readdirSync, type Stats, statSync } from "node:fs";
+import { readdirSync, type Stats } from "node:fs";
 import { byCodePoint } from "../../python/spelling.ts";
 import { compileGlob } from "../../wire/glob.ts";
 import { unsupported } from "../jinja/failures.ts";
 import { spend } from "../jinja/limits.ts";
+import { isSettled, isUnchanged, statOf } from "../render/disk.ts";
 
-const ABSENT = new Set(["ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG"]);
-/** A folder that changed so lately could change again within one tick of its file system's clock. */
-const SETTLED_MS = 2000;
 const NAMES_KEPT_MAX = 200_000;
 const STEPS_PER_FOLDER = 200;
 /** Salt puts a name through a URL, in which these mean something. */
@@ -26,29 +24,27 @@ export interface SlsPlace {
 }
 
 interface Listing {
-  stamp: string;
   /** Without `.sls`. */
   files: ReadonlySet<string>;
   folders: ReadonlySet<string>;
 }
 
-const EMPTY: Listing = { stamp: "", files: new Set(), folders: new Set() };
+const EMPTY: Listing = { files: new Set(), folders: new Set() };
 
-function statOf(path: string): Stats | undefined {
+function look(path: string): Stats | undefined {
   try {
-    return statSync(path, { throwIfNoEntry: false });
+    return statOf(path);
   } catch (error) {
-    if (ABSENT.has((error as NodeJS.ErrnoException).code ?? "")) return undefined;
     throw new Unreadable(path, error);
   }
 }
 
 export class PillarTree {
-  private readonly listings = new Map<string, Listing>();
+  private readonly listings = new Map<string, Listing & { stat: Stats }>();
   private namesKept = 0;
 
   file(roots: readonly string[], relative: string): string | undefined {
-    return roots.map((root) => `${root}/${relative}`).find((path) => statOf(path)?.isFile());
+    return roots.map((root) => `${root}/${relative}`).find((path) => look(path)?.isFile());
   }
 
   /** Every dot becomes a slash, so no name leads out of the roots. */
@@ -83,22 +79,22 @@ export class PillarTree {
 
   private list(folder: string): Listing {
     spend(STEPS_PER_FOLDER);
-    const stat = statOf(folder);
+    const stat = look(folder);
     if (!stat?.isDirectory()) return EMPTY;
-    const stamp = `${stat.dev} ${stat.ino} ${stat.ctimeMs}`;
     const known = this.listings.get(folder);
-    if (known?.stamp === stamp) return known;
-    const listing = this.read(folder, stamp);
-    if (Date.now() - stat.ctimeMs > SETTLED_MS) this.keep(folder, listing);
+    if (known && isUnchanged(known.stat, stat)) return known;
+    const settled = isSettled(stat);
+    const listing = this.read(folder);
+    if (settled) this.keep(folder, listing, stat);
     return listing;
   }
 
-  private read(folder: string, stamp: string): Listing {
+  private read(folder: string): Listing {
     const [files, folders] = [new Set<string>(), new Set<string>()];
     try {
       for (const entry of readdirSync(folder, { withFileTypes: true })) {
         const { name } = entry;
-        if ((entry.isSymbolicLink() ? statOf(`${folder}/${name}`) : entry)?.isDirectory()) {
+        if ((entry.isSymbolicLink() ? look(`${folder}/${name}`) : entry)?.isDirectory()) {
           folders.add(name);
         } else if (name.endsWith(".sls")) {
           files.add(name.slice(0, -".sls".length));
@@ -107,15 +103,15 @@ export class PillarTree {
     } catch (error) {
       throw error instanceof Unreadable ? error : new Unreadable(folder, error);
     }
-    return { stamp, files, folders };
+    return { files, folders };
   }
 
-  private keep(folder: string, listing: Listing): void {
+  private keep(folder: string, listing: Listing, stat: Stats): void {
     if (this.namesKept > NAMES_KEPT_MAX) {
       this.listings.clear();
       this.namesKept = 0;
     }
-    this.listings.set(folder, listing);
+    this.listings.set(folder, { ...listing, stat });
     this.namesKept += 1 + listing.files.size + listing.folders.size;
   }
 }

@@ -1,8 +1,8 @@
 /** A site can replace Salt's modules and renderers with its own, or turn them off. What is built in must then yield. */
-import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { plain } from "../../config/tree.ts";
 import { unsupported } from "../jinja/failures.ts";
+import { statOf } from "./disk.ts";
 import type { RenderSettings } from "./settings.ts";
 
 type Kind = "modules" | "renderers" | "matchers";
@@ -13,6 +13,15 @@ const SWITCHES = {
   renderers: ["disable_renders", "use_yamlloader_old"],
   matchers: ["disable_matchers"],
 };
+
+/** Salt finds nothing in a folder that it may not read. */
+function exists(path: string): boolean {
+  try {
+    return statOf(path) !== undefined;
+  } catch {
+    return false;
+  }
+}
 
 export class Replacements {
   private readonly folders: Record<Kind, string[]>;
@@ -39,7 +48,7 @@ export class Replacements {
     if (setting) unsupported(`rendering with ${setting}`);
     if (kind === "modules" && this.listed("disable_modules").includes(name)) unsupported(`the disabled module ${name}`);
     for (const folder of this.folders[kind]) {
-      const own = existsSync(folder) && [`${name}.py`, name].map((file) => join(folder, file)).find(existsSync);
+      const own = exists(folder) && [`${name}.py`, name].map((file) => join(folder, file)).find(exists);
       if (own) unsupported(`the site's own ${own}`);
     }
   }

@@ -1,35 +1,35 @@
-/** Files are read afresh for each render, so that no edit can be missed. What is made of them is cached by their text. */
+/** A file is looked at for each render, so that no edit is missed, and is read again if it may have changed. */
 import { isUtf8 } from "node:buffer";
-import { readFileSync, type Stats, statSync } from "node:fs";
+import { readFileSync, type Stats } from "node:fs";
 import { messageOf } from "../../observe/message.ts";
-import { LimitExceeded, TemplateError } from "../jinja/failures.ts";
+import { Lru } from "../files/lru.ts";
+import { LimitExceeded, RenderFailure, TemplateError } from "../jinja/failures.ts";
+import { isSettled, isUnchanged, statOf } from "./disk.ts";
 
 const FILE_BYTES_MAX = 16 * 1024 * 1024;
+const CACHE_BYTES = 8 * 1024 * 1024;
+const ENTRY_BYTES = 500;
 
-function statOf(path: string): Stats | undefined {
-  try {
-    return statSync(path, { throwIfNoEntry: false });
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "ENOTDIR") return undefined;
-    throw error;
-  }
-}
+const sources = new Lru<{ stat: Stats; text: string }>(CACHE_BYTES);
 
-function bytesOf(path: string): Buffer | undefined {
-  const stat = statOf(path);
-  if (!stat?.isFile()) return undefined;
+function read(path: string, stat: Stats): string {
   if (stat.size > FILE_BYTES_MAX) throw new LimitExceeded(`the file has over ${FILE_BYTES_MAX} bytes`, path);
-  return readFileSync(path);
+  const settled = isSettled(stat);
+  const bytes = readFileSync(path);
+  if (!isUtf8(bytes)) throw new TemplateError("the file is not UTF-8; save it as that", path);
+  const text = bytes.toString();
+  if (settled) sources.set(path, { stat, text }, ENTRY_BYTES + bytes.length);
+  return text;
 }
 
 /** Undefined if there is no regular file. A byte-order mark and line ends are kept, as Salt keeps them. */
 export function readSource(path: string): string | undefined {
-  let bytes: Buffer | undefined;
   try {
-    bytes = bytesOf(path);
+    const stat = statOf(path);
+    if (!stat?.isFile()) return undefined;
+    const known = sources.get(path);
+    return known && isUnchanged(known.stat, stat) ? known.text : read(path, stat);
   } catch (error) {
-    throw error instanceof LimitExceeded ? error : new TemplateError(`cannot be read: ${messageOf(error)}`, path);
+    throw error instanceof RenderFailure ? error : new TemplateError(`cannot be read: ${messageOf(error)}`, path);
   }
-  if (bytes && !isUtf8(bytes)) throw new TemplateError("the file is not UTF-8; save it as that", path);
-  return bytes?.toString();
 }

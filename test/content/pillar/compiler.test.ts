@@ -1,9 +1,10 @@
-import { describe, expect, test } from "bun:test";
-import { rmSync, symlinkSync } from "node:fs";
+import { describe, expect, setSystemTime, test } from "bun:test";
+import { rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { type Bridge, BridgeBusy, BridgeError, NO_BRIDGE, TaskError } from "../../../src/content/bridge/bridge.ts";
 import { pack, unpack } from "../../../src/wire/msgpack.ts";
 import { writeFiles } from "../../support/scratch.ts";
+import { until } from "../../support/until.ts";
 import { type Load, Site } from "./site.ts";
 
 const TOP = "base:\n  '*': [a]\n";
@@ -22,6 +23,16 @@ function bridgeThat(answer: () => Promise<Buffer>) {
   return { ...NO_BRIDGE, available: true, ask, asked };
 }
 
+/** A file system's clock moves in ticks. */
+async function untilClockMoves(folder: string): Promise<void> {
+  const now = (): number => {
+    writeFiles(folder, { clock: "tick" });
+    return statSync(join(folder, "clock")).ctimeMs;
+  };
+  const before = now();
+  await until("the next tick", () => now() > before);
+}
+
 describe("changes on disk", () => {
   test("nothing is rendered until there is a top file, which is seen at once", async () => {
     const site = new Site({ files: { "base/a.sls": "a: 1" } });
@@ -33,7 +44,11 @@ describe("changes on disk", () => {
   test("an edit, a new file and a removed one are seen at once, also through a link", async () => {
     const site = new Site({ files: { "base/top.sls": "base:\n  '*': ['d.*']", "elsewhere/a.sls": "a: 1" } });
     symlinkSync(join(site.root, "elsewhere"), join(site.root, "base/d"));
+    // Only what has not changed for a while is kept.
+    setSystemTime(Date.now() + 60_000);
     expect(await pillarOf(site)).toEqual({ a: 1 });
+    setSystemTime();
+    await untilClockMoves(site.root);
     writeFiles(site.root, { "elsewhere/a.sls": "a: 2", "elsewhere/b.sls": "b: 1" });
     expect(await pillarOf(site)).toEqual({ a: 2, b: 1 });
     rmSync(join(site.root, "elsewhere/a.sls"));

@@ -1,0 +1,37 @@
+/** What the rendering thread asks about files. System calls were a fifth of a pillar's cost. */
+import { type Stats, statSync } from "node:fs";
+
+const ABSENT = new Set(["ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG"]);
+/** What changed so lately could change again within one tick of its file system's clock. */
+const SETTLED_MS = 2000;
+
+let answers: Map<string, Stats | undefined> | undefined;
+
+/** Within `work`, each path is asked about only once. */
+export function withOneLook<Result>(work: () => Result): Result {
+  answers = new Map();
+  try {
+    return work();
+  } finally {
+    answers = undefined;
+  }
+}
+
+function look(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch (error) {
+    if (ABSENT.has((error as NodeJS.ErrnoException).code ?? "")) return undefined;
+    throw error;
+  }
+}
+
+/** Throws if there is no telling, as below a folder that may not be read. */
+export const statOf = (path: string): Stats | undefined =>
+  answers ? answers.getOrInsertComputed(path, look) : look(path);
+
+/** Whether any later change is sure to show in `isUnchanged`. */
+export const isSettled = (stat: Stats): boolean => Date.now() - stat.ctimeMs > SETTLED_MS;
+
+export const isUnchanged = (before: Stats, now: Stats): boolean =>
+  before.ctimeMs === now.ctimeMs && before.ino === now.ino && before.dev === now.dev && before.size === now.size;
