@@ -79,6 +79,10 @@ describeDaemons("pillar_cache", () => {
     setValue(master, 5);
     await master.restart();
     expect(await web.ask()).toEqual({ a: backend === "disk" ? 3 : 5 });
+
+    setValue(master, 6);
+    succeeded(await master.key(["-y", "-d", "web"]));
+    expect(await (await signIn(master, "web", 1)).ask()).toEqual({ a: 6 });
     await master.stop();
   });
 

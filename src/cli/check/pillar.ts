@@ -49,8 +49,9 @@ export async function comparePillars(settings: MasterSettings): Promise<PillarCo
 async function standIn(scratch: string, real: string): Promise<void> {
   const git = join(real, "git_pillar");
   if (existsSync(git)) await cp(git, join(scratch, "git_pillar"), { recursive: true, verbatimSymlinks: true });
-  for (const name of DATA_FOLDERS)
-    if (existsSync(join(real, name))) await symlink(join(real, name), join(scratch, name));
+  for (const name of DATA_FOLDERS.filter((each) => existsSync(join(real, each)))) {
+    await symlink(join(real, name), join(scratch, name));
+  }
 }
 
 async function compareAll(context: Context, settings: MasterSettings, bridge: Bridge): Promise<PillarComparison> {

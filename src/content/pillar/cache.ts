@@ -17,7 +17,7 @@ const PILLAR_BYTES_MAX = 1024 * 1024;
 /** Of `brine.memory`, and on top of it. */
 const MEMORY_SHARE = 1 / 4;
 const DROPS_AT_ONCE = 500;
-const STORE_WAIT_MS = 1000;
+const STORE_WAIT_MS = 5000;
 const ONE = { items: 1, bytes: PILLAR_BYTES_MAX };
 
 const Environment = z.string().nullable();

@@ -86,6 +86,10 @@ export class PillarCompiler {
 
   private async builtIn(request: PillarRequest, check: Check): Promise<Compiled> {
     const { ext_pillar, ext_pillar_first, decrypt_pillar, pillar_opts } = this.settings;
+    const preset = this.settings.written.get("pillar");
+    if (preset?.value instanceof Map && preset.value.size > 0) {
+      throw new Unsupported("pillar in the master's config", preset.file, preset.line);
+    }
     const hasExternal = ext_pillar.length > 0 || request.ext !== undefined;
     const unfinished = decrypt_pillar || pillar_opts || (hasExternal && !ext_pillar_first);
     if (!request.override && !(await this.watch.mayHaveTop(request))) {

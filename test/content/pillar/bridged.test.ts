@@ -29,7 +29,7 @@ const REVERSE = "def render(text, *args, **kwargs):\n    return text[::-1]\n";
 const FILES = {
   "base/top.sls": "base:\n  '*': [a]\n  'I@seen:id:db2': [b]\n  python: [c]\n  lost: [absent]",
   "base/a.sls":
-    "one: &shared {x: 1, 2: 2.0}\ntwo: *shared\nleft: {more: 1}\nfrom_ext: {{ pillar.get('seen', {}).get('id') }}",
+    "one: &shared {x: 1, 2: 2.0}\ntwo: *shared\nrows: &rows [*shared, [1]]\nagain: *rows\nleft: {more: 1}\nfrom_ext: {{ pillar.get('seen', {}).get('id') }}",
   "base/b.sls": "b: matched on what came first",
   "base/c.sls": "#!py\ndef run():\n    return {'c': __grains__['id']}",
   "ext/pillar/probe.py": PROBE,
@@ -96,8 +96,15 @@ for (const release of matrix<Release>({ full: [...RELEASES], covering: ["3008.4"
   });
 }
 
-await describeWithSalt("pillar_opts", ["3008.4"], () => {
-  test("adds the master's config to the files that Brine renders", async () => {
+await describeWithSalt("other settings that need Salt", ["3008.4"], () => {
+  test("a git_pillar that cannot be loaded is an error, not a smaller pillar", async () => {
+    const settings = { ext_pillar: [{ git: ["master file:///absent"] }], git_pillar_provider: "pygit2" };
+    const [compiled] = await throughBridge("3008.4", new Site({ files: FILES, settings }));
+    expect(repr(decodeValue(compiled?.pillar as Buffer))).toStartWith("{'_errors': ");
+    expect(String(compiled?.causes)).toContain("git_pillar_provider");
+  });
+
+  test("pillar_opts adds the master's config to the files that Brine renders", async () => {
     const site = new Site({ files: FILES, settings: { pillar_opts: true, ret_port: 5506 } });
     const [compiled] = await throughBridge("3008.4", site);
     expect(compiled?.handedOver).toBeUndefined();

@@ -137,6 +137,11 @@ describe("with a bridge", () => {
     expect((await site.compile({}, bridge)).handedOver).toContain("glob_match.py");
   });
 
+  test("and of one with pillar in its master's config", async () => {
+    const bridge = bridgeThat(async () => pack({}));
+    expect((await siteWith("a: 1", { pillar: { b: 2 } }).compile({}, bridge)).handedOver).toContain("master's config");
+  });
+
   test("a render over its limits is an error, and is not handed over", async () => {
     const bridge = bridgeThat(async () => pack({}));
     const pillar = await pillarOf(
