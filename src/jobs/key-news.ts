@@ -12,6 +12,7 @@ const AUTH_EVENTS = {
   pending: { result: true, act: "pend" },
   rejected: { result: false, act: "reject" },
   denied: { result: false, act: "denied" },
+  full: { result: false, act: "full" },
 };
 
 export function keyNews(

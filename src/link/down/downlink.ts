@@ -25,7 +25,7 @@ import type { Audience } from "./subscriber.ts";
 import { Subscribers } from "./subscribers.ts";
 
 export interface DownlinkHooks extends PeerHandlers {
-  judged(id: string, pem: string, verdict: Verdict, grains: Fields | undefined): void;
+  judged(id: string, pem: string, verdict: Verdict | "full", grains: Fields | undefined): void;
   rotated(): void;
 }
 

@@ -26,9 +26,9 @@ export interface SignInParts {
   keys: KeyAuthority;
   secrets: Secrets;
   attendance: Attendance;
-  seats: Pick<Seats, "admitSignIn">;
+  seats: Pick<Seats, "admitSignIn" | "atMaxMinions">;
   publishPort: number;
-  judged(id: string, pem: string, verdict: Verdict, grains: Fields | undefined): void;
+  judged(id: string, pem: string, verdict: Verdict | "full", grains: Fields | undefined): void;
 }
 
 export class SignIns {
@@ -88,6 +88,7 @@ export class SignIns {
 
     const grains = load.fields("autosign_grains");
     const verdict = await seats.admitSignIn(id, address, () => keys.judge(id, key.pem, grains));
+    if (!verdict && seats.atMaxMinions) this.parts.judged(id, key.pem, "full", grains);
     if (!verdict) return NO_ROOM;
     this.parts.judged(id, key.pem, verdict, grains);
     if (verdict !== "accepted") {

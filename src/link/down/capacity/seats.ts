@@ -117,7 +117,7 @@ export class Seats {
   }
 
   /** Here a Brine peer counts in full. */
-  private get atMaxMinions(): boolean {
+  get atMaxMinions(): boolean {
     const { minionsMax, parts, promised } = this;
     return minionsMax > 0 && parts.subscriptions() + parts.links() + promised.size >= minionsMax;
   }
