@@ -16,7 +16,7 @@ import { checkPorts } from "./ports.ts";
 import { checkRelays } from "./relays.ts";
 import type { Report } from "./report.ts";
 import { checkSalt } from "./salt.ts";
-import { checkBackends, checkSchedule } from "./services.ts";
+import { checkServices } from "./services.ts";
 
 const CHECKS: Record<string, Check> = {
   Salt: checkSalt,
@@ -27,8 +27,7 @@ const CHECKS: Record<string, Check> = {
   Relays: checkRelays,
   Minions: checkMinions,
   Events: checkEvents,
-  Schedule: checkSchedule,
-  Files: checkBackends,
+  Services: checkServices,
 };
 
 /** A check that could not be made never passes. */

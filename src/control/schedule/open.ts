@@ -1,38 +1,51 @@
 /** The master's `schedule`, whose functions are runners. */
 import type { MasterSettings } from "../../config/settings.ts";
+import type { Bridge } from "../../content/bridge/bridge.ts";
 import { type ScheduledJob, scheduledJobs } from "../../exec/schedule/jobs.ts";
 import { Scheduler } from "../../exec/schedule/scheduler.ts";
 import type { Context } from "../../flow/context.ts";
 import { OWNER } from "../../jobs/access/principal.ts";
+import { messageOf } from "../../observe/message.ts";
 import { encodeValue } from "../../python/encode.ts";
 import { isTruthy } from "../../python/repr.ts";
 import { Fields, itemsOf, textOf } from "../../wire/fields.ts";
 import { packMap, spliceArray } from "../../wire/msgpack.ts";
 import type { Core } from "../core.ts";
 import { funArgsOf, jobArguments } from "../runners/call-arguments.ts";
-import type { RunParts, Runs } from "../runners/inside/runs.ts";
+import { checkRunnable, type RunParts, type Runs } from "../runners/inside/runs.ts";
 
 const TASK = "runners.scheduled";
 
 type Parts = RunParts & Pick<Core, "store"> & { runs: Runs };
+
+const hasReturner = ({ schedule_returner }: MasterSettings, { options }: ScheduledJob): boolean =>
+  schedule_returner.length > 0 || isTruthy(options.get("returner"));
+
+/** Throws an error with a line for each job that cannot run on this host. */
+export function checkSchedule(settings: MasterSettings, bridge: Pick<Bridge, "need">): void {
+  const problems = scheduledJobs(settings.schedule).flatMap((job) => {
+    try {
+      if (hasReturner(settings, job)) bridge.need("its returner");
+      for (const fun of [job.fun, job.standIn ?? job.fun]) checkRunnable(bridge, "runner", fun);
+      return [];
+    } catch (error) {
+      return `schedule.${job.name}: ${messageOf(error)}`;
+    }
+  });
+  if (problems.length > 0) throw new Error(problems.join("\n"));
+}
 
 /** Undefined if no job would ever run. */
 export async function openSchedule(context: Context, settings: MasterSettings, parts: Parts) {
   const { bridge, runs, events, store, newJid } = parts;
   const jobs = scheduledJobs(settings.schedule);
   if (jobs.length === 0) return undefined;
-  const hasReturner = ({ options }: ScheduledJob) =>
-    settings.schedule_returner.length > 0 || isTruthy(options.get("returner"));
-  for (const job of jobs) {
-    if (hasReturner(job)) bridge.need(`the returner of the scheduled job ${job.name}`);
-    for (const fun of [job.fun, job.standIn ?? job.fun]) runs.check({ form: "runner", fun, caller: OWNER });
-  }
 
   async function run(job: ScheduledJob, fun: string): Promise<void> {
     const options = new Fields(encodeValue(job.options), "a scheduled job");
     const arg = jobArguments(itemsOf(options.raw("args") ?? spliceArray([]), "args"), options.fields("kwargs") ?? []);
     const request = { form: "runner", fun, arg, caller: OWNER, user: settings.user } as const;
-    const outcome = hasReturner(job) ? undefined : await runs.unannounced(request);
+    const outcome = hasReturner(settings, job) ? undefined : await runs.unannounced(request);
     if (!outcome)
       return check(bridge.run(TASK, packMap({ fun, jid: newJid() }, { job: options.packed }), undefined, job.name));
 

@@ -13,7 +13,8 @@ export interface Automation extends Service {
 }
 
 const reactorModule = (): typeof import("../../control/reactor/open.ts") => require("../../control/reactor/open.ts");
-const scheduleModule = (): typeof import("../../control/schedule/open.ts") => require("../../control/schedule/open.ts");
+export const scheduleModule = (): typeof import("../../control/schedule/open.ts") =>
+  require("../../control/schedule/open.ts");
 
 export async function wireAutomation(
   context: Context,

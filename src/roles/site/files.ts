@@ -13,6 +13,7 @@ import { DiskCache } from "../../content/files/upstream/disk-cache.ts";
 import { UpstreamBackend } from "../../content/files/upstream/upstream.ts";
 import type { Context } from "../../flow/context.ts";
 import { slow } from "../../link/down/router.ts";
+import type { MastersAbove } from "../../link/up/asker.ts";
 import { pack } from "../../wire/msgpack.ts";
 import type { Service, SiteParts } from "./service.ts";
 
@@ -21,8 +22,10 @@ const CACHE_SHARE = 1 / 8;
 
 export async function wireFiles(context: Context, settings: MasterSettings, parts: SiteParts): Promise<Service> {
   const names = settings.fileserver_backend;
-  if (names.length === 0) throw new Error("fileserver_backend names no backend");
-  const upstream = names.includes(UPSTREAM) ? await openUpstream(context, settings, parts) : undefined;
+  const upstream =
+    names.includes(UPSTREAM) && parts.mastersAbove
+      ? await openUpstream(context, settings, parts.mastersAbove)
+      : undefined;
   const kept = new Lru<KeptAnswer>(settings.brine.memory * CACHE_SHARE);
   const bridged = bridgedBackends(settings).map((name) => {
     parts.bridge.need(`fileserver_backend: ${name}`);
@@ -56,8 +59,7 @@ export async function wireFiles(context: Context, settings: MasterSettings, part
   };
 }
 
-async function openUpstream(context: Context, { brine, cachedir }: MasterSettings, { mastersAbove }: SiteParts) {
-  if (!mastersAbove) throw new Error(`fileserver_backend: ${UPSTREAM} needs a master above, so run brine syndic`);
+async function openUpstream(context: Context, { brine, cachedir }: MasterSettings, mastersAbove: MastersAbove) {
   const cache = await DiskCache.open(context.io.files, join(cachedir, "brine/upstream"), brine.upstream_files_limit);
   const parts = { masters: mastersAbove, cache, memoryBytesMax: brine.memory * CACHE_SHARE };
   return new UpstreamBackend(context, parts, brine.upstream_files_seconds * 1000);

@@ -7,7 +7,6 @@ import { SHARED_GET } from "../../control/mine/messages.ts";
 import { Sharing } from "../../control/mine/sharing.ts";
 import { peerRequests } from "../../control/peers/requests.ts";
 import type { Context } from "../../flow/context.ts";
-import { checkMinionRules } from "../../jobs/access/minion-rules.ts";
 import { slow } from "../../link/down/router.ts";
 import type { Automation } from "./automation.ts";
 import type { Service, SiteParts } from "./service.ts";
@@ -18,7 +17,6 @@ export async function wireMine(
   settings: MasterSettings,
   parts: SiteParts & { automation: Automation },
 ): Promise<Service> {
-  for (const setting of ["mine_get", "peer", "peer_run"] as const) checkMinionRules(setting, settings[setting]);
   const mine = new Mine(context, settings, parts);
   const sharing = settings.brine.mine_sharing === "off" ? undefined : new Sharing(context, settings, parts, mine);
   const get = (query: Query): Promise<Buffer> => (sharing ?? mine).get(query);

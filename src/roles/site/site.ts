@@ -6,6 +6,7 @@ import type { Context } from "../../flow/context.ts";
 import { wireAutomation } from "./automation.ts";
 import { wireFiles } from "./files.ts";
 import { wireMine } from "./mine.ts";
+import { obstaclesTo } from "./obstacles.ts";
 import { wirePillar } from "./pillar.ts";
 import { wirePlugins } from "./plugins.ts";
 import type { Service, SiteParts } from "./service.ts";
@@ -13,6 +14,8 @@ import type { Service, SiteParts } from "./service.ts";
 type Given = Omit<SiteParts, "renderer"> & { calls(): Call[]; status(): Promise<object> };
 
 export async function wireSite(context: Context, settings: MasterSettings, given: Given) {
+  const obstacles = obstaclesTo(settings, { bridge: given.bridge, hasMasterAbove: given.mastersAbove !== undefined });
+  if (obstacles.length > 0) throw new Error(obstacles.join("\n"));
   const parts = { ...given, renderer: new Renderer(context, settings) };
   const pillar = await wirePillar(context, settings, parts);
   const automation = await wireAutomation(context, settings, parts);

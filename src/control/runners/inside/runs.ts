@@ -16,6 +16,15 @@ const RUNNING_MAX = 1000;
 
 export type RunParts = Pick<Core, "access" | "bus" | "events" | "newJid"> & Served & { bridge: Bridge };
 
+/** Throws if nobody could run it on this host. */
+export function checkRunnable(bridge: Pick<Bridge, "need">, form: RunRequest["form"], fun: string): void {
+  // They talk to Salt's reactor process, and would wait for it in vain.
+  if (form === "runner" && fun.startsWith("reactor.")) {
+    throw new Refused(`${quoted(fun)} is not supported: rules are in the config, and brine.status lists them`);
+  }
+  if (!builtIn(form, fun)) bridge.need(`the ${form === "wheel" ? "wheel function" : form} ${quoted(fun)}`);
+}
+
 export class Runs {
   /** Salt's runs that went on through a restart in place. */
   readonly resumed: (Run & { request: Named })[];
@@ -47,11 +56,7 @@ export class Runs {
     if (!access.mayRun(caller, form, fun)) {
       throw new Refused(`no rule lets ${quoted(caller.name ?? "")} run ${quoted(fun)}`);
     }
-    // They talk to Salt's reactor process, and would wait for it in vain.
-    if (form === "runner" && fun.startsWith("reactor.")) {
-      throw new Refused(`${quoted(fun)} is not supported: rules are in the config, and brine.status lists them`);
-    }
-    if (!builtIn(form, fun)) bridge.need(`the ${form === "wheel" ? "wheel function" : form} ${quoted(fun)}`);
+    checkRunnable(bridge, form, fun);
   }
 
   /** Throws as `check` does, or `Busy`. Whatever goes wrong later is in the outcome. */
