@@ -4,6 +4,6 @@ import { masterRole } from "../roles/master.ts";
 import { daemonCommand } from "./daemon.ts";
 
 export default daemonCommand({ name: "master", description: "Run a master, or a master of masters" }, async (dir) => {
-  const { settings, ignored } = loadMaster(dir);
-  return { role: masterRole(await withAddress(settings)), logLevel: settings.log_level, ignored };
+  const { settings, ...rest } = loadMaster(dir);
+  return { role: masterRole(await withAddress(settings)), logLevel: settings.log_level, ...rest };
 });

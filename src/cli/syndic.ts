@@ -6,8 +6,8 @@ import { daemonCommand } from "./daemon.ts";
 export default daemonCommand(
   { name: "syndic", description: "Run a relay: a master with masters above" },
   async (dir) => {
-    const { settings, ignored } = loadSyndic(dir);
+    const { settings, ...rest } = loadSyndic(dir);
     const master = await withAddress(settings.master);
-    return { role: syndicRole({ ...settings, master }), logLevel: settings.master.log_level, ignored };
+    return { role: syndicRole({ ...settings, master }), logLevel: settings.master.log_level, ...rest };
   },
 );

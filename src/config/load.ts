@@ -5,10 +5,12 @@ import { ConfigError, type Mistake } from "./config-error.ts";
 import { mayExist, statOf } from "./disk.ts";
 import { readWithIncludes } from "./includes.ts";
 import { readPassphrases } from "./keys.ts";
+import { excuseForDaemon, excuseForTools } from "./leniency.ts";
 import { readMaster } from "./master.ts";
 import { readMinion } from "./minion.ts";
 import { Reader } from "./reader.ts";
 import type {
+  Account,
   IgnoredSetting,
   Loaded,
   MasterSettings,
@@ -58,8 +60,8 @@ function readForDaemon(master: Reader): MasterSettings {
 
 const withoutEffect = (judged: Judged[]): IgnoredSetting[] =>
   judged
-    .filter(({ verdict, idle }) => !idle && (verdict === "needless" || verdict === "unknown"))
-    .map(({ setting, file, line }) => ({ setting, file, line }));
+    .filter(({ verdict, idle }) => !idle && ["needless", "unknown", "ignored"].includes(verdict))
+    .map(({ setting, file, line, verdict, why }) => ({ setting, file, line, ...(verdict === "ignored" && { why }) }));
 
 function judgeMaster(master: Reader, settings: MasterSettings): { judged: Judged[]; ignored: IgnoredSetting[] } {
   const judged = judge(master, MASTER_DEFAULTS, MASTER_VERDICTS);
@@ -68,29 +70,49 @@ function judgeMaster(master: Reader, settings: MasterSettings): { judged: Judged
   if (salt && "problem" in salt) {
     for (const { setting } of needy) master.fail(setting, `needs Salt on this host, and ${salt.problem}`);
   }
-  return { judged, ignored: [...judgeMasterUser(master, settings), ...withoutEffect(judged)] };
+  const excused = excuseForDaemon(master, settings);
+  const all = judged.map((each): Judged => {
+    const mistake = excused.find(({ setting }) => setting === each.setting);
+    if (!mistake) return each;
+    const { setting, file, line, idle } = each;
+    return { setting, file, line, idle, verdict: idle ? "needless" : "ignored", why: mistake.problem };
+  });
+  return { judged: all, ignored: withoutEffect(all) };
 }
 
-function readRelay(master: Reader, minion: Reader) {
-  const settings = { master: readForDaemon(master), uplink: readSyndicUplink(master, minion) };
-  const { judged, ignored } = judgeMaster(master, settings.master);
+/** `minion` is given for a syndic. */
+function readServer(master: Reader, minion?: Reader) {
+  const settings = readForDaemon(master);
+  const before = master.mistakes.length;
+  const uplink = minion && readSyndicUplink(master, minion);
+  // None of these may be excused, though the minion's `id` has the name of a setting that can be.
+  const inUplink = master.mistakes.splice(before);
+  const { judged, ignored } = judgeMaster(master, settings);
+  master.mistakes.push(...inUplink);
+  const configFiles = [master, minion].flatMap((each) => each?.all() ?? []).map(([, { file }]) => file);
+  const user = judgeMasterUser(master, { master: settings, uplink, configFiles: [...new Set(configFiles)] });
   // The rest of that file belongs to the minion on this host.
-  const ofUplink = judge(minion, MINION_DEFAULTS, UPLINK_VERDICTS)
+  const ofUplink = (minion ? judge(minion, MINION_DEFAULTS, UPLINK_VERDICTS) : [])
     .filter(({ verdict }) => verdict === "honoured" || verdict === "refused")
     .map((each) => ({ ...each, why: each.why || "the uplink" }));
-  return { settings, ignored, judged: [...judged, ...ofUplink] };
+  const { account } = user;
+  return {
+    master: settings,
+    uplink,
+    account,
+    ignored: [...user.ignored, ...ignored],
+    judged: [...judged, ...ofUplink],
+  };
 }
 
 export function loadMaster(dir: string): Loaded<MasterSettings> {
-  return load(dir, (open) => {
-    const master = open("master");
-    const settings = readForDaemon(master);
-    return { settings, ignored: judgeMaster(master, settings).ignored };
-  });
+  const { master, ignored, account } = load(dir, (open) => readServer(open("master")));
+  return { settings: master, ignored, account };
 }
 
 export function loadSyndic(dir: string): Loaded<SyndicSettings> {
-  return load(dir, (open) => readRelay(open("master"), open("minion")));
+  const { master, uplink, ignored, account } = load(dir, (open) => readServer(open("master"), open("minion")));
+  return { settings: { master, uplink: uplink as UplinkSettings }, ignored, account };
 }
 
 export function loadMinion(dir: string): Loaded<MinionSettings> {
@@ -104,7 +126,12 @@ export function loadMinion(dir: string): Loaded<MinionSettings> {
 
 /** For commands that only talk to a master, which may be a stock one with settings that Brine would refuse. */
 export function loadMasterForTools(dir: string): MasterSettings {
-  return load(dir, (open) => readMaster(open("master")));
+  return load(dir, (open) => {
+    const master = open("master");
+    const settings = readMaster(master);
+    excuseForTools(master);
+    return settings;
+  });
 }
 
 export const loadPassphrases = (dir: string) => load(dir, (open) => readPassphrases(open("master")));
@@ -113,7 +140,9 @@ export interface Inspection {
   /** Where there is a mistake, the default stands in. */
   master: MasterSettings;
   /** For a syndic. */
-  uplink?: UplinkSettings;
+  uplink?: UplinkSettings | undefined;
+  account?: Account | undefined;
+  ignored: IgnoredSetting[];
   judged: Judged[];
   /** What the daemon would stop at. */
   mistakes: Mistake[];
@@ -125,12 +154,8 @@ export function inspectConfig(dir: string): Inspection {
     const master = open("master");
     // A master that is no syndic does not care what is wrong with the minion's file.
     const minion = readFolder(dir, (apart) => apart("minion")).result;
-    if (master.has("syndic_master") || minion.has("syndic_master")) {
-      const { settings, judged } = readRelay(master, open("minion"));
-      return { ...settings, judged };
-    }
-    const settings = readForDaemon(master);
-    return { master: settings, judged: judgeMaster(master, settings).judged };
+    const isSyndic = master.has("syndic_master") || minion.has("syndic_master");
+    return readServer(master, isSyndic ? open("minion") : undefined);
   });
   return { ...result, mistakes };
 }

@@ -14,13 +14,27 @@ export type { LogLevel };
 export interface IgnoredSetting {
   setting: string;
   file: string;
-  line: number;
+  line?: number;
+  /** Given where the site may be counting on it. */
+  why?: string;
+}
+
+/** The `user` that a master which root has started is to become. */
+export interface Account {
+  uid: number;
+  gid: number;
+  /** The start of a command line that runs the rest as this account. */
+  launcher: string[];
+  env: Record<string, string>;
+  /** For root to make first, with their modes. Parents come first. */
+  missingFolders: Map<string, number>;
 }
 
 export interface Loaded<T> {
   settings: T;
-  /** Set in the files, harmless, and without effect. */
+  /** Set in the files, and without effect. */
   ignored: IgnoredSetting[];
+  account?: Account | undefined;
 }
 
 export interface BrineSettings extends OwnSiteSettings {

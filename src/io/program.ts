@@ -22,6 +22,7 @@ const startedWith = (what: "cmdline" | "environ"): string[] =>
   readFileSync(`/proc/self/${what}`, "latin1").split("\0").slice(0, -1);
 
 const asText = (bytes: string): string => Buffer.from(bytes, "latin1").toString();
+const asBytes = (text: string): string => Buffer.from(text).toString("latin1");
 
 /** The path by which the executable was found, links and all. Call at the start, while that is still this one. */
 export function executablePath(): string {
@@ -31,6 +32,14 @@ export function executablePath(): string {
   } catch {
     return process.execPath;
   }
+}
+
+/** The executable and its script, by the paths that starting this process again would take. */
+export function programPaths(): string[] {
+  const script = startedWith("cmdline")
+    .slice(1)
+    .find((word) => !word.startsWith("-"));
+  return [executablePath(), ...(script ? [asText(script)] : [])];
 }
 
 export interface Rerun {
@@ -60,14 +69,20 @@ export function stopCatching(signals: readonly NodeJS.Signals[]): void {
   for (const signal of signals) openLibc().signal(constants.signals[signal], SIG_DFL);
 }
 
-/** Starts the same command line anew in this process, with `added` in its environment. Returns only by throwing. */
-export function replaceProgram(executable: string, added: Record<string, string>): never {
+/**
+ * Starts the same command line anew in this process, with `added` in its environment, and through `launcher` if there is
+ * one. Returns only by throwing.
+ */
+export function replaceProgram(executable: string, added: Record<string, string>, launcher: string[] = []): never {
   const kept = startedWith("environ").filter((entry) => !Object.hasOwn(added, entry.split("=", 1)[0] ?? ""));
-  const environment = cList([...kept, ...Object.entries(added).map((entry) => entry.join("="))]);
-  const argv = cList(startedWith("cmdline"));
+  const environment = cList([...kept, ...Object.entries(added).map((entry) => asBytes(entry.join("=")))]);
+  const words = startedWith("cmdline");
+  if (launcher.length > 0) words.splice(0, 1, ...[...launcher, executable].map(asBytes));
+  const argv = cList(words);
   // Should the file have gone, the running executable is better than none.
-  for (const path of [executable, "/proc/self/exe"]) openLibc().execve(Buffer.from(`${path}\0`), argv, environment);
-  throw new Error(`cannot run ${executable}`);
+  const paths = launcher.length > 0 ? launcher.slice(0, 1) : [executable, "/proc/self/exe"];
+  for (const path of paths) openLibc().execve(Buffer.from(`${path}\0`), argv, environment);
+  throw new Error(`cannot run ${paths[0]}`);
 }
 
 /** Replaces the program, and leaves the next one these bytes and descriptors. */

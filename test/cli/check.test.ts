@@ -161,7 +161,7 @@ test("keys and config that others can get at are listed", async () => {
   expect(await found(dir, "warning", "Permissions")).toEqual(
     holding("[pki/master.pem: mode 0640]", "[pki: mode 0777] [master.d/site.conf: mode 0664]"),
   );
-  expect(await found(host("user: nobody"), "warning", "Permissions")).toEqual(holding("start it as nobody"));
+  expect(await found(host("user: nobody"), "warning", "Permissions")).toEqual(holding("as nobody"));
 });
 
 test.skipIf(process.getuid?.() !== 0)("so is a stranger's config (needs root)", async () => {
@@ -223,11 +223,21 @@ test("a top lists only what its own reactions would miss", async () => {
 test("what a daemon would refuse only as it starts its services blocks too", async () => {
   const scheduled = (job: string) => found(host(`schedule: {nightly: {${job}}}`), "blocker");
   expect(await scheduled("function: manage.up, seconds: 60")).toEqual([]);
-  expect(await scheduled("function: state.orchestrate, seconds: 60")).toEqual(holding("[nightly: state.orchestrate]"));
+  expect(await scheduled("function: state.orchestrate, seconds: 60")).toEqual(
+    holding('nightly: the runner "state.orchestrate" needs'),
+  );
   expect(await scheduled("function: manage.up, seconds: 60, args: 5")).toEqual(holding("schedule.nightly: args"));
   expect(await found(host("fileserver_backend: [roots, upstream]"), "blocker")).toEqual(
     holding("needs a master above"),
   );
+});
+
+test("a pattern that would stop the daemon blocks a swap", async () => {
+  expect(await found(host("peer: {'*': [test.ping]}"), "blocker")).toEqual(holding("is not a regular expression"));
+});
+
+test("a setting that Brine would start without is listed, with what happens", async () => {
+  expect(await found(host("cache: redis"), "warning", "Config")).toEqual(holding("[cache: minions' data goes to"));
 });
 
 test("which releases speak protocol version 3", () => {

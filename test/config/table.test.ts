@@ -59,7 +59,7 @@ test.each([
   ["secrets: {driver: vault}", "bridged"],
   ["osenv: {driver: env}", "honoured"],
   ["cache: localfs", "needless"],
-  ["cache: redis", "refused"],
+  ["cache: redis", "ignored"],
   ["minimum_auth_version: 3", "needless"],
   ["sharedsecret: unused", "needless"],
   ["worker_threads: 20", "needless"],

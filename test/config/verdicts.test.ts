@@ -9,8 +9,6 @@ import { folderWith, mistakesIn } from "./folder.ts";
 const LOADERS = { master: loadMaster, minion: loadMinion };
 
 test.each([
-  ["master", "cache", "redis"],
-  ["master", "transport_opts", "{tcp: {ret_port: 4606}}"],
   ["master", "require_minion_sign_messages", "True"],
   ["master", "minimum_auth_version", "0"],
   ["master", "ssl", "{keyfile: /k}"],

@@ -87,6 +87,15 @@ await describeWithSalt("a swap of a stock top with an old-fashioned config", [RE
     expect(snapshot(top.root)).toEqual(before);
   });
 
+  test("a pillar that differs blocks the swap, and is named by its keys alone", async () => {
+    top.configure("master", { ext_pillar: [{ cmd_yaml: "date '+db: {token: hunter4-%N}'" }] });
+    const { code, stdout } = await check("--pillar");
+    top.configure("master", { ext_pillar: undefined });
+    expect(code).toBe(2);
+    expect(stdout).toMatch(/Blocks a swap\n +Pillar +The pillar of 1 minion would differ.*\n +web +db:token \(value\)/);
+    expect(stdout).not.toContain("hunter");
+  });
+
   test("and Brine then starts on that config, with a name for its interface", async () => {
     top.configure("master", { interface: "localhost" });
     await top.start("brine");

@@ -8,6 +8,9 @@ export function checkConfig({ mistakes, judged }: Inspection): Remark[] {
   if (blockers.length + judged.length === 0) {
     return [{ level: "warning", text: "The folder sets nothing, so Salt's defaults were checked." }];
   }
+  const ignored = judged
+    .filter(({ verdict }) => verdict === "ignored")
+    .map(({ setting, why }) => ({ name: setting, note: why }));
   const unknown = judged
     .filter(({ verdict }) => verdict === "unknown")
     .map(({ setting, file, line }) => ({ name: setting, note: `${file}:${line}` }));
@@ -15,6 +18,7 @@ export function checkConfig({ mistakes, judged }: Inspection): Remark[] {
     ...(blockers.length > 0
       ? blockers
       : [{ level: "ok", text: "It has no mistake, and nothing in it is refused." } as const]),
+    ...listing("warning", "Brine would start, but would not do what these settings ask.", ignored),
     ...listing("warning", "Neither Salt nor Brine knows these settings.", unknown),
   ];
 }

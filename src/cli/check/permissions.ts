@@ -37,10 +37,13 @@ function uidOf(user: string): number | undefined {
   return success ? Number(stdout.toString()) : undefined;
 }
 
-function checkAccount({ master: { user } }: Site): Remark[] {
+function checkAccount({ master: { user }, account, ignored }: Site): Remark[] {
+  if (account) return [{ level: "ok", text: `Started by root, Brine would become ${user}, as Salt does.` }];
+  const why = ignored.find(({ setting }) => setting === "user")?.why;
+  if (why) return [{ level: "warning", text: `${why}.` }];
   const { username } = userInfo();
   if (user === "root" || uidOf(user) === process.getuid?.()) return [];
-  const text = `Salt runs as ${user}, and this check as ${username}. Brine does not change user, so start it as ${user}, or Salt may be unable to use what it writes.`;
+  const text = `Salt runs as ${user}, and this check as ${username}. Start Brine as root or as ${user}, or Salt may be unable to use what it writes.`;
   return [{ level: "warning", text }];
 }
 

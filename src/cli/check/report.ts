@@ -28,6 +28,7 @@ const LEVELS: [Level, string, Color][] = [
 
 const VERDICTS: [Judged["verdict"], string][] = [
   ["refused", "Settings that Brine cannot honour"],
+  ["ignored", "Settings that Brine would start without"],
   ["unknown", "Settings that are not Salt's"],
   ["needless", "Settings without effect"],
   ["bridged", "Settings handed to the bridge"],

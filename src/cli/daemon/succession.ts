@@ -18,10 +18,15 @@ export function inherit(): () => Estate | undefined {
   return estates.pop.bind(estates);
 }
 
+/** For just before the program is replaced. A later signal ends the process. */
+export async function isToldToStop(stop: Promise<void>): Promise<boolean> {
+  stopCatching(STOP_SIGNALS);
+  return Promise.race([stop.then(() => true), sleep(clock, SIGNAL_MS).then(() => false)]);
+}
+
 /** Returns only if the daemon has been told to stop meanwhile. */
 export async function depart(departure: Departure, executable: string, stop: Promise<void>): Promise<void> {
-  stopCatching(STOP_SIGNALS);
-  if (await Promise.race([stop.then(() => true), sleep(clock, SIGNAL_MS)])) return departure.abandon();
+  if (await isToldToStop(stop)) return departure.abandon();
   const estate = departure.estate();
   bequeath(executable, packEstate(estate), descriptorsIn(estate));
 }

@@ -2,7 +2,9 @@
 import { z } from "zod";
 import { readId } from "../minion-id.ts";
 import type { Reader } from "../reader.ts";
+import type { Mapping } from "../tree.ts";
 import * as is from "../values.ts";
+import { isMinionsSchedule } from "../verdicts/table.ts";
 
 export interface ReactorRule {
   /** A glob. */
@@ -36,6 +38,11 @@ function masterId(config: Reader): string {
   return config.has("id") ? readId(config) : `${readId(config)}_master`;
 }
 
+function readSchedule(config: Reader): Mapping {
+  const schedule = config.mapping("schedule");
+  return isMinionsSchedule(Object.fromEntries(schedule)) ? new Map() : schedule;
+}
+
 export const readAutomation = (config: Reader) => ({
   ...config.pick({
     reactor: reactor.prefault([]),
@@ -43,7 +50,7 @@ export const readAutomation = (config: Reader) => ({
     reactor_worker_hwm: is.number("a whole number, 0 or more", (value) => value >= 0).default(10_000),
     schedule_returner: is.listOf(is.text).default([]),
   }),
-  schedule: config.mapping("schedule"),
+  schedule: readSchedule(config),
   /** For the returns of scheduled jobs. */
   schedule_id: config.mapping("schedule").size > 0 ? masterId(config) : "",
 });

@@ -49,6 +49,6 @@ export const readOwnPillar = (brine: Reader) => brine.pick({});
 
 export type PillarSettings = ReturnType<typeof readPillar>;
 
-/** The settings in use that only the site's own Salt can carry out. */
+/** The settings in use that only the site's own Salt can carry out. `decrypt_pillar` needs it once there is pillar. */
 export const pillarNeedsBridge = (settings: PillarSettings): string[] =>
-  (["ext_pillar", "decrypt_pillar", "pillar_opts", "master_tops"] as const).filter((name) => isSet(settings[name]));
+  (["ext_pillar", "pillar_opts", "master_tops"] as const).filter((name) => isSet(settings[name]));

@@ -4,7 +4,7 @@ import { nearest } from "../nearest.ts";
 import type { Reader } from "../reader.ts";
 import { plain } from "../tree.ts";
 import type { Defaults } from "./defaults.ts";
-import { namesIn, namesOf, type Row, rowsFor, type Table, type Verdict } from "./table.ts";
+import { isEmpty, namesIn, namesOf, type Row, rowsFor, type Table, type Verdict } from "./table.ts";
 
 interface Ruling {
   /** Unknown is what no table has: a slip of the pen, or a setting of the site's own modules. */
@@ -21,8 +21,6 @@ export interface Judged extends Ruling {
   /** It is empty, or restates Salt's default. */
   idle: boolean;
 }
-
-const isEmpty = (value: unknown): boolean => !value || (typeof value === "object" && Object.keys(value).length === 0);
 
 function isDefault(value: unknown, fallback: unknown): boolean {
   if (fallback === undefined) return isEmpty(value);
@@ -48,12 +46,16 @@ function ruleOnStranger(table: Table, setting: string, value: unknown): Ruling {
 function rule(table: Table, setting: string, value: unknown, atDefault: boolean): Ruling {
   const inUse = ([, , when]: Row): boolean => !atDefault && (when?.(value) ?? !isEmpty(value));
   const [refusing, needing] = [rowsFor(table.refused, setting), rowsFor(table.needsSalt, setting)];
-  const [refusal, need] = [refusing.find(inUse), needing.find(inUse)];
+  const ignoring = rowsFor(table.ignored, setting);
+  const refusal = refusing.find(inUse);
+  const [loss, need] = isEmpty(value) ? [] : [ignoring.find(inUse), needing.find(inUse)];
   if (refusal) return { verdict: "refused", why: refusal[1] };
+  if (loss) return { verdict: "ignored", why: loss[1] };
   if (need) return { verdict: "bridged", why: need[1], needsSalt: true };
   const [honoured] = rowsFor(table.honoured, setting);
   if (honoured) return { verdict: "honoured", why: honoured[1] };
-  if (refusing.length + needing.length > 0) return { verdict: "needless", why: "it is empty or at Salt's default" };
+  if (refusing.length + ignoring.length + needing.length > 0)
+    return { verdict: "needless", why: "it is empty or at Salt's default" };
   for (const verdict of ["bridged", "needless"] as const) {
     const [row] = rowsFor(table[verdict], setting);
     if (row) return { verdict, why: row[1] };

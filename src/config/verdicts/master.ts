@@ -3,7 +3,7 @@
  * that limits access or changes what minions receive is never needless. Tests hold the table against Salt's own lists,
  * and against what the readers ask for.
  */
-import { hasOtherThan, type Row, rowsFor, type Table } from "./table.ts";
+import { hasOtherThan, isMinionsSchedule, type Row, rowsFor, type Table } from "./table.ts";
 
 export const ANY_LINK: Row[] = [
   ["ssl disable_aes_with_tls", "connections would not use TLS"],
@@ -20,12 +20,17 @@ const refused: Row[] = [
   ["require_minion_sign_messages drop_messages_signature_fail", "the signatures of minions would not be checked"],
   ["auth_mode", "only mode 1 is implemented"],
   ["minimum_auth_version", "only minions that sign in with version 3 are let in", hasOtherThan("3")],
-  ["transport_opts", "nothing would listen on the ports of the other transports; Brine's two ports serve ZeroMQ and TCP"],
-  ["cache pillar.cache_driver", "minions' data is kept in the store and in localfs files, and would not reach this driver", hasOtherThan("localfs")],
   ["cluster_id", "this master would not join the cluster"],
   ["enable_ssh_minions", "jobs would not reach hosts over SSH"],
-  ["ext_processes", "these processes would not be started; make them engines"],
   ["auth.enable_expanded_auth_matching", "the arguments in access rules would still be checked"],
+];
+
+// biome-ignore format: a table
+const ignored: Row[] = [
+  ["transport_opts", "nothing listens on the ports of the other transports; Brine's two ports serve ZeroMQ and TCP"],
+  ["cache pillar.cache_driver", "minions' data goes to the store and to localfs files, so Salt's modules find stale data in this driver", hasOtherThan("localfs")],
+  ["ext_processes", "these processes are not started; make them engines"],
+  ["schedule", "jobs whose names all start with __ are taken for a minion's, and are not run", isMinionsSchedule],
 ];
 
 // biome-ignore format: a table
@@ -152,7 +157,7 @@ const needless: Row[] = [
   ["update_url update_restart_services use_master_when_local resource_pillar_key proxy_* add_proxymodule_to_opts", "a minion's setting"],
 ];
 
-export const MASTER_VERDICTS = { refused, needsSalt, honoured, bridged, needless } satisfies Table;
+export const MASTER_VERDICTS = { refused, ignored, needsSalt, honoured, bridged, needless } satisfies Table;
 
 /** True of every name that a Salt master knows, and of the options of its modules. */
 export const isSaltSetting = (name: string): boolean =>

@@ -1,9 +1,6 @@
 /** The settings in a minion's file that limit access, change what it does or send results elsewhere, and are refused. */
 import { ANY_LINK } from "./master.ts";
-import type { Row, Table } from "./table.ts";
-
-/** A stock minion saves its own housekeeping jobs, named `__...`, to `minion.d/_schedule.conf`. */
-const hasOwnJobs = (schedule: unknown) => Object.keys(schedule || {}).some((job) => !/^(__|enabled$)/.test(job));
+import { hasOwnJobs, type Row, type Table } from "./table.ts";
 
 const UPLINK: Row[] = [
   ...ANY_LINK,

@@ -93,7 +93,7 @@ export class PillarCompiler {
     const hasExternal = ext_pillar.length > 0 || request.ext !== undefined;
     const unfinished = decrypt_pillar || pillar_opts || (hasExternal && !ext_pillar_first);
     if (!request.override && !(await this.watch.mayHaveTop(request))) {
-      if (!hasExternal && !unfinished) return { pillar: EMPTY };
+      if (!hasExternal && !pillar_opts) return { pillar: EMPTY };
       return { pillar: await this.ask("finish", request, check, { files: NO_FILES, with_external: pack(true) }) };
     }
 
