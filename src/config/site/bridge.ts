@@ -34,7 +34,7 @@ function enginesIn(entries: Record<string, unknown>[]): Engine[] {
 }
 
 export const readBridge = (config: Reader) => ({
-  /** Workers read the config for themselves, as Salt does. */
+  /** Workers get its text, and load that as Salt does. */
   config_file: config.file,
   ...config.pick({
     event_return: names,

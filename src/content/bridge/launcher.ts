@@ -1,5 +1,6 @@
 /** Starts workers, and ends them with the daemon. */
 import { join } from "node:path";
+import { textsWithIncludes } from "../../config/includes.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Child, ChildEvents, KeptChild } from "../../io/io.ts";
 import { messageOf } from "../../observe/message.ts";
@@ -20,6 +21,8 @@ export interface SaltOptions {
 
 export class Launcher {
   private readonly argv: string[];
+  /** As it was at the start. It holds secrets, so it is no argument of the process. */
+  private readonly config: Buffer;
   private readonly log: SaltLog;
   private readonly workers = new Set<Worker>();
   private closed = false;
@@ -33,6 +36,7 @@ export class Launcher {
     const verbose = ["debug", "trace"].includes(context.log.level ?? "");
     const brief = { version: PROTOCOL_VERSION, role, file, overrides, verbose, bytes_max: this.replyBytesMax };
     this.argv = [...python, ...(overrides ? ["-B"] : []), SCRIPT, JSON.stringify(brief)];
+    this.config = Buffer.from(JSON.stringify(Object.fromEntries(textsWithIncludes(file))));
     this.log = new SaltLog(context);
     context.life.whenStopped(() => {
       this.closed = true;
@@ -43,7 +47,9 @@ export class Launcher {
   start(): Worker {
     if (this.closed) throw new BridgeStopped();
     try {
-      return this.watch((events) => this.context.io.children.spawn(this.argv, events));
+      const worker = this.watch((events) => this.context.io.children.spawn(this.argv, events));
+      worker.tell("config", this.config);
+      return worker;
     } catch (error) {
       throw new BridgeError(`could not start Salt's worker: ${messageOf(error)}`);
     }

@@ -1,6 +1,7 @@
 /**
  * One Python process. A frame is a 4-byte length and that many bytes. A request is the task's name, a newline and its
- * packed arguments. A reply is 0 and the packed result, or 1 and a packed `[type, text]`. See salt/bridge/channel.py.
+ * packed arguments. A reply is 0 and the packed result, or 1 and a packed `[type, text]`.
+ * The first request is the config, and has no reply. See salt/bridge/channel.py.
  */
 import { constants } from "node:os";
 import { z } from "zod";
@@ -60,13 +61,17 @@ export class Worker {
     });
   }
 
+  tell(name: string, body: Buffer): void {
+    const frame = Buffer.concat([Buffer.alloc(LENGTH_BYTES), Buffer.from(`${name}\n`), body]);
+    frame.writeUInt32BE(frame.length - LENGTH_BYTES);
+    this.child.send(frame);
+  }
+
   /** Resolves with the reply, whether the task returned or raised. One call at a time. */
   async call(task: string, args: Buffer, timeoutMs?: number): Promise<Buffer> {
-    const frame = Buffer.concat([Buffer.alloc(LENGTH_BYTES), Buffer.from(`${task}\n`), args]);
-    frame.writeUInt32BE(frame.length - LENGTH_BYTES);
     const reply = this.reply();
     this.calls++;
-    this.child.send(frame);
+    this.tell(task, args);
     if (timeoutMs === undefined) return await reply;
     const hung = (): void => this.kill(new BridgeError(`Salt did not finish ${task} within ${timeoutMs / 1000} s`));
     return await reply.finally(this.clock.after(timeoutMs, hung));

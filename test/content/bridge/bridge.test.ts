@@ -1,5 +1,6 @@
 import { afterEach, expect, test } from "bun:test";
-import { readdirSync } from "node:fs";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { BridgeBusy, BridgeStopped, TaskError } from "../../../src/content/bridge/bridge.ts";
 import type { SaltOptions } from "../../../src/content/bridge/launcher.ts";
 import type { AskOptions } from "../../../src/content/bridge/pool.ts";
@@ -12,6 +13,7 @@ import type { Settings } from "../../support/host.ts";
 import { stillAlive } from "../../support/process-table.ts";
 import { RELEASES, type Release } from "../../support/releases.ts";
 import { scratchFolder, writeFiles } from "../../support/scratch.ts";
+import { stockProgram } from "../../support/stock.ts";
 import { describeWithSalt } from "../../support/suite.ts";
 import { until } from "../../support/until.ts";
 import { TRICK, TRICK_SETTINGS, Trick } from "./tricks.ts";
@@ -162,11 +164,26 @@ await describeWithSalt("the bridge", RELEASES, () => {
     expect(unpack(await bridge.ask(TRICK, new Trick("option", "__role").args))).toBe("minion");
   });
 
+  test.each([...RELEASES])("on %s, a worker that starts after an edit has its daemon's config", async (release) => {
+    const host = brineMaster(withBridge(release, { ...TRICK_SETTINGS, include: "../more/*", main: "old" }));
+    const dropIns = { "master.d/a.conf": "edited: old", "master.d/b.conf": "\uFEFFremoved: é\r\n" };
+    writeFiles(host.configDir, { ...dropIns, "../more/one": "include: ../two.yml", "../two.yml": "nested: deep" });
+    const bridge = await bridgeOf(host);
+    opened.push(bridge);
+    writeFiles(host.configDir, { master: "a: [", "master.d/a.conf": "edited: new", "master.d/c.conf": "main: new" });
+    for (const file of ["master.d/b.conf", "../two.yml"]) rmSync(join(host.configDir, file));
+    const option = (name: string) => bridge.ask(TRICK, new Trick("option", name).args).then(unpack);
+    expect(await Promise.all(["main", "edited", "removed", "nested"].map(option))).toEqual(["old", "old", "é", "deep"]);
+  });
+
   test("a Salt that cannot start fails the task with the cause, and is tried again later", async () => {
-    const { host, ask } = await open();
-    writeFiles(host.configDir, { master: "a: [" });
-    await expect(ask(new Trick("pid"))).rejects.toThrow(`status 1: Salt could not load ${host.configDir}/master`);
-    host.configure("master", {});
+    const folder = scratchFolder();
+    const start = `exec ${stockProgram("3008.4", "python")} "$@"`;
+    const python = `#!/bin/sh\n[ -e ${folder}/mended ] && ${start}\necho no module named salt >&2\nexit 1\n`;
+    writeFileSync(join(folder, "python"), python, { mode: 0o755 });
+    const { ask } = await open({ salt_python: join(folder, "python") });
+    await expect(ask(new Trick("pid"))).rejects.toThrow("ended with status 1: no module named salt");
+    writeFiles(folder, { mended: "" });
     expect(await ask(new Trick("pid"))).toBeNumber();
   });
 
