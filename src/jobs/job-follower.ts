@@ -91,14 +91,30 @@ export class JobFollower {
     for (const cleanUp of this.cleanups.splice(0)) cleanUp();
   }
 
+  /** What `pick` finds in the first page after `seq` in which it finds anything. The cursor stays. */
+  async peek<Found>(seq: number, pick: (events: JobEvent[]) => Found[]): Promise<Found[]> {
+    for (let after = seq; !this.context.life.stopping; ) {
+      const { events, cursor, more } = await this.read(after);
+      const found = pick(events);
+      if (found.length > 0 || !more) return found;
+      after = cursor;
+    }
+    return [];
+  }
+
+  private async read(after: number) {
+    const { tags, page = PAGE } = this.following;
+    const { entries, ...rest } = await this.store.logAfter(after, tags, page);
+    const stamp = formatStamp(this.context.io.clock.now());
+    return { ...rest, events: entries.filter(({ jid }) => !isProbe(jid)).map((entry) => eventOf(entry, stamp)) };
+  }
+
   private async step(): Promise<boolean> {
-    const { io, life, warnings } = this.context;
-    const { name, tags, page = PAGE } = this.following;
+    const { life, warnings } = this.context;
+    const { name } = this.following;
     if (life.stopping) return false;
-    const { entries, lost, cursor, more } = await this.store.logAfter(this.cursor, tags, page);
+    const { events, lost, cursor, more } = await this.read(this.cursor);
     if (life.stopping) return false;
-    const stamp = formatStamp(io.clock.now());
-    const events = entries.filter(({ jid }) => !isProbe(jid)).map((entry) => eventOf(entry, stamp));
     const taken = events.length > 0 ? await this.following.take(events, more) : undefined;
     const reached = taken ? taken.before - 1 : cursor;
     if (taken && reached <= this.cursor) return false;

@@ -4,7 +4,15 @@ import { join } from "node:path";
 import { withBridge } from "../support/bridge.ts";
 import { brineMaster, brineMinion, killHard, startBelow, untilPeers } from "../support/brine-hosts.ts";
 import { printedJson, succeeded } from "../support/command.ts";
-import { publish, statusOf, untilStatus, untilStored, untilWarned, warningCount } from "../support/control.ts";
+import {
+  publish,
+  statusOf,
+  storedReturns,
+  untilStatus,
+  untilStored,
+  untilWarned,
+  warningCount,
+} from "../support/control.ts";
 import { EventWriter, watchBus } from "../support/event-writer.ts";
 import type { Settings } from "../support/host.ts";
 import { untilAnswering } from "../support/jobs.ts";
@@ -46,7 +54,7 @@ class Ledger {
   }
 
   /** Until what this gives is disposed of. */
-  be(state: "down" | "stalled"): Disposable {
+  be(state: "down" | "stalled" | "tableless"): Disposable {
     writeFiles(this.folder, { [state]: "" });
     return { [Symbol.dispose]: () => rmSync(join(this.folder, state)) };
   }
@@ -137,16 +145,33 @@ for (const release of matrix({ full: [...RELEASES], covering: [RELEASES[2]] })) 
       ]);
     });
 
-    test("what it can never take is counted and passed over", async () => {
+    test("a missing table loses nothing", async () => {
+      const jids: string[] = [];
+      {
+        using _ = ledger.be("tableless");
+        const failures = await warningCount(master, "a returner failed");
+        jids.push(await echo(master), await echo(master));
+        await fire(master, ["site/first", "site/second"]);
+        // Enough for each of the three lanes to have tried a later item.
+        await untilWarned(master, "a returner failed", failures + 15);
+      }
+      const tags = [...jids.flatMap(tagsOf), "site/first", "site/second"];
+      await ledger.untilTagged(...tags);
+      await until("the returns", () => jids.every((jid) => ledger.of("returner", jid).length));
+      expect(ledger.tags.filter((tag) => tags.includes(tag))).toHaveLength(tags.length);
+      await untilEach(master, ({ refused, failure }) => refused === 0 && failure === null);
+    });
+
+    test("what it can never take is counted and passed over, even if it kills the worker", async () => {
       using writer = await EventWriter.connect(master);
       // Python takes no list for a key.
       writer.fire("site/unreadable", { odd: new Map([[[1], 2]]) });
+      writer.fire("site/deadly");
       writer.fire("site/readable");
-      await ledger.untilTagged("site/readable");
       const [bad, good] = [await echo(master, "indigestible"), await echo(master)];
-      await ledger.untilTagged(...tagsOf(good));
+      await ledger.untilTagged("site/readable", ...tagsOf(good));
       await until("the next return", () => ledger.of("returner", good).length);
-      await untilWarned(master, "passed over what a returner could not take", 4);
+      await untilWarned(master, "passed over what a returner could not take", 6);
       expect([ledger.of("returner", bad), ledger.tags.filter((tag) => tag.includes(bad))]).toEqual([[], []]);
     });
   });
@@ -189,6 +214,32 @@ await describeWithSalt("event_return's queue", ["3006.29"], () => {
     expect(dropped).toBeWithin(1, 50);
     await ledger.untilTagged(...tags.slice(0, -dropped));
     expect(ledger.tags).toEqual(["site/alone", ...tags.slice(0, -dropped)]);
+  });
+});
+
+await describeWithSalt("pruning while a returner is down", ["3006.29"], () => {
+  test("spares what it lacks, and takes that once it has been delivered", async () => {
+    const ledger = new Ledger();
+    const settings = { event_return: "ledger", keep_jobs_seconds: 1, ...ledger.settings };
+    const master = await brineMaster(withBridge("3006.29", settings)).start();
+    await startBelow(master, brineMinion("web1", master));
+    // A job is kept for as long as it may be delivered, so the later one is due for pruning first.
+    const publishFor = (seconds: number) => publish(master, "web1", "test.ping", [], seconds);
+    const untilPruned = (jid: string) => until(`${jid} to go`, async () => !(await storedReturns(master, jid)));
+    const delivered = await publishFor(6);
+    await ledger.untilTagged(`salt/job/${delivered}/new`);
+    const lacked: string[] = [];
+    {
+      using _ = ledger.be("down");
+      lacked.push(await publishFor(1), await publishFor(1));
+      await untilPruned(delivered);
+      for (const jid of lacked) expect(await storedReturns(master, jid)).toBeDefined();
+      await killHard(master);
+      await master.start();
+    }
+    await ledger.untilTagged(...lacked.map((jid) => `salt/job/${jid}/new`));
+    for (const jid of lacked) await untilPruned(jid);
+    expect(await warningCount(master, "pruned jobs and returns")).toBe(0);
   });
 });
 

@@ -1,7 +1,6 @@
 """Hands events, jobs and returns to Salt's returners. Each task says how far it got; see returners/courier.ts."""
 
 import collections
-import json
 import logging
 import sys
 import time
@@ -14,11 +13,7 @@ import salt.utils.stringutils
 # Far below the time limit of a task, however slow the backend.
 SLICE_SECONDS = 1
 KNOWN_JOBS_MAX = 1000
-# By name, since every database driver has its own classes.
-DATA_ERRORS = {
-    *("AttributeError", "LookupError", "OverflowError", "RecursionError", "TypeError", "ValueError"),
-    *("DataError", "IntegrityError", "ProgrammingError", "SaltDeserializationError"),
-}
+CAUSE_LENGTH_MAX = 500
 
 _minion = None
 _known_jobs = collections.OrderedDict()
@@ -44,13 +39,6 @@ def _need(opts, returner, function):
     return returners[name]
 
 
-def _is_about_the_data(error):
-    """Then another try would fail too, and would hold up all that follows."""
-    if isinstance(error, (OSError, json.JSONDecodeError)):
-        return False
-    return any(each.__name__ in DATA_ERRORS for each in type(error).__mro__)
-
-
 class _Swallowed(logging.Handler):
     """Some of Salt's own returners, such as pgjsonb, only log that their backend is down. This raises what they caught."""
 
@@ -73,24 +61,39 @@ class _Swallowed(logging.Handler):
             raise self.error
 
 
+class _Unreadable(Exception):
+    """Salt cannot unpack the item, so no returner will ever see it."""
+
+
+def _unpack(item):
+    try:
+        return salt.payload.loads(salt.utils.stringutils.to_bytes(item))
+    except Exception as error:
+        raise _Unreadable(f"{type(error).__name__}: {error}") from None
+
+
 def _deliver(items, send, size=1, growth=1):
-    """Calls `send` with `size` items at a time, until all are done, the backend fails or the slice is over."""
-    receipt = {"done": 0, "refused": [], "failure": None}
+    """
+    Calls `send` with `size` items at a time, until all are done, one fails or the slice is over. `send` says whether
+    it wrote them.
+    """
+    receipt = {"done": 0, "written": 0, "refused": [], "failure": None, "unreached": False}
     deadline = time.monotonic() + SLICE_SECONDS
     while receipt["done"] < len(items) and (receipt["done"] == 0 or time.monotonic() < deadline):
         batch = items[receipt["done"] : receipt["done"] + size]
         try:
             with _Swallowed():
-                # Each is packed apart, so that one which Salt cannot unpack costs no other.
-                send([salt.payload.loads(salt.utils.stringutils.to_bytes(item)) for item in batch])
+                wrote = send([_unpack(item) for item in batch])
+            receipt["written"] += len(batch) if wrote else 0
         except Exception as error:
-            cause = f"{type(error).__name__}: {error}"[:500]
-            if not _is_about_the_data(error):
-                return {**receipt, "failure": cause}
-            if len(batch) > 1:
+            unreached = isinstance(error, (ConnectionRefusedError, Missing))
+            if len(batch) > 1 and not unreached:
                 size = growth = 1
                 continue
-            receipt["refused"].append(cause)
+            if not isinstance(error, _Unreadable):
+                cause = f"{type(error).__name__}: {error}"[:CAUSE_LENGTH_MAX]
+                return {**receipt, "failure": cause, "unreached": unreached}
+            receipt["refused"].append(str(error)[:CAUSE_LENGTH_MAX])
         receipt["done"] += len(batch)
         size *= growth
     return receipt
@@ -98,21 +101,31 @@ def _deliver(items, send, size=1, growth=1):
 
 def events(opts, returner, items, least):
     """Batches grow while the backend keeps up, so that a backlog is soon gone."""
-    return _deliver(items, _need(opts, returner, "event_return"), size=max(1, least), growth=2)
+    store = _need(opts, returner, "event_return")
+
+    def send(batch):
+        store(batch)
+        return True
+
+    return _deliver(items, send, size=max(1, least), growth=2)
 
 
 def _save_job(opts, returner, load, minions=None):
-    """Does nothing for a job that the cache has, so it is safe to repeat."""
+    """Does nothing for a job that the cache has, so it is safe to repeat. Says whether the job was new."""
     returners, jid = _returners(opts), load["jid"]
     if (returner, jid) in _known_jobs:
-        return
-    if not (f"{returner}.get_load" in returners and returners[f"{returner}.get_load"](jid)):
-        if f"{returner}.prep_jid" in returners:
-            returners[f"{returner}.prep_jid"](nocache=False, passed_jid=jid)
-        _need(opts, returner, "save_load")(jid, load, minions)
+        return False
+    # Within this, so that a save which only logged its failure is not remembered as done.
+    with _Swallowed():
+        is_new = not (f"{returner}.get_load" in returners and returners[f"{returner}.get_load"](jid))
+        if is_new:
+            if f"{returner}.prep_jid" in returners:
+                returners[f"{returner}.prep_jid"](nocache=False, passed_jid=jid)
+            _need(opts, returner, "save_load")(jid, load, minions)
     _known_jobs[returner, jid] = True
     if len(_known_jobs) > KNOWN_JOBS_MAX:
         _known_jobs.popitem(last=False)
+    return is_new
 
 
 def jobs(opts, returner, items):
@@ -131,6 +144,7 @@ def returns(opts, returner, items):
         store(result)
         if end_job:
             end_job(result["jid"], salt.utils.jid.jid_to_time(salt.utils.jid.gen_jid(opts)))
+        return True
 
     return _deliver(items, send)
 

@@ -7,6 +7,10 @@ import time
 import salt.utils.jid
 
 
+class ProgrammingError(Exception):
+    pass
+
+
 def _path(name):
     return os.path.join(__opts__["ledger.folder"], name)
 
@@ -14,11 +18,15 @@ def _path(name):
 def _write(call, value):
     if os.path.exists(_path("down")):
         raise ConnectionRefusedError("the ledger is down")
+    if os.path.exists(_path("tableless")):
+        raise ProgrammingError("no such table")
     while os.path.exists(_path("stalled")):
         time.sleep(0.02)
     line = json.dumps({"call": call, "value": value})
-    if "indigestible" in line and call != "save_load":
-        raise ValueError("cannot digest this")
+    if "indigestible" in line:
+        raise RuntimeError("cannot digest this")
+    if "site/deadly" in line:
+        os._exit(1)
     with open(_path("calls"), "a") as file:
         file.write(f"{line}\n")
 

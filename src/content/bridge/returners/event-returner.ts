@@ -12,6 +12,7 @@ import type { SaltEvent } from "../../../wire/events.ts";
 import { compileGlobs } from "../../../wire/glob.ts";
 import { packMap } from "../../../wire/msgpack.ts";
 import type { Courier } from "./courier.ts";
+import { Lane, type Parcel, type Route } from "./lane.ts";
 
 const PAGE = { items: 1000, bytes: 1024 * 1024 };
 
@@ -24,6 +25,7 @@ export class EventReturner {
   private plainBytes = 0;
   private dropped = 0;
   private readonly pump: Pump;
+  private readonly lanes: Record<"plain" | "stored", Lane>;
   private follower: JobFollower | undefined;
   /** What `event_return_queue` still holds back: plain events from this number on, and these of the store. */
   private held = { plainFrom: 0, seqs: [] as number[] };
@@ -42,6 +44,10 @@ export class EventReturner {
     const [allowed, denied] = [compileGlobs(tags), compileGlobs(settings.event_return_blacklist)];
     this.wants = (tag) => allowed(tag) && !denied(tag);
     this.following = { name: `event_return ${returner}`, tags, page: PAGE, take: (...page) => this.take(...page) };
+    this.lanes = {
+      plain: this.laneWith(async (place) => this.plainPage(place + 1, this.plain.end)),
+      stored: this.laneWith(async (seq) => (await this.follower?.peek(seq, (events) => this.wantedIn(events))) ?? []),
+    };
     this.pump = life.pump("sending events to a returner", () => this.sendPlain());
     bus.listen({
       wants: this.wants,
@@ -114,32 +120,48 @@ export class EventReturner {
     this.follower?.wake();
   }
 
-  private send(items: Buffer[]): Promise<number> {
-    return this.courier.deliver("events", items, { least: this.settings.event_return_queue });
+  private laneWith(behind: Route<Parcel>["behind"]): Lane {
+    const options = { least: this.settings.event_return_queue };
+    const send = (parcels: Parcel[]) =>
+      this.courier.attempt(
+        "events",
+        parcels.map(({ item }) => item),
+        options,
+      );
+    return new Lane(this.context, this.courier, { kind: "events", send, behind });
+  }
+
+  private plainPage(from: number, end: number): Parcel[] {
+    const parcels: Parcel[] = [];
+    let bytes = 0;
+    for (let place = from; place < end && parcels.length < PAGE.items && bytes < PAGE.bytes; place++) {
+      const item = this.plain.at(place) as Buffer;
+      parcels.push({ place, item });
+      bytes += item.length;
+    }
+    return parcels;
   }
 
   private async sendPlain(): Promise<boolean> {
     if (!this.follower || this.context.life.restarting) return false;
-    const items: Buffer[] = [];
-    let bytes = 0;
-    for (let at = this.plain.first; at < this.held.plainFrom && items.length < PAGE.items && bytes < PAGE.bytes; at++) {
-      const item = this.plain.at(at) as Buffer;
-      items.push(item);
-      bytes += item.length;
-    }
-    const done = await this.send(items);
-    for (const item of items.slice(0, done)) {
+    const parcels = this.plainPage(this.plain.first, this.held.plainFrom);
+    const done = await this.lanes.plain.deliver(parcels);
+    for (const { item } of parcels.slice(0, done)) {
       this.plain.shift();
       this.count(-ENTRY_BYTES - item.length);
     }
     return done > 0;
   }
 
+  private wantedIn(events: JobEvent[]): Parcel[] {
+    return events.filter(({ tag }) => this.wants(tag)).map((event) => ({ place: event.seq, item: itemOf(event) }));
+  }
+
   private async take(events: JobEvent[], more: boolean): Promise<{ before: number } | undefined> {
-    const wanted = events.filter(({ tag }) => this.wants(tag));
-    this.held.seqs = wanted.map(({ seq }) => seq).filter((seq) => seq > this.releasedSeq);
+    const wanted = this.wantedIn(events);
+    this.held.seqs = wanted.map(({ place }) => place).filter((seq) => seq > this.releasedSeq);
     this.releaseIfDue(more);
-    const next = wanted[await this.send(wanted.filter(({ seq }) => seq <= this.releasedSeq).map(itemOf))];
-    return next && { before: next.seq };
+    const next = wanted[await this.lanes.stored.deliver(wanted.filter(({ place }) => place <= this.releasedSeq))];
+    return next && { before: next.place };
   }
 }

@@ -41,11 +41,7 @@ export async function openReturners(
     jobCache,
     status: (): object => Object.fromEntries(all.map(({ following, status }) => [following.name, status])),
     start(): void {
-      for (const [index, follower] of followers.entries()) {
-        const returner = all[index];
-        if (returner instanceof EventReturner) returner.start(follower);
-        else follower.start();
-      }
+      for (const [index, follower] of followers.entries()) all[index]?.start(follower);
       if (own) keepCleaning(context, bridge, own, settings.loop_interval);
     },
   };
