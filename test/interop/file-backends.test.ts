@@ -170,5 +170,21 @@ for (const [release, gitfs_provider] of CASES) {
       expect(await minion.download("unseen")).toBeUndefined();
       await until("an event for roots", () => bus.tagged("salt/fileserver/roots/update")[0]);
     });
+
+    test("a remote with no commit has no files, and is no failure", async () => {
+      await master.stop();
+      const empty = await Repository.empty();
+      master.configure("master", { gitfs_remotes: [empty.url, main.url] });
+      await master.start();
+      minion = await AskingMinion.signIn(master, "web1");
+      expect(await minion.ask("_file_list")).toContain("app/run.sh");
+      await master.stop();
+      master.configure("master", { gitfs_remotes: [empty.url], gitfs_update_interval: 1 });
+      await master.start();
+      minion = await AskingMinion.signIn(master, "web1");
+      expect(await minion.ask("_file_list")).toContain("local");
+      await empty.commit({ first: "commit" });
+      await until("the first commit", async () => (await minion.download("first")) === "commit");
+    });
   });
 }

@@ -12,9 +12,14 @@ export class Repository {
   readonly folder = scratchFolder();
   readonly url = `file://${this.folder}`;
 
-  static async with(files: Record<string, string | Uint8Array>): Promise<Repository> {
+  static async empty(): Promise<Repository> {
     const repository = new Repository();
     await repository.git("init", "--initial-branch=master");
+    return repository;
+  }
+
+  static async with(files: Record<string, string | Uint8Array>): Promise<Repository> {
+    const repository = await Repository.empty();
     await repository.commit(files);
     return repository;
   }

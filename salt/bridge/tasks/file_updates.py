@@ -18,5 +18,7 @@ def update(opts, backend, interval):
     if backend.has("update"):
         sources = by_interval.get(interval)
         backend.call("update", *([sources] if sources else []))
+    if backend.git:
+        backend.git.mark_empty_ones()
     backend.environments()
     return list(by_interval)

@@ -36,7 +36,7 @@ class Backend:
         if self.git:
             self.git.check_fetched()
         names = [str(name) for name in self.call("envs")]
-        if not names and (self.git is None or self.git.remotes):
+        if not names and not (self.git and self.git.are_all_empty()):
             raise BackendError(f"{self.name} has no environment, so it is taken to be broken or not yet fetched")
         return names
 

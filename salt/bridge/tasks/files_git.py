@@ -10,6 +10,7 @@ import salt.utils.gitfs
 import salt.utils.url
 
 ABANDONED_AFTER_SECONDS = 60
+EMPTY_MARKER = "brine-fetched-empty"
 
 
 class RemoteError(Exception):
@@ -20,6 +21,18 @@ class RemoteError(Exception):
 def _has_refs(folder):
     packed = os.path.isfile(os.path.join(folder, "packed-refs"))
     return packed or any(names for _, _, names in os.walk(os.path.join(folder, "refs")))
+
+
+def _is_known_empty(remote):
+    return os.path.exists(os.path.join(remote.gitdir, EMPTY_MARKER))
+
+
+def _can_fetch(remote):
+    """Some providers give False for a failure, and others raise. Salt's own update has logged the cause."""
+    try:
+        return remote.fetch() is not False
+    except Exception:
+        return False
 
 
 def _can_read(remote, environment):
@@ -58,8 +71,22 @@ class Remotes:
 
     def check_fetched(self):
         for remote in self.remotes:
-            if not _has_refs(remote.gitdir):
-                raise RemoteError(remote, "has not been fetched yet, or has no commit")
+            if not _has_refs(remote.gitdir) and not _is_known_empty(remote):
+                raise RemoteError(remote, "has not been fetched yet")
+
+    def are_all_empty(self):
+        return all(map(_is_known_empty, self.remotes))
+
+    def mark_empty_ones(self):
+        """A remote with no commit leaves the same cache as one that cannot be reached, so only a fetch tells which."""
+        for remote in self.remotes:
+            marker = os.path.join(remote.gitdir, EMPTY_MARKER)
+            if not _has_refs(remote.gitdir) and not _is_known_empty(remote) and _can_fetch(remote):
+                open(marker, "w").close()
+            if _has_refs(remote.gitdir) and _is_known_empty(remote):
+                os.remove(marker)
+                with contextlib.suppress(FileNotFoundError):
+                    os.remove(self._gitfs.env_cache)
 
     def check_readable(self, environment):
         for remote in self.remotes:
