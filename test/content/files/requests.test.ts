@@ -102,6 +102,16 @@ test("a named pipe is neither listed nor served", async () => {
   expect(await ask("_file_hash", { saltenv: "dev", path: "pipe" })).toBe("");
 });
 
+test("a folder that may not be read fails the list, unless it is ignored or lost+found", async () => {
+  const denied = Object.assign(new Error("permission denied"), { code: "EACCES" });
+  const list: Files["list"] = (path) => (/(found|git|shut)$/.test(path) ? Promise.reject(denied) : files.list(path));
+  const { ask, at } = makeSite({ file_ignore_glob: ["*.git"] }, { files: { ...files, list } });
+  mkdirSync(at("first/lost+found"));
+  expect(await ask("_file_list")).toContain("top.sls");
+  mkdirSync(at("first/shut"));
+  await expect(ask("_file_list")).rejects.toThrow("permission denied");
+});
+
 test("a listing needs no second walk while nothing changes", async () => {
   const { ask, state, touches } = watchedSite();
   state.aheadMs = 60_000;

@@ -1,5 +1,5 @@
 /** Everything that an environment holds, from one walk of its roots. */
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import type { FileKind, FileStat, Files } from "../../../io/io.ts";
 import type { Link } from "../backend.ts";
 import { isInside } from "../query.ts";
@@ -43,7 +43,7 @@ class Walk {
     const stat = await this.disk.stat(join(root, rel));
     if (stat?.kind !== "directory" || above.includes(identityOf(stat))) return;
     const trail = [...above, identityOf(stat)];
-    const entries = await this.disk.list(join(root, rel));
+    const entries = await this.disk.list(join(root, rel)).catch((error) => this.unlessUnwanted(rel, error));
     if (entries?.length === 0 && this.directories.has(rel)) this.emptyDirectories.add(rel);
     for (const { name, kind } of entries ?? []) {
       const child = join(rel, name);
@@ -52,6 +52,12 @@ class Walk {
       // As in Salt, ignoring a folder does not hide what is in it.
       if (kind === "directory") await this.enter(root, child, trail);
     }
+  }
+
+  /** Salt takes any folder that it may not read for an empty one. Here that is only so if nobody wants its files. */
+  private unlessUnwanted(rel: string, error: NodeJS.ErrnoException): undefined {
+    const isUnwanted = basename(rel) === "lost+found" || (rel !== "" && this.roots.isIgnored(rel));
+    if (error.code !== "EACCES" || !isUnwanted) throw error;
   }
 
   private add(rel: string, kind: FileKind): void {
