@@ -23,6 +23,13 @@ def _find(backend, environment, path):
     return None
 
 
+def _hash(backend, environment, path, found):
+    digest = backend.call("file_hash", {"saltenv": environment, "path": path}, found)
+    # A worker that was killed can have left Salt's note of the hash empty.
+    hsum = digest["hsum"] or salt.utils.hashutils.get_hash(found["path"], digest["hash_type"])
+    return {"hash_type": digest["hash_type"], "hsum": salt.utils.stringutils.to_unicode(hsum)}
+
+
 def environments(opts, backend):
     return open_backend(opts, backend).environments()
 
@@ -50,19 +57,16 @@ def find(opts, backend, environment, path):
     found = _find(backend, environment, path)
     if not found:
         return None
-    digest = backend.call("file_hash", {"saltenv": environment, "path": path}, found)
-    # A worker that was killed can have left Salt's note of the hash empty.
-    hsum = digest["hsum"] or salt.utils.hashutils.get_hash(found["path"], digest["hash_type"])
     return {
         "path": found["path"],
         "rel": found.get("rel") or path,
         "stat": found.get("stat"),
-        "hash": {"hash_type": digest["hash_type"], "hsum": salt.utils.stringutils.to_unicode(hsum)},
+        "hash": _hash(backend, environment, path, found),
     }
 
 
-def read(opts, backend, environment, path, offset, length):
-    """Gives fewer bytes than `length` only at the end of the file."""
+def read(opts, backend, environment, path, hsum, offset, length):
+    """Gives fewer bytes than `length` only at the end of the file, and None if that is gone or has another hash."""
     backend = _ready(opts, backend)
     found = _find(backend, environment, path)
     if not found:
@@ -73,6 +77,8 @@ def read(opts, backend, environment, path, offset, length):
         if not chunk:
             break
         data += chunk
+    if _hash(backend, environment, path, found)["hsum"] != hsum:
+        return None
     return Packed(salt.payload.dumps(data[:length], use_bin_type=True))
 
 

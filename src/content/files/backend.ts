@@ -18,8 +18,6 @@ export interface Query {
   path: string;
   /** Picks one of the `file_roots`. */
   index?: string | undefined;
-  /** For a file whose first chunk has been asked for already. */
-  continued?: boolean;
 }
 
 export interface Hash {
@@ -34,7 +32,10 @@ export interface ServedFile {
   /** Python's `os.stat` as a list, or as much of it as the backend has. */
   stat: (number | bigint)[] | null;
   hash(): Promise<Hash>;
-  /** It may give fewer bytes, but none only at the end. */
+  /**
+   * It may give fewer bytes, but none only at the end. If they are not all of the version that was found, it throws
+   * `FileChanged` before it gives that end.
+   */
   read(offset: number, length: number): Promise<Buffer>;
 }
 

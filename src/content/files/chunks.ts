@@ -5,32 +5,30 @@ import type { Quota } from "../../flow/budget.ts";
 import type { Fields } from "../../wire/fields.ts";
 import { pack, packBytes, packMap } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
-import { FileChanged, type Query } from "./backend.ts";
-import type { FileServer } from "./file-server.ts";
 import { queryOf } from "./query.ts";
+import type { Transfers } from "./transfers.ts";
 
 const NO_FILE = pack({ data: "", dest: "" });
 const CHUNK_BYTES_MIN = 16 * 1024;
 const GZIP_LEVEL_MAX = 9;
-const TRIES = 3;
 
 export class Chunks {
   private promisedBytes = 0;
 
   constructor(
-    private readonly server: FileServer,
+    private readonly transfers: Transfers,
     private readonly chunkBytesMax: number,
     private readonly connections: Pick<Quota, "bytes" | "bytesMax">,
   ) {}
 
-  async serve(load: Fields): Promise<Buffer> {
+  async serve(load: Fields, sender: string): Promise<Buffer> {
     const offset = load.number("loc") ?? -1;
     if (!Number.isSafeInteger(offset) || offset < 0) throw new PeerError('a request for a file has no valid "loc"');
     const query = queryOf(load);
     const length = this.affordableBytes();
     this.promisedBytes += length;
     try {
-      const chunk = query && (await this.read({ ...query, continued: offset > 0 }, offset, length));
+      const chunk = query && (await this.transfers.read(sender, query, offset, length));
       if (!chunk) return NO_FILE;
       const { dest, data } = chunk;
       const level = Math.min(Math.trunc(load.number("gzip") ?? 0), GZIP_LEVEL_MAX);
@@ -45,16 +43,5 @@ export class Chunks {
   private affordableBytes(): number {
     const room = this.connections.bytesMax / 2 - this.connections.bytes - this.promisedBytes;
     return Math.min(this.chunkBytesMax, Math.max(CHUNK_BYTES_MIN, Math.floor(room / 8)));
-  }
-
-  private async read(query: Query, offset: number, length: number) {
-    for (let tries = 1; ; tries++) {
-      const found = await this.server.find(query);
-      try {
-        return found && { dest: found.file.rel, data: await found.file.read(offset, length) };
-      } catch (error) {
-        if (!(error instanceof FileChanged) || query.continued || tries === TRIES) throw error;
-      }
-    }
   }
 }

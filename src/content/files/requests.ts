@@ -11,9 +11,10 @@ import { Chunks } from "./chunks.ts";
 import type { FileServer } from "./file-server.ts";
 import { masterOptions } from "./master-options.ts";
 import { environmentOf, prefixOf, queryOf } from "./query.ts";
+import { Transfers } from "./transfers.ts";
 
 /** Resolves to the packed reply. */
-export type FileHandler = (load: Fields) => Promise<Buffer>;
+export type FileHandler = (load: Fields, sender: string) => Promise<Buffer>;
 
 /** msgpackr would write a number past 32 bits as a float. */
 const statOf = ({ stat }: ServedFile): bigint[] | null => stat?.map(BigInt) ?? null;
@@ -23,7 +24,7 @@ export function fileRequests(
   settings: StateSettings & Pick<MasterSettings, "file_buffer_size">,
   connections: Quota,
 ): Record<string, FileHandler> {
-  const chunks = new Chunks(server, settings.file_buffer_size, connections);
+  const chunks = new Chunks(new Transfers(server), settings.file_buffer_size, connections);
   const lister = (kind: ListKind) => async (load: Fields) => server.list(environmentOf(load), kind, prefixOf(load));
 
   async function find(load: Fields): ReturnType<FileServer["find"]> {
@@ -36,7 +37,7 @@ export function fileRequests(
     _file_list: lister("files"),
     _dir_list: lister("directories"),
     _file_list_emptydirs: lister("emptyDirectories"),
-    _serve_file: (load) => chunks.serve(load),
+    _serve_file: (load, sender) => chunks.serve(load, sender),
 
     async _master_opts(load) {
       return pack(masterOptions(settings, await server.environments(), Boolean(load.value("env_only"))));

@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { FileChanged } from "../../../src/content/files/backend.ts";
 import { BridgedBackend, type KeptAnswer } from "../../../src/content/files/bridged/bridged.ts";
 import { tellsOfUpdate, UPDATE_FAILED, Updates } from "../../../src/content/files/bridged/updates.ts";
 import { Lru } from "../../../src/content/files/lru.ts";
@@ -12,12 +13,13 @@ function makeBackend(bytesMax = 100_000) {
   const context = makeContext();
   const salt = { version: "one", broken: false, held: Promise.resolve(), calls: [] as Record<string, unknown>[] };
   async function ask(task: string, packed: Buffer): Promise<Buffer> {
-    const { offset = 0, length = 0, ...args } = unpack(packed) as { offset?: number; length?: number };
+    const { offset = 0, length = 0, ...args } = unpack(packed) as { offset?: number; length?: number; hsum?: string };
     const { version, broken } = salt;
     salt.calls.push({ task, ...args });
     await salt.held;
     if (broken) throw new Error("the worker died");
     if (task === "file_updates.update") return pack([60, 90]);
+    if (task === "files.read" && args.hsum !== hashOf(version).hsum) return pack(null);
     if (task === "files.read") return pack(Buffer.from(version).subarray(offset, offset + length));
     if (task === "files.find") return pack({ path: "/cache/a", rel: "a", stat: [0o100644], hash: hashOf(version) });
     return pack({ files: [version], directories: [], emptyDirectories: [], links: null });
@@ -45,6 +47,15 @@ test("many askers share one call, and its answer lasts until the backend updates
   expect(salt.calls).toHaveLength(4);
   backend.updated();
   expect(await look()).toEqual([["two"], ["two"], "tw", "w", "o", ""]);
+});
+
+test("a file gives the pieces of its own version, or none", async () => {
+  const { salt, backend, read } = makeBackend();
+  const file = await backend.find({ environment: "base", path: "a" });
+  await file?.read(0, 2);
+  salt.version = "two";
+  await expect(file?.read(2, 2)).rejects.toThrow(FileChanged);
+  expect([String(await file?.read(0, 2)), await read(0)]).toEqual(["on", "tw"]);
 });
 
 test("a call that began before an update answers nobody who asks after it", async () => {

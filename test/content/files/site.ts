@@ -55,11 +55,11 @@ export function makeSite(settings: object = {}, io: Partial<Io> = {}) {
 /** `ask` gives the reply unpacked, and `reply` as it is sent. */
 export function serve(backends: Backend[], settings: MasterSettings, connections = new Quota("connections", GiB)) {
   const handlers = fileRequests(new FileServer(backends), settings, connections);
-  function reply(packed: Buffer): Promise<Buffer> {
+  function reply(packed: Buffer, sender = "web1"): Promise<Buffer> {
     const load = new Fields(packed, "a request");
     const handler = handlers[load.needText("cmd")];
     if (!handler) throw new Error(`no handler for ${load.text("cmd")}`);
-    return handler(load);
+    return handler(load, sender);
   }
   async function ask(cmd: string, load: object = {}): Promise<unknown> {
     const value = unpack(await reply(pack({ cmd, saltenv: "base", loc: 0, ...load })));
@@ -67,10 +67,11 @@ export function serve(backends: Backend[], settings: MasterSettings, connections
     const { data, gzip } = value as { data?: unknown; gzip?: number };
     return data === undefined || gzip ? value : { ...(value as object), data: String(data) };
   }
-  /** As a minion does it. */
-  async function download(path: string, saltenv = "base"): Promise<Buffer> {
+  /** As a minion does it. `meanwhile` runs after the first chunk. */
+  async function download(path: string, saltenv = "base", meanwhile?: () => unknown): Promise<Buffer> {
     for (let whole = Buffer.alloc(0); ; ) {
       const chunk = new Fields(await reply(pack({ cmd: "_serve_file", saltenv, path, loc: whole.length })), "a chunk");
+      if (whole.length === 0) await meanwhile?.();
       if (chunk.needBytes("data").length === 0) return whole;
       whole = Buffer.concat([whole, chunk.needBytes("data")]);
     }

@@ -31,8 +31,9 @@ const REQUESTS = ["base", "dev", "absent", "2024"].flatMap((saltenv) => [
     ["", "/web/", "web/e"].map((prefix) => ({ cmd, saltenv, prefix })),
   ),
   ...["_file_find", "_file_hash", "_file_hash_and_stat", "_serve_file"].flatMap((cmd) =>
-    PATHS.map((path) => ({ cmd, saltenv, path, loc: 2 })).filter((request) => !stockIsWrongAbout(request)),
+    PATHS.map((path) => ({ cmd, saltenv, path, loc: 0 })).filter((request) => !stockIsWrongAbout(request)),
   ),
+  { cmd: "_serve_file", saltenv: "base", path: "top.sls", loc: 2 },
 ]);
 
 /** Reading a file changes its access time, so that is left out of a `stat`. */

@@ -133,6 +133,22 @@ test("a file that is edited between its hash and its content is fetched again", 
   expect(String(await (await startRelay()).download("top.sls"))).toBe("edited");
 });
 
+test("a cached file is finished in the version that it began in, and one that is only passed on is given up", async () => {
+  for (const limit of [MiB, 64 * KiB]) {
+    const { top, startRelay } = makeTree({ limit });
+    const [before, after] = [randomBytes(40 * KiB), randomBytes(41 * KiB)];
+    writeFiles(top.folder, { "first/large": before });
+    const { download, reply } = await startRelay();
+    const fetching = download("large", "base", () => {
+      writeFiles(top.folder, { "first/large": after });
+      return reply(pack({ cmd: "_serve_file", path: "large", loc: 0 }), "web2");
+    });
+    if (limit === MiB) expect((await fetching).equals(before)).toBe(true);
+    else await expect(fetching).rejects.toThrow("changed while web1 was fetching it");
+    expect((await download("large")).equals(after)).toBe(true);
+  }
+});
+
 test("a cache that was damaged or removed is filled again", async () => {
   const { startRelay, entries, folder } = makeTree();
   await (await startRelay()).download("top.sls");

@@ -74,6 +74,7 @@ export class BridgedBackend implements Backend {
   }
 
   async find({ environment, path }: Query): Promise<ServedFile | undefined> {
+    const { generation } = this;
     const found = canExist(environment) && (await this.answer("files.find", { environment, path }, Found));
     if (!found) return undefined;
     const { pieceBytes } = this.parts;
@@ -82,11 +83,17 @@ export class BridgedBackend implements Backend {
       hash: async () => found.hash,
       read: async (offset, length) => {
         const skipped = offset % pieceBytes;
-        const wanted = { environment, path, offset: BigInt(offset - skipped), length: pieceBytes };
-        const piece = await this.answer("files.read", wanted, Piece, found.hash.hsum);
+        const wanted = {
+          environment,
+          path,
+          hsum: found.hash.hsum,
+          offset: BigInt(offset - skipped),
+          length: pieceBytes,
+        };
+        const piece = await this.answer("files.read", wanted, Piece);
         if (piece) return piece.subarray(skipped, skipped + length);
-        this.updated();
-        throw new FileChanged(`${path} was removed from ${this.name} while it was being served`);
+        if (generation === this.generation) this.updated();
+        throw new FileChanged(`${path} changed in ${this.name} while it was being read`);
       },
     };
   }
@@ -95,13 +102,13 @@ export class BridgedBackend implements Backend {
     return canExist(environment) ? this.answer("files.listing", { environment }, Listing) : NOTHING;
   }
 
-  /** With a `version`, the last good answer is never that of another version of the file. */
-  private async answer<Value>(task: string, given: object, schema: z.ZodType<Value>, version = ""): Promise<Value> {
+  private async answer<Value>(task: string, given: object, schema: z.ZodType<Value>): Promise<Value> {
     const { generation } = this;
     const args = pack({ backend: this.name, ...given });
-    const key = `${task} ${version} ${args.toString("latin1")}`;
+    const key = `${task} ${args.toString("latin1")}`;
     const last = this.parts.kept.get(key);
-    if (last?.generation === generation) return last.value as Value;
+    // A piece is asked for by its file's hash, so no update outdates it.
+    if (last && (last.generation === generation || Buffer.isBuffer(last.value))) return last.value as Value;
     const fresh = this.calls.join(`${generation} ${key}`, async () => {
       const packed = await this.ask(task, args, last ? 0 : RETRY_FOR_MS);
       const answer = { value: schema.parse(unpack(packed)), generation };

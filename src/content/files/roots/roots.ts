@@ -6,6 +6,7 @@ import { type Backend, FileChanged } from "../backend.ts";
 import { FileHashes } from "./file-hashes.ts";
 import { FileRoots, type RootSettings } from "./file-roots.ts";
 import { Listings } from "./listings.ts";
+import { stampOf } from "./stamps.ts";
 
 export function rootsBackend(
   io: Pick<Io, "files" | "clock">,
@@ -28,9 +29,11 @@ export function rootsBackend(
         stat: asPythonList(file.stat),
         hash: async () => ({ hash_type: settings.hash_type, hsum: await hashes.of(file) }),
         async read(offset, length) {
+          if (offset >= file.stat.size) return Buffer.alloc(0);
           const data = await io.files.read(file.path, { offset, length });
-          if (!data) throw new FileChanged(`${file.path} was removed while it was being served`);
-          return data;
+          const after = await io.files.stat(file.path);
+          if (data && after && stampOf(after) === stampOf(file.stat)) return data;
+          throw new FileChanged(`${file.path} changed while it was being read`);
         },
       };
     },

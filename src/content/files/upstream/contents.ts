@@ -21,6 +21,8 @@ export interface Version {
   hash: Hash;
   /** Not every backend tells. */
   size: number | undefined;
+  /** Asks the master. */
+  isCurrent(): Promise<boolean>;
 }
 
 export class Contents {
@@ -52,7 +54,9 @@ export class Contents {
       this.uncachedUntil.set(source.name, io.clock.steady() + UNCACHED_FOR_MS);
       warnings.add(NOT_CACHED, { path: version.path, cause: error.message });
     }
-    return (await source.fetch(offset)).subarray(0, length);
+    const data = await source.fetch(offset);
+    if (data.length > 0 || (await version.isCurrent())) return data.subarray(0, length);
+    throw new FileChanged(`${version.path} changed on the master above while it was being passed on`);
   }
 
   private sourceOf({ saltenv, path, hash, size }: Version): Source {

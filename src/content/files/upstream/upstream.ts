@@ -1,4 +1,5 @@
 /** The `upstream` backend: a relay reads through to its masters with the requests of an ordinary minion. */
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { UPSTREAM } from "../../../config/site/files.ts";
 import { hashType } from "../../../config/values.ts";
@@ -10,8 +11,6 @@ import { pathOf } from "../query.ts";
 import { Answers, ENVIRONMENTS, type Question, type UpstreamParts } from "./answers.ts";
 import { Contents } from "./contents.ts";
 
-/** The later chunks of a file come from the version that its first chunk came from, without a question for each. */
-const CONTINUED_MS = 60_000;
 const SIZE_IN_STAT = 6;
 
 const LIST_COMMANDS = { files: "_file_list", directories: "_dir_list", emptyDirectories: "_file_list_emptydirs" };
@@ -66,12 +65,18 @@ export class UpstreamBackend implements Backend {
 
   async find(query: Query): Promise<ServedFile | undefined> {
     const question = hashOf(query);
-    const ageMsMax = Math.max(this.ageMsMax, query.continued ? CONTINUED_MS : 0);
-    const answer = await this.answers.to(question, ageMsMax).catch((error) => this.unlessUnlisted(query, error));
+    const answer = await this.answers.to(question, this.ageMsMax).catch((error) => this.unlessUnlisted(query, error));
     const [hash, stat = null] = answer ?? [];
     if (!hash) return undefined;
     const size = stat?.[SIZE_IN_STAT];
-    const version = { saltenv: query.environment, path: pathOf(query), hash, size: size ? Number(size) : undefined };
+    const isCurrent = async () => isDeepStrictEqual((await this.answers.to(question, 0))[0], hash);
+    const version = {
+      saltenv: query.environment,
+      path: pathOf(query),
+      hash,
+      size: size ? Number(size) : undefined,
+      isCurrent,
+    };
     return {
       path: `salt://${query.path}`,
       rel: query.path,
