@@ -1,10 +1,8 @@
 import type { Fields } from "../../src/wire/fields.ts";
 import { pack, unpack } from "../../src/wire/msgpack.ts";
-import type { AskingMinion } from "../swarm/asking-minion.ts";
 import type { Requester } from "../swarm/requester.ts";
+import type { Reply, SealedClient } from "../swarm/sealed-client.ts";
 import type { Recorded } from "./recording.ts";
-
-export type Reply = () => Promise<Buffer>;
 
 function loadFor(id: string, load: Fields): Buffer {
   const grains = load.fields("grains");
@@ -12,7 +10,7 @@ function loadFor(id: string, load: Fields): Buffer {
 }
 
 /** Makes the requests one after another with no pause, and opens and closes connections as the real minion did. */
-export async function replay(minion: AskingMinion, requests: Recorded[], answered: () => void): Promise<Reply[]> {
+export async function replay(minion: SealedClient, requests: Recorded[], answered: () => void): Promise<Reply[]> {
   const lastUse = new Map(requests.map(({ connection }, at) => [connection, at]));
   const connections = new Map<string, Requester>();
   const replies: Reply[] = [];

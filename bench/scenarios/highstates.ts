@@ -13,7 +13,7 @@ import { type Recorded, recordHighstate } from "../highstates/recording.ts";
 import { meaningOf, replay } from "../highstates/replay.ts";
 import { makeSite } from "../highstates/site.ts";
 import { progress, type Scenario, withProgress } from "../scenario.ts";
-import { AskingMinion } from "../swarm/asking-minion.ts";
+import { SealedClient } from "../swarm/sealed-client.ts";
 
 const GOAL = 2;
 /** Enough to have every worker load its modules. */
@@ -29,12 +29,12 @@ interface Options {
 
 type Env = Record<string, string>;
 
-/** The same command on either side. It also empties Brine's cache of the backend. */
+/** The same command on either side. It also makes Brine forget the backend's lists and hashes. */
 async function update(master: MasterHost, env: Env, runner = "fileserver.update"): Promise<void> {
   succeeded(await master.stock(STOCK, "salt-run", [runner], { env }));
 }
 
-async function sample(what: string, minions: AskingMinion[], requests: Recorded[]) {
+async function sample(what: string, minions: SealedClient[], requests: Recorded[]) {
   let answered = 0;
   const status = (): string => `${what}: ${answered} of ${minions.length * requests.length} requests`;
   const startMs = performance.now();
@@ -53,9 +53,9 @@ async function sample(what: string, minions: AskingMinion[], requests: Recorded[
 
 async function measure(master: MasterHost, requests: Recorded[], env: Env, options: Options) {
   progress(`${master.software}: signing ${options.minions} in`);
-  const minions: AskingMinion[] = [];
+  const minions: SealedClient[] = [];
   for (let index = 0; index < options.minions; index++) {
-    minions.push(await AskingMinion.signIn(master, `minion${index}`, index));
+    minions.push(await SealedClient.signIn(master, `minion${index}`, index));
   }
   await sample(`${master.software}: warm-up`, minions.slice(0, WARM_UP_MINIONS), requests);
   const samples = [];

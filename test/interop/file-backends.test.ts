@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { chmodSync, cpSync, readdirSync, renameSync, rmSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { AskingMinion } from "../../bench/swarm/asking-minion.ts";
+import { SealedClient } from "../../bench/swarm/sealed-client.ts";
 import { UPDATE_FAILED } from "../../src/content/files/bridged/updates.ts";
 import { SERVED_OLD } from "../../src/content/files/patience.ts";
 import { type BridgeStatus, withBridge } from "../support/bridge.ts";
@@ -52,7 +52,7 @@ for (const [release, gitfs_provider] of CASES) {
     let main: Repository;
     let often: Repository;
     let master: MasterHost;
-    let minion: AskingMinion;
+    let minion: SealedClient;
     let env: Record<string, string>;
     const aside = join(scratchFolder(), "aside");
     let salt: Reference | undefined;
@@ -82,7 +82,7 @@ for (const [release, gitfs_provider] of CASES) {
     test("a list waits until every remote has been fetched", async () => {
       renameSync(main.folder, aside);
       await master.start();
-      minion = await AskingMinion.signIn(master, "web1");
+      minion = await SealedClient.signIn(master, "web1");
       const list = minion.ask("_file_list");
       expect((await untilLogged(master, UPDATE_FAILED)).cause).toContain(`${main.url} has not been fetched yet`);
       expect(await minion.download("local")).toBe("local");
@@ -176,12 +176,12 @@ for (const [release, gitfs_provider] of CASES) {
       const empty = await Repository.empty();
       master.configure("master", { gitfs_remotes: [empty.url, main.url] });
       await master.start();
-      minion = await AskingMinion.signIn(master, "web1");
+      minion = await SealedClient.signIn(master, "web1");
       expect(await minion.ask("_file_list")).toContain("app/run.sh");
       await master.stop();
       master.configure("master", { gitfs_remotes: [empty.url], gitfs_update_interval: 1 });
       await master.start();
-      minion = await AskingMinion.signIn(master, "web1");
+      minion = await SealedClient.signIn(master, "web1");
       expect(await minion.ask("_file_list")).toContain("local");
       await empty.commit({ first: "commit" });
       await until("the first commit", async () => (await minion.download("first")) === "commit");

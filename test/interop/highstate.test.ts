@@ -2,7 +2,7 @@
 import { beforeAll, expect, test } from "bun:test";
 import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { AskingMinion } from "../../bench/swarm/asking-minion.ts";
+import { SealedClient } from "../../bench/swarm/sealed-client.ts";
 import { bridgeStatus, withBridge } from "../support/bridge.ts";
 import { printedJson, succeeded } from "../support/command.ts";
 import { call } from "../support/control.ts";
@@ -121,7 +121,7 @@ for (const software of matrix<Release>({ full: [...RELEASES], covering: ["3006.2
       const top = new MasterHost({ software, transport: "tcp", settings: { ...READ_THROUGH, file_buffer_size: 16 } });
       writeFiles(top.fileRoot, STATES);
       const relay = new RelayHost({ software: "brine", master: await top.start(), settings: READ_THROUGH });
-      const minion = await AskingMinion.signIn(await relay.start(), "web1");
+      const minion = await SealedClient.signIn(await relay.start(), "web1");
       const look = async () => [
         await minion.ask("_file_list"),
         await minion.download("top.sls"),
@@ -171,7 +171,7 @@ await describeWithSalt("a site with gitfs, git_pillar and gpg", RELEASES, () => 
       master: top,
       settings: READ_THROUGH,
     }).start();
-    readThrough = await (await AskingMinion.signIn(reader, "web1")).download("web/files/deep/naïve name", "copy");
+    readThrough = await (await SealedClient.signIn(reader, "web1")).download("web/files/deep/naïve name", "copy");
     await Promise.all([reader.stop(), top.stop()]);
     relay = await new RelayHost({
       software: "brine",

@@ -1,24 +1,16 @@
-import { envelopeFor, joinMaps, newNonce } from "../../bench/swarm/envelopes.ts";
-import { type Identity, identityFor } from "../../bench/swarm/identities.ts";
-import { Requester } from "../../bench/swarm/requester.ts";
-import { Master, type Session } from "../../bench/swarm/sign-in.ts";
-import { bytesOf } from "../../src/wire/fields.ts";
+import { identityFor } from "../../bench/swarm/identities.ts";
+import { endpointOf, NoReply, SealedClient } from "../../bench/swarm/sealed-client.ts";
 import { pack, packMap, unpack } from "../../src/wire/msgpack.ts";
 import type { MasterHost } from "./master-host.ts";
-import { LOOPBACK } from "./ports.ts";
 import { writeFiles } from "./scratch.ts";
-
-const REPLY_MS = 120_000;
 
 type Load = Record<string, unknown>;
 
-/** A minion that takes no jobs. It makes any request, each on a connection of its own, and shows the reply. */
+/** A minion that takes no jobs. It is for requests about the mine and peers, which may go unanswered. */
 export class AskingMinion {
   private constructor(
     readonly id: string,
-    private readonly master: Master,
-    private readonly identity: Identity,
-    private readonly session: Session,
+    private readonly client: SealedClient,
   ) {}
 
   static async preAccept({ pkiDir }: MasterHost, ids: string[]): Promise<void> {
@@ -26,23 +18,19 @@ export class AskingMinion {
     writeFiles(pkiDir, Object.fromEntries(ids.map((id) => [`minions/${id}`, pem])));
   }
 
-  static async signIn({ retPort, transport }: MasterHost, id: string): Promise<AskingMinion> {
-    const master = new Master({ address: { host: LOOPBACK, port: retPort }, transport });
-    const identity = await identityFor(0);
-    return new AskingMinion(id, master, identity, await master.signIn(new Requester(master.endpoint), id, identity));
+  static async signIn(host: MasterHost, id: string): Promise<AskingMinion> {
+    return new AskingMinion(id, await SealedClient.at(endpointOf(host), id));
   }
 
   /** Undefined if the connection closes, or `giveUp` resolves, first. */
   async askPacked(load: Load, packed: Record<string, Buffer> = {}, giveUp?: Promise<unknown>) {
-    const { id, master, session, identity } = this;
-    const nonce = newNonce();
-    const own = packMap({ id, ...load, nonce, ts: Math.floor(Date.now() / 1000) }, packed);
-    const envelope = envelopeFor(master.endpoint.transport, id)(session.cipher.seal(joinMaps(own, identity.proof)));
-    const requester = new Requester(master.endpoint);
-    const asking = requester.askUnlessClosed(envelope, REPLY_MS);
-    const reply = await Promise.race([asking, ...(giveUp ? [giveUp.then(() => undefined)] : [])]);
-    requester.close();
-    return reply && (session.cipher.open(bytesOf(reply) ?? reply, nonce) ?? pack("not sealed for this request"));
+    try {
+      const open = await this.client.sendAlone(packMap(load, packed), giveUp);
+      return await open().catch(() => pack("not sealed for this request"));
+    } catch (error) {
+      if (error instanceof NoReply) return undefined;
+      throw error;
+    }
   }
 
   async ask(load: Load, giveUp?: Promise<unknown>): Promise<unknown> {

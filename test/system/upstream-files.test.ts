@@ -1,6 +1,6 @@
 import { beforeAll, expect, test } from "bun:test";
 import { randomBytes } from "node:crypto";
-import { AskingMinion } from "../../bench/swarm/asking-minion.ts";
+import { SealedClient } from "../../bench/swarm/sealed-client.ts";
 import { addressOf, brineMaster, brineRelay, brineTop, killHard, shareKeyPair } from "../support/brine-hosts.ts";
 import { statusOf, untilStatus, warningCount } from "../support/control.ts";
 import { MasterHost, TOP_SETTINGS } from "../support/master-host.ts";
@@ -23,7 +23,7 @@ describeDaemons("files from two tops, through two levels of relays", () => {
   const publish = (files: Record<string, string>): void => {
     for (const top of [first, second]) writeFiles(top.fileRoot, files);
   };
-  let minion: AskingMinion;
+  let minion: SealedClient;
 
   beforeAll(async () => {
     shareKeyPair(first, second);
@@ -33,7 +33,7 @@ describeDaemons("files from two tops, through two levels of relays", () => {
     await Promise.all([first.start(), second.start()]);
     for (const relay of [middle, edge]) await relay.start();
     await untilStatus(middle, "two uplinks", ({ uplinks }) => uplinks.every(({ state }) => state === "brine"));
-    minion = await AskingMinion.signIn(edge, "web1");
+    minion = await SealedClient.signIn(edge, "web1");
   });
 
   test("each level fetches a file once, however many ask", async () => {

@@ -12,8 +12,18 @@ import { Master } from "./sign-in.ts";
 const REPLY_MS_MAX = 240_000;
 const SIGN_IN_TRIES = 20;
 
+/** Opens a reply, which for pillar costs a private-key operation. Gives it packed. */
+export type Reply = () => Promise<Buffer>;
+
+export class NoReply extends Error {}
+
+export const endpointOf = ({ retPort, transport }: MasterHost): Endpoint => ({
+  address: { host: LOOPBACK, port: retPort },
+  transport,
+});
+
 /** A minion that only makes requests, and takes no jobs. */
-export class AskingMinion {
+export class SealedClient {
   private constructor(
     readonly id: string,
     private readonly endpoint: Endpoint,
@@ -21,14 +31,18 @@ export class AskingMinion {
     private readonly cipher: Cipher,
   ) {}
 
-  static async signIn(host: MasterHost, id: string, index = 0): Promise<AskingMinion> {
-    const endpoint = { address: { host: LOOPBACK, port: host.retPort }, transport: host.transport };
+  /** One try. `index` picks the key. */
+  static async at(endpoint: Endpoint, id: string, index = 0): Promise<SealedClient> {
     const identity = await identityFor(index);
-    // A stock master listens before its workers are ready.
+    const { cipher } = await new Master(endpoint).signIn(new Requester(endpoint), id, identity);
+    return new SealedClient(id, endpoint, identity, cipher);
+  }
+
+  /** A stock master listens before its workers are ready, so this tries again. */
+  static async signIn(host: MasterHost, id: string, index = 0): Promise<SealedClient> {
     for (let tries = 1; ; tries++) {
       try {
-        const { cipher } = await new Master(endpoint).signIn(new Requester(endpoint), id, identity);
-        return new AskingMinion(id, endpoint, identity, cipher);
+        return await SealedClient.at(endpointOf(host), id, index);
       } catch (error) {
         if (tries === SIGN_IN_TRIES) throw error;
       }
@@ -39,13 +53,14 @@ export class AskingMinion {
     return new Requester(this.endpoint);
   }
 
-  /** Gives a way to open the reply, since for pillar that costs a private-key operation. */
-  async send(requester: Requester, load: Buffer): Promise<() => Promise<Buffer>> {
+  /** An `id` in the load is left as it is. */
+  async send(requester: Requester, load: Buffer): Promise<Reply> {
+    const fields = new Fields(load, "a request");
     const nonce = newNonce();
-    const own = pack({ id: this.id, nonce, ts: Math.floor(Date.now() / 1000) });
+    const own = pack({ ...(!fields.has("id") && { id: this.id }), nonce, ts: Math.floor(Date.now() / 1000) });
     const sealed = this.cipher.seal(joinMaps(load, own, this.identity.proof));
-    const reply = await requester.ask(envelopeFor(this.endpoint.transport, this.id)(sealed), REPLY_MS_MAX);
-    if (!reply) throw new Error(`${this.id} got no reply to ${new Fields(load, "a request").text("cmd")}`);
+    const reply = await requester.askUnlessClosed(envelopeFor(this.endpoint.transport, this.id)(sealed), REPLY_MS_MAX);
+    if (!reply) throw new NoReply(`${this.id} got no reply to ${fields.text("cmd")}`);
     return async () => {
       const bytes = bytesOf(reply);
       const opened = bytes ? this.cipher.open(bytes, nonce) : await this.openPillar(new Fields(reply, "a pillar"));
@@ -54,10 +69,16 @@ export class AskingMinion {
     };
   }
 
-  /** One request on a connection of its own. Gives the packed reply. */
-  async request(load: object): Promise<Buffer> {
+  /** On a connection of its own, which is closed if `giveUp` resolves. */
+  sendAlone(load: Buffer, giveUp?: Promise<unknown>): Promise<Reply> {
     const requester = this.connect();
-    const open = await this.send(requester, pack(load)).finally(() => requester.close());
+    void giveUp?.then(() => requester.close());
+    return this.send(requester, load).finally(() => requester.close());
+  }
+
+  /** Gives the packed reply. */
+  async request(load: object): Promise<Buffer> {
+    const open = await this.sendAlone(pack(load));
     return open();
   }
 
