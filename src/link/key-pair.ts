@@ -30,7 +30,7 @@ export function openKeyPair(rsa: Io["rsa"], path: string, pem: string, key_pass:
   try {
     return new KeyPair(rsa, unlockKey(pem, key_pass, "a master's key_pass"));
   } catch (error) {
-    throw new Error(`${path} cannot be used as an RSA private key: ${messageOf(error)}`);
+    throw new Error(`${path} is not an RSA private key${key_pass ? "" : " without a passphrase"}: ${messageOf(error)}`);
   }
 }
 
