@@ -9,8 +9,10 @@ import operator
 import salt.daemons.masterapi
 import salt.pillar
 
-from . import _warm_loaders
+from . import _pillar_git, _warm_loaders
+from ._pillar_log import without_excerpts
 
+_pillar_git.install()
 _warm_loaders.install()
 
 SCALARS = (str, bool, float, type(None))
@@ -46,10 +48,12 @@ def _compiler(opts, minion_id, grains, saltenv, pillarenv, override=None, extra=
     return compiler
 
 
+@without_excerpts()
 def whole(opts, **request):
     return _compiler(opts, **request).compile_pillar()
 
 
+@without_excerpts()
 def finish(opts, files, with_external, **request):
     """What follows the files that Brine has rendered: external sources, `pillar_opts` and `decrypt_pillar`."""
     pillar = files["pillar"]
@@ -81,6 +85,7 @@ class _ExternalIsDone(Exception):
     pass
 
 
+@without_excerpts()
 def external(opts, **request):
     """With `ext_pillar_first`: the external sources alone, or else the whole pillar if Brine could not take them over."""
     compiler = _compiler(opts, **request)

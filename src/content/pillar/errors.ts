@@ -18,6 +18,9 @@ export function withoutValues(failure: RenderFailure): string {
     : failure.message;
 }
 
+/** Salt ends an error with the rendered lines around the mistake, and those must not be logged. */
+export const withoutExcerpt = (error: string): string => error.replace(/\n---\n.*|(?<=\d):\n {4}.*/s, "").trimEnd();
+
 /** `safe` is `pillar_safe_render_error`. */
 export function errorEntry(what: string, failure: RenderFailure, safe: boolean): string {
   return safe

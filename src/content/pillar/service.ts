@@ -6,7 +6,7 @@ import type { Fields } from "../../wire/fields.ts";
 import { unpack } from "../../wire/msgpack.ts";
 import type { PillarCache } from "./cache.ts";
 import type { Compiled, PillarCompiler } from "./compiler.ts";
-import { errorsIn } from "./errors.ts";
+import { errorsIn, withoutExcerpt } from "./errors.ts";
 import type { GitUpdates } from "./git-updates.ts";
 import { type PillarRequest, readRequest } from "./request.ts";
 
@@ -73,7 +73,7 @@ export class PillarService {
     if (!errors) return;
     this.counts.failed++;
     for (const each of causes?.length ? causes : [unpack(errors)].flat()) {
-      const cause = String(each).slice(0, CAUSE_LENGTH_MAX);
+      const cause = withoutExcerpt(String(each)).slice(0, CAUSE_LENGTH_MAX);
       if (this.isNews(cause)) log.error({ id, cause }, "a pillar has errors");
     }
   }
