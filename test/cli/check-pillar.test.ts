@@ -27,9 +27,10 @@ import uuid
 def ext_pillar(minion_id, pillar):
     return {"db": {"password": uuid.uuid4().hex if minion_id == "odd" else "hunter2"}}
 `;
-const IDS = ["same", "odd", "python", "unknown"];
+const IDS = ["same", "odd", "python", "broken", "lost", "unknown"];
 const FILES = {
-  "base/top.sls": "base:\n  '*': [a]\n  python: [c]",
+  "base/top.sls": "base:\n  '*': [a]\n  python: [c]\n  broken: [d]\n  lost: [absent]",
+  "base/d.sls": "hunter2: {{ absent.name }}",
   "base/a.sls": "password: hunter2-{{ grains.os }}",
   "base/c.sls": "#!py\ndef run(): return {}",
   "own/pillar/fickle.py": FICKLE,
@@ -57,7 +58,11 @@ await describeWithSalt("brine check --pillar", ["3008.4"], () => {
       compared: 2,
       differing: [{ id: "odd", what: "db:password (value)" }],
       handedOver: [{ id: "python", why: expect.stringContaining("c.sls, line 1") }],
-      unchecked: [{ id: "unknown", why: expect.stringContaining("grains") }],
+      unchecked: [
+        { id: "broken", why: expect.stringMatching(/^Salt compiles it with errors .*d\.sls, line 1: an error\)$/) },
+        { id: "lost", why: "Salt compiles it with errors" },
+        { id: "unknown", why: expect.stringContaining("grains") },
+      ],
     });
     expect(snapshot(site.root)).toEqual(before);
   });

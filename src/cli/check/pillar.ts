@@ -6,6 +6,7 @@ import { join } from "node:path";
 import type { MasterSettings } from "../../config/settings.ts";
 import { type Bridge, openBridge, TaskError } from "../../content/bridge/bridge.ts";
 import { PillarCompiler } from "../../content/pillar/compiler.ts";
+import { errorsIn } from "../../content/pillar/errors.ts";
 import { taskArguments } from "../../content/pillar/request.ts";
 import { Renderer } from "../../content/render/renderer.ts";
 import { listKeys } from "../../fleet/key-folders.ts";
@@ -19,6 +20,7 @@ import { decodeValue } from "../../python/value.ts";
 import { differences } from "./pillar-differences.ts";
 
 const PATHS_SHOWN = 10;
+const FAILS = "Salt compiles it with errors";
 /** What external sources and templates may read of Salt's minion data cache. */
 const DATA_FOLDERS = ["minions", "grains", "pillar", "mine"];
 
@@ -65,8 +67,10 @@ async function compareAll(context: Context, settings: MasterSettings, bridge: Br
     if (!grains) return found.unchecked.push({ id, why: "its grains are not in Salt's minion data cache" });
     const request = { id, grains: grains.packed, saltenv: null, pillarenv };
     const { pillar, handedOver } = await compiler.compile(request, () => {});
+    if (handedOver && errorsIn(pillar)) return found.unchecked.push({ id, why: `${FAILS} (${handedOver})` });
     if (handedOver) return found.handedOver.push({ id, why: handedOver });
     const salts = await bridge.ask("pillar.whole", taskArguments(request));
+    if (errorsIn(pillar) && errorsIn(salts)) return found.unchecked.push({ id, why: FAILS });
     const paths = [...differences(decodeValue(pillar), decodeValue(salts))];
     const more = paths.length > PATHS_SHOWN ? `, and ${paths.length - PATHS_SHOWN} more` : "";
     found.compared++;

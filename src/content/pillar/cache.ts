@@ -63,6 +63,8 @@ const isFor = (entry: Entry, { saltenv, pillarenv }: PillarRequest): boolean =>
 
 export class PillarCache {
   private readonly backend: Backend;
+  /** By minion, the requests that are being answered. A drop forgets them, so that none brings back what it dropped. */
+  private readonly open = new Map<string, Set<PillarRequest>>();
 
   constructor(
     private readonly context: Context,
@@ -73,6 +75,18 @@ export class PillarCache {
     this.backend = memory ? inMemory(context.budget.bytesMax * MEMORY_SHARE) : onDisk(store);
   }
 
+  /** `put` keeps a pillar only while this is held. */
+  begin(request: PillarRequest): Disposable {
+    const { id } = request;
+    const requests = this.open.getOrInsert(id, new Set()).add(request);
+    return {
+      [Symbol.dispose]: () => {
+        requests.delete(request);
+        if (this.open.get(id)?.size === 0) this.open.delete(id);
+      },
+    };
+  }
+
   async get(request: PillarRequest): Promise<Buffer | undefined> {
     return (await this.entries(request.id)).find((entry) => isFor(entry, request))?.pillar;
   }
@@ -81,18 +95,19 @@ export class PillarCache {
     const { id, saltenv, pillarenv } = request;
     if (pillar.length > PILLAR_BYTES_MAX) return this.context.warnings.add("a pillar is too large to cache", { id });
     const others = (await this.entries(id)).filter((entry) => !isFor(entry, request));
+    if (!this.open.get(id)?.has(request)) return;
     const entries = [{ saltenv, pillarenv, at: this.context.io.clock.now(), pillar }, ...others].slice(0, ENTRIES_MAX);
     await this.tolerating(this.backend.set(id, pack({ version: VERSION, entries })));
   }
 
   async drop(id: string): Promise<void> {
-    await this.tolerating(this.backend.set(id, null));
+    await this.tolerating(this.remove(id));
   }
 
   /** Unlike the rest, this throws if the store fails. */
   async dropAll(ids: string[]): Promise<void> {
     for (let from = 0; from < ids.length; from += DROPS_AT_ONCE) {
-      await Promise.all(ids.slice(from, from + DROPS_AT_ONCE).map((id) => this.backend.set(id, null)));
+      await Promise.all(ids.slice(from, from + DROPS_AT_ONCE).map((id) => this.remove(id)));
     }
   }
 
@@ -101,6 +116,11 @@ export class PillarCache {
     for await (const page of allRecords(this.store, CACHE_RECORDS)) {
       await this.dropAll(page.map(([id]) => id).filter((id) => !isAccepted(id)));
     }
+  }
+
+  private remove(id: string): Promise<void> {
+    this.open.delete(id);
+    return this.backend.set(id, null);
   }
 
   /** Those that are still good. A record of another version is compiled afresh and replaced. */

@@ -16,7 +16,7 @@ const CAUSES_MAX = 100;
 const CAUSE_LENGTH_MAX = 2000;
 
 interface Parts {
-  compiler: PillarCompiler;
+  compiler: Pick<PillarCompiler, "compile">;
   data: Pick<MinionData, "note">;
   cache: PillarCache | undefined;
   git: Pick<GitUpdates, "untilUsable"> | undefined;
@@ -41,7 +41,9 @@ export class PillarService {
     // What a minion adds for one job is not its pillar, and must not decide which targets it matches.
     const isOwn = !request.override && !request.ext;
     const clean = Boolean(load.value("clean_cache"));
-    if (clean) await cache?.drop(id);
+    const dropping = clean && cache?.drop(id);
+    using _open = cache?.begin(request);
+    await dropping;
     const cached = isOwn && !clean ? await cache?.get(request) : undefined;
     if (cached) this.counts.from_cache++;
     const pillar = cached ?? (await this.compile(request, isAwaited));
