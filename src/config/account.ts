@@ -54,7 +54,8 @@ export function findAccount(needs: Needs): Account | { obstacle: string } {
   const { success, stdout, stderr } = Bun.spawnSync([...launcher, "/bin/sh", "-c", PROBE, "sh", ...probes(needs, own)]);
   if (!success) return { obstacle: stderr.toString().trim() };
   if (stdout.length > 0) return { obstacle: `${user} lacks access to ${stdout}` };
-  const env = { HOME: home, SHELL: shell, USER: user, LOGNAME: user };
+  // As in Salt. The account's shell is often nologin, and `cmd.run` takes /bin/sh only while SHELL is unset.
+  const env = { HOME: home, USER: user, LOGNAME: user, ...(process.env.SHELL !== undefined && { SHELL: shell }) };
   const modeOf = (path: string): number => (path !== cachedir && secret.includes(path) ? 0o700 : 0o755);
   const missingFolders = new Map(own.filter((path) => !mayExist(path)).map((path) => [path, modeOf(path)]));
   return { uid: Number(uid), gid: Number(gid), launcher, env, missingFolders };

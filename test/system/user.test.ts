@@ -38,6 +38,13 @@ describeDaemons(`root starts a master whose user is another ${NEEDS_ROOT}`, () =
     for (const folder of [master.pkiDir, master.cacheDir]) expect(ownersIn(folder)).toEqual(new Set([NOBODY_UID]));
   });
 
+  test.skipIf(!nobodyCanRunBrine)("it sets no SHELL where there was none, since the user's may be nologin", () => {
+    const { configDir } = reachable(brineMaster({ user: "nobody" }));
+    const script = `console.log(Object.keys(require("../config/load.ts").loadMaster("${configDir}").account.env).join())`;
+    const options = { cwd: join(import.meta.dir, "../../src/cli"), env: { BRINE_FIND_SALT: "0" } };
+    expect(Bun.spawnSync([process.execPath, "-e", script], options).stdout.toString()).toBe("HOME,USER,LOGNAME\n");
+  });
+
   test.skipIf(!nobodyCanRunBrine)("so does a syndic", async () => {
     const top = await brineMaster({ order_masters: true }).start();
     const relay = reachable(brineRelay("relay", top, { user: "nobody" }));
