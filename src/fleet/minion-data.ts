@@ -4,11 +4,11 @@ import type { Bus } from "../flow/bus.ts";
 import type { Context } from "../flow/context.ts";
 import { within } from "../io/timing.ts";
 import { messageOf } from "../observe/message.ts";
-import type { RecordsRead, StoredRecord } from "../store/store.ts";
+import type { RecordsRead, Store, StoredRecord } from "../store/store.ts";
 import { Fields } from "../wire/fields.ts";
 import { pack } from "../wire/msgpack.ts";
 import { Mirror } from "./mirror.ts";
-import { type Kind, type Layout, SaltCache, type Sheet, type Values } from "./salt-data-cache.ts";
+import { type Kind, type Layout, SaltCache, type Sheet, type Sighting, type Values } from "./salt-data-cache.ts";
 import { type Change, Shelf, type ShelfParts } from "./shelf.ts";
 import type { Sparing } from "./sparing.ts";
 
@@ -41,12 +41,13 @@ export class MinionData {
     private readonly context: Context,
     private readonly settings: Settings,
     private readonly parts: Parts,
+    lastJobAt: number,
   ) {
     const { cachedir, minion_data_cache, enforce_mine_cache = false } = settings;
     this.cache = new SaltCache(context.io.files, cachedir);
     const open = (sheet: Sheet, enabled: boolean, fit: (id: string, values: Values) => Values) => {
       const shelf = new Shelf(context, parts, sheet, enabled);
-      return { shelf, mirror: new Mirror(context, { ...parts, cache: this.cache }, shelf, fit) };
+      return { shelf, mirror: new Mirror(context, { ...parts, cache: this.cache, lastJobAt }, shelf, fit) };
     };
     this.sheets = {
       data: open("data", minion_data_cache, (id, values) => this.fit(id, values)),
@@ -55,7 +56,7 @@ export class MinionData {
   }
 
   static async open(context: Context, settings: Settings, parts: Parts): Promise<MinionData> {
-    const data = new MinionData(context, settings, parts);
+    const data = new MinionData(context, settings, parts, await timeOfLastJob(parts.store));
     parts.keys.onRevoked((id) => data.forget(id));
     return data;
   }
@@ -161,7 +162,7 @@ export class MinionData {
     const ids = [...this.parts.keys.ids()];
     const taken = { data: 0, mine: 0 };
     for (let from = 0; from < ids.length && !life.stopping; from += COMPARED_AT_ONCE) {
-      const sight = async (id: string) => [id, await this.cache.sight(id, present)] as const;
+      const sight = async (id: string) => [id, await this.sight(id, present)] as const;
       const sightings = new Map(await Promise.all(ids.slice(from, from + COMPARED_AT_ONCE).map(sight)));
       const comparing = Object.values(this.sheets).map(async ({ shelf, mirror }) => {
         const count = await mirror.compare(sightings, written);
@@ -172,4 +173,17 @@ export class MinionData {
     if (taken.data + taken.mine === 0) return;
     log.info({ minions: taken.data, mines: taken.mine }, "imported Salt's minion data cache");
   }
+
+  private sight(id: string, present: Layout[]): Promise<Sighting | undefined> {
+    return this.cache.sight(id, present).catch((error) => {
+      this.context.warnings.add("could not read Salt's cached data of a minion", { id, cause: messageOf(error) });
+      return undefined;
+    });
+  }
+}
+
+/** It errs to later, and without a job to never, so that in doubt the store's data stays. */
+async function timeOfLastJob(store: Store): Promise<number> {
+  const [last] = await store.publishesAfter((await store.lastPublish()) - 1, 0, { items: 1, bytes: 1 });
+  return last?.deadline ?? Number.POSITIVE_INFINITY;
 }

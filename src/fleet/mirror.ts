@@ -4,6 +4,7 @@
  */
 import { z } from "zod";
 import type { Context } from "../flow/context.ts";
+import { Gate } from "../flow/gate.ts";
 import { KeyedTurns } from "../flow/keyed-turns.ts";
 import type { Pump } from "../flow/pump.ts";
 import { messageOf } from "../observe/message.ts";
@@ -14,16 +15,25 @@ import { type Shelf, type ShelfParts, UNKNOWN_DIGEST } from "./shelf.ts";
 
 /** Files share the runtime's threads with RSA, so sign-ins wait behind no more than these. */
 const WRITES_AT_ONCE = 8;
+/** Their receipts share commits. */
+const MINIONS_PER_STEP = 128;
 const VERSION = 1;
 
 const Receipt = z.object({ layout: z.enum(LAYOUTS), stamp: z.array(z.number()), digest: z.number().nullish() });
 type Receipt = z.infer<typeof Receipt>;
+
+interface MirrorParts extends ShelfParts {
+  cache: SaltCache;
+  /** Stands in for the time of what an older Brine has stored. */
+  lastJobAt: number;
+}
 
 export class Mirror {
   private readonly receipts: string;
   /** Only ids wait here. Their values are read from the store when their turn comes. */
   private readonly owed = new Set<string>();
   private readonly turns = new KeyedTurns();
+  private readonly gate = new Gate(WRITES_AT_ONCE);
   private readonly writing: Pump;
   /** Those whose own word has come while Salt's files are still being looked at. */
   private fresh: Set<string> | undefined = new Set();
@@ -31,7 +41,7 @@ export class Mirror {
 
   constructor(
     private readonly context: Context,
-    private readonly parts: ShelfParts & { cache: SaltCache },
+    private readonly parts: MirrorParts,
     private readonly shelf: Shelf,
     /** Makes what Salt had fit to keep. It throws if that cannot be done. */
     private readonly fit: (id: string, values: Values) => Values,
@@ -55,7 +65,8 @@ export class Mirror {
     const found = new Map((await this.parts.store.records(this.receipts, [...sightings.keys()], limits)).records);
     const comparing = sightings.entries().map(async ([id, sighting]) => {
       const receipt = readReceipt(found.get(id));
-      const taken = sighting && this.isSalts(id, sighting, receipt) ? await this.takeUp(id, sighting) : undefined;
+      const isNews = sighting && (await this.isNews(id, sighting, receipt));
+      const taken = isNews ? await this.takeUp(id, sighting) : undefined;
       const { layout, stamp, digest } = taken ?? receipt ?? {};
       const asLeft =
         layout === written && sighting?.layout === layout && `${stamp}` === `${sighting[this.shelf.sheet]}`;
@@ -89,9 +100,10 @@ export class Mirror {
   /** Resolves when the minion's files hold all that the shelf did at the call. Call it only after `begin`. */
   settle(id: string): Promise<void> {
     return this.turns.run(id, async () => {
-      if (!this.layout || !this.owed.delete(id)) return;
+      const { layout } = this;
+      if (!layout || !this.owed.delete(id)) return;
       try {
-        await this.write(id, this.layout);
+        await this.sign(id, await this.gate.run(() => this.write(id, layout)));
       } catch (error) {
         this.owe(id);
         throw error;
@@ -105,12 +117,12 @@ export class Mirror {
   }
 
   private async writeSome(): Promise<boolean> {
-    const ids = this.owed.values().take(WRITES_AT_ONCE).toArray();
+    const ids = this.owed.values().take(MINIONS_PER_STEP).toArray();
     await Promise.all(ids.map((id) => this.settle(id)));
     return ids.length > 0;
   }
 
-  private async write(id: string, layout: Layout): Promise<void> {
+  private async write(id: string, layout: Layout): Promise<Receipt | undefined> {
     const { shelf, parts } = this;
     const digest = shelf.digestOf(id);
     const values = await shelf.get(id);
@@ -118,17 +130,35 @@ export class Mirror {
     if (isBlank(values) || !parts.keys.has(id)) {
       if (isBlank(values)) await parts.cache.remove(shelf.sheet, id);
       if (!parts.keys.has(id)) await parts.cache.removeFolderIfEmpty(id);
-      return parts.store.putRecords(this.receipts, [[id, null]]);
+      return undefined;
     }
-    await this.sign(id, { layout, stamp: await parts.cache.write(layout, shelf.sheet, id, values), digest });
+    return { layout, stamp: await parts.cache.write(layout, shelf.sheet, id, values), digest };
   }
 
-  /** Whether Salt has written or removed a file since Brine did. One that has grown older was lost in a power cut. */
-  private isSalts(id: string, sighting: Sighting, receipt: Receipt | undefined): boolean {
-    const stamp = sighting[this.shelf.sheet];
-    if (!receipt) return stamp.some(Boolean) && this.shelf.digestOf(id) !== UNKNOWN_DIGEST;
-    if (receipt.layout !== sighting.layout) return Math.max(...stamp) > Math.max(...receipt.stamp);
-    return receipt.stamp.some((left, index) => (stamp[index] ?? 0) > left || (left > 0 && !stamp[index]));
+  /** If both the files and the store have changed since the receipt, the later counts. */
+  private async isNews(id: string, sighting: Sighting, receipt: Receipt | undefined): Promise<boolean> {
+    const changedAt = await this.changedBySalt(id, sighting, receipt);
+    if (changedAt === 0) return false;
+    const stored = this.shelf.digestOf(id);
+    if (stored === undefined || (stored === receipt?.digest && stored !== UNKNOWN_DIGEST)) return true;
+    return changedAt > ((await this.shelf.storedAt(id)) ?? this.parts.lastJobAt);
+  }
+
+  /** When Salt wrote or removed a file since Brine did, or 0. A power cut leaves a file, or its folder, older instead. */
+  private async changedBySalt(id: string, sighting: Sighting, receipt: Receipt | undefined): Promise<number> {
+    const { sheet } = this.shelf;
+    const { layout, [sheet]: stamp } = sighting;
+    if (receipt?.layout !== layout) {
+      const latest = Math.max(0, ...stamp);
+      return latest > Math.max(0, ...(receipt?.stamp ?? [])) ? latest : 0;
+    }
+    const changes = receipt.stamp.map(async (left, index) => {
+      const found = stamp[index] ?? 0;
+      if (found > 0 || left === 0) return found > left ? found : 0;
+      const removedAt = await this.parts.cache.folderChangedAt(layout, sheet, id, index);
+      return removedAt >= left ? removedAt : 0;
+    });
+    return Math.max(0, ...(await Promise.all(changes)));
   }
 
   private async takeUp(id: string, sighting: Sighting): Promise<Receipt | undefined> {
@@ -146,8 +176,8 @@ export class Mirror {
     return this.sign(id, { layout, stamp, digest: this.fresh?.has(id) ? UNKNOWN_DIGEST : shelf.digestOf(id) });
   }
 
-  private async sign(id: string, receipt: Receipt): Promise<Receipt> {
-    await this.parts.store.putRecords(this.receipts, [[id, pack({ version: VERSION, ...receipt })]]);
+  private async sign(id: string, receipt: Receipt | undefined): Promise<Receipt | undefined> {
+    await this.parts.store.putRecords(this.receipts, [[id, receipt ? pack({ version: VERSION, ...receipt }) : null]]);
     return receipt;
   }
 }

@@ -35,7 +35,8 @@ export class SaltCache {
   async layouts(release: number | undefined): Promise<{ present: Layout[]; written: Layout | undefined }> {
     const has = async (...names: string[]): Promise<boolean> =>
       (await Promise.all(names.map((name) => this.files.stat(join(this.cachedir, name))))).some(Boolean);
-    const found = { banks: await has("grains", "pillar", "mine"), folders: await has("minions") };
+    const folders = release === undefined ? await this.hasDataInFolders() : await has("minions");
+    const found = { banks: await has("grains", "pillar", "mine"), folders };
     const present = LAYOUTS.filter((layout) => found[layout]);
     if (release === undefined) return { present, written: present[0] };
     if (release >= FIRST_WITH_BANKS) return { present, written: "banks" };
@@ -52,6 +53,13 @@ export class SaltCache {
     );
     const latest = ({ data, mine }: Sighting): number => Math.max(...data, ...mine);
     return sightings.toSorted((left, right) => latest(right) - latest(left))[0];
+  }
+
+  /** For one file of a sheet: when the nearest folder above it last gained or lost something. */
+  async folderChangedAt(layout: Layout, sheet: Sheet, id: string, index: number): Promise<number> {
+    const folder = dirname(this.paths(layout, sheet, id)[index] ?? this.cachedir);
+    const stat = (await this.files.stat(folder)) ?? (await this.files.stat(dirname(folder)));
+    return (stat ?? (await this.files.stat(this.cachedir)))?.mtimeMs ?? 0;
   }
 
   /** Throws for a file that is damaged. */
@@ -90,6 +98,16 @@ export class SaltCache {
   async removeFolderIfEmpty(id: string): Promise<void> {
     const folder = join(this.cachedir, "minions", id);
     if ((await this.files.list(folder))?.length === 0) await this.files.remove(folder);
+  }
+
+  /** `file_recv` makes those folders too, on a host that has never had Salt. */
+  private async hasDataInFolders(): Promise<boolean> {
+    for (const { name } of (await this.files.list(join(this.cachedir, "minions"))) ?? []) {
+      // One that cannot be looked at is warned of when its turn comes.
+      const { data = [], mine = [] } = (await this.sight(name, ["folders"]).catch(() => undefined)) ?? {};
+      if ([...data, ...mine].some(Boolean)) return true;
+    }
+    return false;
   }
 
   private paths(layout: Layout, sheet: Sheet, id: string): string[] {

@@ -24,7 +24,7 @@ export type Change = { id: string; before: Values | undefined; after: Values };
 
 export class Shelf {
   readonly kinds: readonly Kind[];
-  /** A small record for each minion that has data, with its digest, so that they can be listed without reading it. */
+  /** A small record for each minion that has data, with its digest and time, so that they can be listed without reading it. */
   private readonly index: string;
   private readonly digests = new Map<string, number>();
   private readonly turns = new KeyedTurns();
@@ -34,7 +34,7 @@ export class Shelf {
   private readonly removing: Pump;
 
   constructor(
-    context: Context,
+    private readonly context: Context,
     private readonly parts: ShelfParts,
     readonly sheet: Sheet,
     readonly enabled: boolean,
@@ -64,6 +64,12 @@ export class Shelf {
   /** Undefined for a minion that has nothing here. */
   digestOf(id: string): number | undefined {
     return this.digests.get(id);
+  }
+
+  /** The wall time of the last change. An older Brine has noted none. */
+  async storedAt(id: string): Promise<number | undefined> {
+    const [[, record] = []] = (await this.parts.store.records(this.index, [id], PAGE)).records;
+    return record && new Fields(record, "a record").number("at");
   }
 
   /** The packed maps of some of the `ids` after the first `from`, with only the given `fields` if there are any. */
@@ -107,7 +113,9 @@ export class Shelf {
     try {
       await Promise.all([
         ...this.kinds.map((kind) => store.putRecords(kind, [[id, after[kind] ?? null]])),
-        store.putRecords(this.index, [[id, digest === undefined ? null : pack({ digest })]]),
+        store.putRecords(this.index, [
+          [id, digest === undefined ? null : pack({ digest, at: this.context.io.clock.now() })],
+        ]),
       ]);
       if (digest === undefined) this.digests.delete(id);
       else this.digests.set(id, digest);

@@ -1,10 +1,11 @@
 import { afterEach, describe, expect, setDefaultTimeout, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { MinionData } from "../../src/fleet/minion-data.ts";
 import type { Kind } from "../../src/fleet/salt-data-cache.ts";
 import { Sparing } from "../../src/fleet/sparing.ts";
 import { type Context, closeContext, openContext } from "../../src/flow/context.ts";
+import type { Files } from "../../src/io/io.ts";
 import { system } from "../../src/io/system.ts";
 import { type Store, StoreError } from "../../src/store/store.ts";
 import { Fields } from "../../src/wire/fields.ts";
@@ -28,9 +29,10 @@ afterEach(async () => {
 const newStore = (): Promise<Store> => sqliteSite().site.open();
 
 async function start(store: Store, options: Record<string, unknown> = {}) {
-  const { ids = IDS, cachedir = scratchFolder(), release, ...flags } = options;
+  const { ids = IDS, cachedir = scratchFolder(), release, files, ...flags } = options;
   const log = new RecordedLog();
-  const context = openContext(system, log, { memory: 1e8, stall_seconds: 10 });
+  const io = { ...system, files: { ...system.files, ...(files as Partial<Files>) } };
+  const context = openContext(io, log, { memory: 1e8, stall_seconds: 10 });
   contexts.push(context);
   const accepted = new Map((ids as string[]).map((id) => [id, true]));
   const fired: [string, unknown][] = [];
@@ -210,6 +212,7 @@ describe.each([
     ]);
     await second.stop();
     rmSync(join(cachedir, mineFile));
+    utimesSync(dirname(join(cachedir, mineFile)), new Date(), new Date(Date.now() + 120_000));
     expect(await (await restart()).read("mine")).toEqual({});
   });
 
@@ -234,6 +237,60 @@ describe.each([
     await elsewhere.stop();
     await (await restart({}, store)).stop();
     expect(inFile(cachedir, mineFile)).toEqual({ ip: 3 });
+  });
+
+  test("do not undo grains that a crash left only in the store, before any file was written", async () => {
+    const [store, cachedir] = [await newStore(), scratchFolder()];
+    writeLater(cachedir, grainsFile, holding({ os: "old" }), -60);
+    const crashed = await start(store);
+    await crashed.note("a", { os: "new" });
+    await crashed.stop();
+    const next = await start(store, { cachedir, release });
+    await next.data.caughtUp();
+    expect(await next.read("grains", ["os"])).toEqual({ a: { os: "new" } });
+    await next.stop();
+    expect(inFile(cachedir, grainsFile)).toEqual(holding({ os: "new", id: "a" }));
+  });
+
+  test.each([
+    ["before its last job", -60, true, "Brine's"],
+    ["after its last job", 60, true, "Salt's"],
+    ["at any time, if it has no job", 60, false, "Brine's"],
+  ])("meet the store of a Brine that wrote none: one written %s", async (_, seconds, hasJob, os) => {
+    const [store, cachedir] = [await newStore(), scratchFolder()];
+    await store.putRecords("minion data", [["a", pack({})]]);
+    await store.putRecords("grains", [["a", pack({ os: "Brine's", id: "a" })]]);
+    await store.putRecords("pillar", [["a", pack({})]]);
+    const job = { jid: "1", identity: "1", alias: "2", target: "a", load: pack({}), deadline: Date.now() };
+    if (hasJob) await store.addPublish(job);
+    writeLater(cachedir, grainsFile, holding({ os: "Salt's", id: "a" }), seconds);
+    writeLater(cachedir, mineFile, { ip: 1 }, seconds);
+    const master = await start(store, { cachedir, release });
+    await master.data.caughtUp();
+    expect([await master.read("grains", ["os"]), await master.read("mine")]).toEqual([{ a: { os } }, { a: { ip: 1 } }]);
+    await master.stop();
+    expect(inFile(cachedir, grainsFile)).toEqual(holding({ os, id: "a" }));
+  });
+
+  test("are written again if a power cut took them, which leaves their folder older than they were", async () => {
+    const { cachedir, master, restart } = await prepared();
+    await master.stop();
+    rmSync(join(cachedir, mineFile));
+    utimesSync(dirname(join(cachedir, mineFile)), 1, 1);
+    const next = await restart();
+    expect(await next.read("mine")).toEqual({ a: { ip: 1 } });
+    await next.stop();
+    expect(inFile(cachedir, mineFile)).toEqual({ ip: 1 });
+  });
+
+  test("keep no other minion waiting if one's cannot be looked at", async () => {
+    const { master, restart } = await prepared();
+    await master.stop();
+    const stat: Files["stat"] = (path) =>
+      /\/b(\.p|\/\w+\.p)$/.test(path) ? Promise.reject(new Error("permission denied")) : system.files.stat(path);
+    const next = await restart({ files: { stat } });
+    expect(await next.read("mine")).toEqual({ a: { ip: 1 } });
+    expect(next.log.messages).toContain("could not read Salt's cached data of a minion");
   });
 
   test("move to the other layout with the site's Salt", async () => {
@@ -274,13 +331,14 @@ describe.each([
   });
 });
 
-test("a host that has never had Salt gets no files", async () => {
+test("a host that has never had Salt gets no files, even beside those that minions have pushed", async () => {
   const cachedir = scratchFolder();
+  writeFiles(cachedir, { "minions/a/files/pushed": "" });
   const master = await start(await newStore(), { cachedir });
   await master.note("a", {});
   await master.setMine("a", { ip: 1 });
   await master.stop();
-  expect(readdirSync(cachedir)).toEqual([]);
+  expect([readdirSync(cachedir), readdirSync(join(cachedir, "minions/a"))]).toEqual([["minions"], ["files"]]);
 });
 
 test("without a pillar, the last one stays", async () => {
