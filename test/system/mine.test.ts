@@ -62,6 +62,15 @@ describeDaemons("the mine of one master", () => {
     }
   });
 
+  test("grains that are too large to keep do not pass for grains without a role", async () => {
+    await a.send({ open: allowedTo("not G@role:guest", "compound", 1) });
+    await b.showGrains({ role: "guest", large: "x".repeat(300_000) });
+    expect(await b.get("a", "open")).toEqual({});
+    await b.showGrains({ role: "db" });
+    expect(await b.get("a", "open")).toEqual({ a: 1 });
+    await a.ask({ cmd: "_mine_delete", fun: "open" });
+  });
+
   test("a minion writes only its own, and only up to brine.mine_limit", async () => {
     await b.ask({ cmd: "_mine", id: "a", data: { n: "forged" } });
     expect(await a.send({ n: 0, large: "x".repeat(2100) })).toBe(false);
@@ -178,6 +187,13 @@ describeDaemons("a mine that the tree shares", () => {
     await stray.send({ ip: "else" });
     expect(await stray.get("[!s]*", "ip")).toEqual({ else: "else", w1: "w1" });
     expect(await minions.t1.get("[we]*", "ip")).toEqual({ e1: "e1", w1: "w1" });
+  });
+
+  test("a relay further down is held to its scope at the relay between", async () => {
+    const namesake = await AskingMinion.signIn(deep, "e1");
+    await namesake.send({ ip: "namesake", only_below: 1 });
+    expect(await minions.t1.get("[de]1", ["ip", "only_below"])).toEqual({ ip: { d1: "d1", e1: "e1" } });
+    await deep.key(["-y", "-d", "e1", "--rotate-aes-key=False"]);
   });
 
   test("a branch that is away withholds a whole answer, and is named beside a reachable one", async () => {

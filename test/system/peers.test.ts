@@ -126,6 +126,8 @@ describeDaemons("peers of one master", () => {
     expect(await ask("nobody", "glob")).toEqual({ jid: 0, minions: [] });
     expect(await ask("role:w", "pillar_pcre")).toEqual({});
     expect(await ask("I@role:w*", "compound")).toEqual({});
+    // The minion would judge what Brine cannot.
+    expect(await ask("I@role:w* or R@%cluster", "compound")).toEqual({});
   });
 
   test.each([false, true])("allow_minion_key_revoke: %p", async (allow_minion_key_revoke) => {

@@ -1,5 +1,6 @@
 /** Judges the `allow_tgt` with which a minion has said who may read a value. */
 import type { MasterSettings } from "../../config/settings.ts";
+import type { Verdict } from "../../fleet/targets/logic.ts";
 import { Pacer } from "../../fleet/targets/pacer.ts";
 import { type PackedData, type Target, TargetError } from "../../fleet/targets/target.ts";
 import type { Context } from "../../flow/context.ts";
@@ -10,6 +11,7 @@ import type { Allowed } from "./rows.ts";
 import { addressOf, mastersTarget } from "./targets.ts";
 
 const NO_DATA = pack({});
+const UNJUDGED = "Brine cannot match it exactly as Salt does";
 
 /** One that is malformed has no target, and lets nobody in. */
 export interface Rule {
@@ -45,17 +47,22 @@ export class Guard {
     let data: PackedData | undefined;
     for (const rule of rules) {
       if (rule.target?.needs.length) data ??= await this.dataOf(id);
-      verdicts.push(await this.admits(rule, id, pathOf(this.parts), data));
+      verdicts.push((await this.judge(rule, id, pathOf(this.parts), data ?? {})) ?? this.refuse(UNJUDGED));
     }
     return verdicts;
   }
 
-  async admits({ target }: Rule, id: string, path: readonly string[], data: PackedData = {}): Promise<boolean> {
+  /** For a minion of another master. Undefined if only that master can tell, since it takes grains or pillar. */
+  async admitsStranger(rule: Rule, id: string, path: readonly string[]): Promise<Verdict> {
+    const verdict = await this.judge(rule, id, path, {});
+    return verdict ?? (rule.target?.needs.length ? undefined : this.refuse(UNJUDGED));
+  }
+
+  private async judge({ target }: Rule, id: string, path: readonly string[], data: PackedData): Promise<Verdict> {
     if (this.pacer.spent) await this.pacer.pause();
     if (!target) return false;
     try {
-      const verdict = target.judge(id, path, Object.fromEntries(target.needs.map(([kind]) => [kind, data[kind]])));
-      return verdict ?? this.refuse("Brine cannot match it exactly as Salt does");
+      return target.judge(id, path, Object.fromEntries(target.needs.map(([kind]) => [kind, data[kind]])));
     } catch (error) {
       if (error instanceof TargetError) return this.refuse(error.message);
       throw error;
@@ -80,9 +87,10 @@ export class Guard {
     return false;
   }
 
+  /** Half may be missing because it was too large to keep. Taken as empty, it would pass a rule with `not`. */
   private async dataOf(id: string): Promise<PackedData> {
     const read = async (kind: keyof PackedData) => (await this.parts.data.page(kind, [id], 0)).records[0]?.[1];
-    const [grains = NO_DATA, pillar = NO_DATA] = await Promise.all([read("grains"), read("pillar")]);
-    return { grains, pillar };
+    const [grains, pillar] = await Promise.all([read("grains"), read("pillar")]);
+    return grains || pillar ? { grains, pillar } : { grains: NO_DATA, pillar: NO_DATA };
   }
 }

@@ -90,9 +90,8 @@ export class Mine {
     const unjudged: Buffer[] = [];
     for (const allowed of query.isMinion ? finding.rules.values() : []) {
       const rule = this.guard.ruleOf(allowed);
-      const verdict = rule.target?.needs.length
-        ? vouched.get(rule.address.toString("latin1"))
-        : await this.guard.admits(rule, query.asker, path);
+      const own = await this.guard.admitsStranger(rule, query.asker, path);
+      const verdict = own ?? vouched.get(rule.address.toString("latin1"));
       if (verdict === undefined) unjudged.push(rule.address);
       verdicts.push(verdict === true);
     }

@@ -22,14 +22,17 @@ export type Asked = z.infer<typeof Asked>;
 const Sent = z.object({ digest: z.string().max(64), packed: bytes.nullable() });
 type Sent = z.infer<typeof Sent>;
 
-const Told = z.object({ answer: Sent, unjudged: z.array(bytes) });
-export const Gathered = Told.extend({ missing: z.array(z.object({ master: z.string(), cause: z.string() })) });
+export const Gathered = z.object({
+  answer: Sent,
+  unjudged: z.array(bytes),
+  missing: z.array(z.object({ master: z.string(), cause: z.string() })),
+});
 export type Gathered = Omit<z.infer<typeof Gathered>, "answer"> & { answer: Answer };
 
 /** Up the tree, as a request. It is answered with `Gathered`. */
 export const SHARED_GET = "_brine_mine_get_1";
-/** Down the tree, as a question. */
-export const MINE_HERE = procedure("mine.get.1", Asked, Told);
+/** Down the tree, as a question to the next relay. */
+export const BRANCH_GET = procedure("mine.get.1", Asked, Gathered);
 
 export const toSend = ({ digest, packed }: Answer, { known }: Asked): Sent => ({
   digest,

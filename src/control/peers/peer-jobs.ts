@@ -97,11 +97,14 @@ export class PeerJobs {
     const terms = new ExactPillarTerms();
     const exact = new Target(job, terms);
     if (!terms.narrowed) return;
-    const matching = async (target: Target): Promise<Set<string>> => {
-      const { sure, likely } = await core.matcher.withData(target, ownMinions(core, ownPath(core)));
-      return new Set([...sure, ...likely]);
-    };
-    if (lowerRelays(core).length === 0 && (await matching(targetOf(job))).isSubsetOf(await matching(exact))) return;
+    if (lowerRelays(core).length === 0) {
+      const minions = ownMinions(core, ownPath(core));
+      const loose = await core.matcher.withData(targetOf(job), minions);
+      const { sure, likely } = await core.matcher.withData(exact, minions);
+      // One that cannot be judged here would judge the pattern itself.
+      const reached = new Set([...loose.sure, ...loose.likely, ...loose.untold]);
+      if (reached.isSubsetOf(new Set([...sure, ...likely]))) return;
+    }
     throw new Refused("a peer must match pillar exactly, with no pattern");
   }
 }

@@ -1,5 +1,6 @@
 /** What the runners' calls share: the minions here, and the relays below. */
 import type { Candidates } from "../../../fleet/targets/matcher.ts";
+import type { Asker } from "../../../fleet/tree/questions.ts";
 import type { LowerRelay } from "../../../fleet/tree/subtree.ts";
 import type { Principal } from "../../../jobs/access/principal.ts";
 import { messageOf } from "../../../observe/message.ts";
@@ -45,11 +46,12 @@ export async function askEach<Args, Answer>(
   paths: (readonly string[])[],
   question: Procedure<Args, Answer>,
   argsFor: (path: readonly string[]) => Args,
+  asker?: Asker,
 ): Promise<{ answers: [path: string[], Answer][]; unasked: Unasked }> {
   const unasked: Unasked = [];
   const asking = paths.map(async (path): Promise<[string[], Answer][]> => {
     try {
-      return [[[...path], await questions.ask(path, question, argsFor(path))]];
+      return [[[...path], await questions.ask(path, question, argsFor(path), asker)]];
     } catch (error) {
       const relay = path.at(-1);
       if (relay === undefined) throw error;
