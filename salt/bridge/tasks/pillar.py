@@ -3,6 +3,7 @@ One minion's pillar, or the parts of it that Brine leaves to Salt. Each goes thr
 loaders that are made for this minion alone. See src/content/pillar/request.ts for the arguments that all take.
 """
 
+import copy
 import functools
 import operator
 
@@ -36,8 +37,10 @@ class _Compiler(salt.pillar.Pillar):
 
 
 def _compiler(opts, minion_id, grains, saltenv, pillarenv, override=None, extra=None, ext=None, **settings):
-    # Salt writes the minion's grains and pillarenv into the options that it is given.
-    own = {**opts, "ext_pillar": opts.get("ext_pillar") or [], **settings}
+    # Salt writes the minion's grains and pillarenv into the options that it is given, and 3008's `config.get` hands
+    # their very lists and dicts to templates.
+    own = {name: copy.deepcopy(value) if isinstance(value, (dict, list)) else value for name, value in opts.items()}
+    own.update(ext_pillar=own.get("ext_pillar") or [], **settings)
     grains["id"] = minion_id
     choices = {"pillar_override": override, "pillarenv": pillarenv, "extra_minion_data": extra, "ext": ext}
     compiler = _Compiler(own, grains, minion_id, saltenv, **choices)

@@ -36,6 +36,21 @@ const FILES = {
   "ext/renderers/reverse.py": REVERSE,
 };
 
+const HOARDING = {
+  "base/top.sls": "base: {'*': [a]}",
+  "base/a.sls": `{% for name, ids in [('opts', opts.site.opts), ('config', salt['config.get']('site:config'))] %}
+{% do ids.append(grains.id) %}
+{{ name }}: {{ ids | list | json }}
+{% endfor %}`,
+  "ext/pillar/hoard.py": `
+def ext_pillar(minion_id, pillar):
+    hoards = {"ext": __opts__["site"]["ext"], "given": __salt__["config.get"]("site")["given"]}
+    for ids in hoards.values():
+        ids.append(minion_id)
+    return {name: list(ids) for name, ids in hoards.items()}
+`,
+};
+
 const LOADS = [
   { grains: { ...GRAINS, only_first: "secret" }, pillarenv: "base", extra_minion_data: { rack: 7 } },
   { id: "db2", grains: { os: "Rocky", id: "web1" } },
@@ -93,6 +108,18 @@ for (const release of matrix<Release>({ full: [...RELEASES], covering: ["3008.4"
         expect(site.loads.filter((_, at) => compiled[at]?.handedOver).map(({ id }) => id)).toEqual(handedOver);
       },
     );
+
+    test("what a template or a source adds to a setting is gone for the next minion", async () => {
+      const settings = {
+        extension_modules: "$ROOT/ext",
+        ext_pillar: [{ hoard: [] }],
+        site: { opts: [], config: [], ext: [], given: [] },
+      };
+      const site = new Site({ files: HOARDING, settings, loads: [{ id: "first" }, { id: "second" }] });
+      const [first, second] = (await throughBridge(release, site)).map(({ pillar }) => repr(decodeValue(pillar)));
+      expect(first).toBe("{'opts': ['first'], 'config': ['first'], 'ext': ['first'], 'given': ['first']}");
+      expect(second).toBe(String(first).replaceAll("first", "second"));
+    });
   });
 }
 
