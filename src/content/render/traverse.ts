@@ -3,7 +3,7 @@ import { typedScalar } from "../../config/yaml-scalars.ts";
 import { dictGet } from "../../python/equality.ts";
 import { Binary, DateTime, Opaque, type Value } from "../../python/value.ts";
 import { fail, unsupported } from "../jinja/failures.ts";
-import { spend } from "../jinja/limits.ts";
+import { spend, spendOnText } from "../jinja/limits.ts";
 import { HostObject } from "../jinja/objects.ts";
 import { isList } from "./merge.ts";
 import { loadYaml } from "./yaml/load.ts";
@@ -12,13 +12,15 @@ type Step = string | bigint;
 
 const WORD = /^\w[\w./@-]*$/;
 /** What Salt leaves as text without asking YAML, and what YAML cannot make a key of. */
-const NO_OTHER_KEY = /^ *(---|\.\.\.)? *$|^[\d_]*_[\d_]*$|[\t\r\n]|^[*@`,[\]{}%]|^[|!]$/;
+const NO_OTHER_KEY = /^ *((---|\.\.\.) *)?$|^\d*_[\d_]*$|[\t\r\n]|^[*@`,[\]{}%]|^[|!]$/;
 
-/** A key that a dict lacks is read as YAML, and tried again. */
+/** A key that a dict lacks is read as YAML, and tried again. A grain may be the key, so each pattern takes linear time. */
 export function secondReading(key: string): Value {
+  spendOnText(key.length);
   if (NO_OTHER_KEY.test(key)) return key;
   if (WORD.test(key) && !/^0.*_/.test(key)) return key === "None" ? null : typedScalar(key);
-  if (/#|^ .*_|_.* $/.test(key)) unsupported("a # or a stray space in the path of a key");
+  const hasStraySpace = key.includes("_") && (key.startsWith(" ") || key.endsWith(" "));
+  if (hasStraySpace || key.includes("#")) unsupported("a # or a stray space in the path of a key");
   const read = loadYaml(key);
   return read instanceof Object ? key : read;
 }

@@ -34,3 +34,7 @@ await describeWithSalt("paths beside Salt's", ["3008.4"], () => {
     expect(same.length).toBeGreaterThan(paths.length / 2);
   });
 });
+
+test("a key of millions of characters, as from a grain, does not hang a lookup", () => {
+  for (const unit of ["_", " ", "1_"]) expect(traverse(new Map(), `${unit.repeat(2_000_000)}x`)).toBeUndefined();
+});
