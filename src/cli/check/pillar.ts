@@ -58,7 +58,7 @@ async function standIn(scratch: string, real: string): Promise<void> {
 
 async function compareAll(context: Context, settings: MasterSettings, bridge: Bridge): Promise<PillarComparison> {
   const { files } = context.io;
-  const compiler = new PillarCompiler(settings, { files, bridge, renderer: new Renderer(context, settings) });
+  const compiler = new PillarCompiler(settings, { files, bridge, renderer: new Renderer(context, settings, bridge) });
   const pillarenv = settings.pillarenv_from_saltenv ? null : settings.pillarenv;
   const found: PillarComparison = { compared: 0, differing: [], handedOver: [], unchecked: [] };
 

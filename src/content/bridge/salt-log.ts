@@ -9,7 +9,7 @@ const LINE_BYTES_MAX = 32 * 1024;
 const TEXT_LENGTH_MAX = 4000;
 const NEWLINE = 0x0a;
 
-const Entry = z.object({ level: z.enum(["debug", "warn", "error"]), logger: z.string(), text: z.string() });
+const Entry = z.object({ level: z.enum(["debug", "info", "warn", "error"]), logger: z.string(), text: z.string() });
 type Entry = z.infer<typeof Entry>;
 
 function entryOf(line: string): Entry {
@@ -33,18 +33,16 @@ export class SaltLog {
     return (chunk) => {
       let rest = Buffer.concat([begun, chunk]);
       for (let end = rest.indexOf(NEWLINE); end >= 0; end = rest.indexOf(NEWLINE)) {
-        if (end > 0) this.write(rest.subarray(0, end));
+        if (end > 0) this.write(entryOf(rest.toString("utf8", 0, end)));
         rest = rest.subarray(end + 1);
       }
       begun = rest.subarray(0, LINE_BYTES_MAX);
     };
   }
 
-  private write(line: Buffer): void {
+  write({ level, logger, text }: Entry): void {
     const { log, warnings } = this.context;
-    if (this.rate.admits("")) {
-      const { level, logger, text } = entryOf(String(line));
-      log[level]({ salt: logger }, text);
-    } else warnings.add("dropped lines of Salt's log, which came too fast");
+    if (this.rate.admits("")) log[level]({ salt: logger }, text);
+    else warnings.add("dropped lines of Salt's log, which came too fast");
   }
 }

@@ -3,14 +3,14 @@ import { Opaque, type Value } from "../../python/value.ts";
 import { LimitExceeded } from "./failures.ts";
 
 export interface Limits {
-  /** A step is a statement, an item that is visited or made, or 16 characters that are. So this bounds memory too. */
+  /** A step is a statement, an item that is visited or made, or 16 characters that are. */
   steps: number;
   /** Of calls and imports, and of lists and dicts within each other. */
   depth: number;
   /** Characters in a string or in the output, and items in a list. */
   size: number;
-  /** Asked every few thousand steps. */
-  isOverdue?: () => boolean;
+  /** Called every few thousand steps, to throw if time or memory has run out. */
+  check?: () => void;
 }
 
 export const DEFAULT_LIMITS: Limits = { steps: 20_000_000, depth: 200, size: 16 * 1024 * 1024 };
@@ -38,7 +38,7 @@ export function spend(count: number): void {
   steps += count;
   if (steps < nextCheck || !limits) return;
   if (steps > limits.steps) throw new LimitExceeded(`the render takes over ${limits.steps} steps`);
-  if (limits.isOverdue?.()) throw new LimitExceeded("the render takes too long");
+  limits.check?.();
   nextCheck = Math.min(steps + STEPS_BETWEEN_CHECKS, limits.steps);
 }
 

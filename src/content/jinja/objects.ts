@@ -114,6 +114,16 @@ export function share<Shared extends Value>(value: Shared): Shared {
   return value;
 }
 
+const wrapped = new WeakSet<object>();
+
+/** Marks a list or dict that some releases of Salt put in a class of their own, which a few ways of printing show. */
+export function wrap<Container extends object>(container: Container): Container {
+  wrapped.add(container);
+  return container;
+}
+
+export const isWrapped = (container: object): boolean => wrapped.has(container);
+
 /** Call it before changing a list or dict in place. */
 export function changeable<Container extends object>(container: Container): Container {
   return shared.has(container) ? unsupported("changing a value that renders share") : container;

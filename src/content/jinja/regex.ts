@@ -1,15 +1,19 @@
 /** Python's `re`, on the matcher that targets use: the runtime's own differs in many details, and cannot be stopped. */
+
 import { TargetError, Unjudgeable } from "../../fleet/targets/errors.ts";
 import { parseRegex } from "../../fleet/targets/regex/parse.ts";
 import { Machine, type Rest, type Span } from "../../fleet/targets/regex/regex.ts";
 import type { Node } from "../../fleet/targets/regex/tree.ts";
 import { fail, unsupported } from "./failures.ts";
 import { checkSize, spend } from "./limits.ts";
+import { classed } from "./releases.ts";
 import { SHORT_ESCAPES } from "./syntax/literals.ts";
 import { between, charactersOf } from "./values/characters.ts";
 
 const PATTERNS_KEPT = 256;
 const KEPT_LENGTH_MAX = 1000;
+/** What asks whether a character is a letter or a digit, or what its case is. */
+const CLASSING = /\\[bdw]|\(\?[a-z]*i/i;
 const REFERENCE = /\\(?:g<(\w+)>|([1-9]\d?)(?!\d)|(.?))/gs;
 
 /** The whole match and then each group, with null for one that took no part. */
@@ -33,6 +37,7 @@ class Pattern {
   private readonly names: ReadonlyMap<string, number>;
   private readonly spans: Span[];
   private readonly isUnsure: boolean;
+  private readonly classesText: boolean;
   private readonly matchesAt: Rest;
   private characters: string | string[] = "";
   private end = 0;
@@ -43,6 +48,7 @@ class Pattern {
     spend(source.length);
     const { tree, groups, names } = parseRegex(source);
     this.names = names;
+    this.classesText = CLASSING.test(source);
     this.isUnsure = hasUnsureGroup(tree, false);
     this.spans = Array.from({ length: groups }, () => ({ from: 0, to: undefined }));
     for (const [index, span] of this.spans.entries()) this.machine.reported.set(index + 1, span);
@@ -83,7 +89,7 @@ class Pattern {
   }
 
   private *starts(text: string, onlyFirst: boolean): Generator<number, undefined> {
-    this.machine.load(text);
+    this.machine.load(this.classesText ? classed(text) : text);
     this.characters = charactersOf(text);
     this.barredEnd = -1;
     for (let at = 0; at <= (onlyFirst ? 0 : this.characters.length); ) {
@@ -129,6 +135,7 @@ export function withPattern<Result>(source: string, use: (pattern: Pattern) => R
   if (patterns.size >= PATTERNS_KEPT) patterns.clear();
   let pattern = patterns.get(source);
   try {
+    if (CLASSING.test(source)) classed(source);
     pattern ??= new Pattern(source);
     if (source.length <= KEPT_LENGTH_MAX) patterns.set(source, pattern);
     return use(pattern);

@@ -1,13 +1,15 @@
 /** Gives a template what Salt's `jinja` renderer gives it. */
+
 import { isUtf8 } from "node:buffer";
 import { join } from "node:path";
 import { Binary, type Value } from "../../python/value.ts";
 import { Lru } from "../files/lru.ts";
 import { fail, unsupported } from "../jinja/failures.ts";
 import { spend } from "../jinja/limits.ts";
-import { HostObject, share } from "../jinja/objects.ts";
+import { HostObject, share, wrap } from "../jinja/objects.ts";
 import { DEFAULT_SYNTAX, type Syntax, syntaxFrom } from "../jinja/options.ts";
 import { renderTemplate, Template } from "../jinja/template.ts";
+import type { TemplateLog } from "./functions/log.ts";
 import { Salt } from "./functions/salt.ts";
 import { deepCopy } from "./merge.ts";
 import { Options } from "./options.ts";
@@ -67,6 +69,7 @@ export class JinjaStage {
   constructor(
     private readonly settings: RenderSettings,
     private readonly replacements: Replacements,
+    private readonly log: TemplateLog,
     /** Its result is only read. */
     private readonly parseYaml: (text: string) => Value,
   ) {}
@@ -88,14 +91,14 @@ export class JinjaStage {
   }
 
   private variables(file: SlsFile, given: Scope): Map<string, Value> {
-    const { settings, replacements } = this;
+    const { settings, replacements, log } = this;
     // What a change to these does to later files differs between releases, so a change is declined.
-    const scope = { ...given, pillar: share(deepCopy(given.pillar)) };
+    const scope = { ...given, pillar: wrap(share(deepCopy(given.pillar))) };
     const options = new Options(settings, scope);
     const variables = new Map<string, Value>([
       ...placeVariables(file.path, file.sls),
-      ["salt", new Salt({ scope, options, settings, replacements })],
-      ["grains", scope.grains ? share(scope.grains) : MASTER_GRAINS],
+      ["salt", new Salt({ scope, options, settings, replacements, log })],
+      ["grains", scope.grains ? wrap(share(scope.grains)) : MASTER_GRAINS],
       ["opts", options],
       ["pillar", scope.pillar],
       ["proxy", share(new Map())],
@@ -112,11 +115,11 @@ export class JinjaStage {
   }
 
   /** The language has refused any name that could leave a root. */
-  private imported(name: string, { roots }: SlsFile): Template | undefined {
+  private imported(name: string, { roots, isServed }: SlsFile): Template | undefined {
     if (!roots) unsupported("an import from this kind of file server");
     for (const root of roots) {
       const path = join(root, name);
-      const source = readSource(path);
+      const source = isServed?.(root, path) === false ? undefined : readSource(path);
       if (source !== undefined) return this.template(path, source);
     }
     return undefined;

@@ -3,7 +3,7 @@ import { dictGet, dictSet, isSame } from "../../python/equality.ts";
 import { type Dict, OrderedDict, Tuple, tuple, type Value } from "../../python/value.ts";
 import { fail, unsupported } from "../jinja/failures.ts";
 import { spend } from "../jinja/limits.ts";
-import { changeable, HostObject } from "../jinja/objects.ts";
+import { changeable, HostObject, isWrapped, wrap } from "../jinja/objects.ts";
 
 export interface MergeOptions {
   /** One that Salt does not know means `recurse`. */
@@ -40,7 +40,8 @@ export function deepCopy<Original extends Value>(original: Original, newDict = e
     for (const item of value) list.push(copy(item));
     return list;
   }
-  return copy(original) as Original;
+  const whole = copy(original) as Original;
+  return original instanceof Object && isWrapped(original) ? wrap(whole as Original & object) : whole;
 }
 
 /** A copy of `first`, and then the items of `second` that it lacks. */

@@ -2,6 +2,8 @@
 
 import { messageOf } from "../../observe/message.ts";
 import { LimitExceeded, RenderFailure, TemplateError, Unsupported } from "../jinja/failures.ts";
+import type { SiteSalt } from "../jinja/releases.ts";
+import type { Logged } from "./functions/log.ts";
 import type { RenderSettings } from "./settings.ts";
 
 export interface Request {
@@ -9,7 +11,14 @@ export interface Request {
   lane: number;
   args: unknown;
   /** With the first request of each lane. */
-  opening?: { task: string; setup: unknown; settings: RenderSettings; seconds: number };
+  opening?: {
+    task: string;
+    setup: unknown;
+    settings: RenderSettings;
+    seconds: number;
+    salt: SiteSalt;
+    logLevel: string | undefined;
+  };
 }
 
 const FAILURES = { LimitExceeded, Unsupported, TemplateError };
@@ -21,7 +30,7 @@ interface Failure {
   line?: number | undefined;
 }
 
-export type Reply = { ms: number } & ({ result: unknown } | { failure: Failure });
+export type Reply = { ms: number; logged?: Logged | undefined } & ({ result: unknown } | { failure: Failure });
 
 export function failureOf(error: unknown): Failure {
   if (!(error instanceof RenderFailure)) return { problem: messageOf(error) };

@@ -6,7 +6,7 @@ import { typedScalar } from "../../config/yaml-scalars.ts";
 import type { Value } from "../../python/value.ts";
 import { compileGlobs } from "../../wire/glob.ts";
 import { unsupported } from "../jinja/failures.ts";
-import { bind, dataFunction, HostObject, share } from "../jinja/objects.ts";
+import { bind, dataFunction, HostObject, share, wrap } from "../jinja/objects.ts";
 import { asText, orElse } from "./arguments.ts";
 import type { Scope } from "./scope.ts";
 import type { RenderSettings } from "./settings.ts";
@@ -35,10 +35,10 @@ const DICT_METHODS = /^(_.*|clear|copy|fromkeys|items|keys|pop|popitem|setdefaul
 
 /** A config's tree has lost the types of keys. */
 function valueFrom({ value, spelling }: Tree, name: string): Value {
-  if (Array.isArray(value)) return value.map((item) => valueFrom(item, name));
+  if (Array.isArray(value)) return wrap(value.map((item) => valueFrom(item, name)));
   if (value instanceof Map) {
     if (value.keys().some((key) => typedScalar(key) !== key)) unsupported(`a key in ${name} that may not be text`);
-    return new Map(value.entries().map(([key, item]) => [key, valueFrom(item, name)]));
+    return wrap(new Map(value.entries().map(([key, item]) => [key, valueFrom(item, name)])));
   }
   if (value instanceof Uint8Array || String(value).startsWith("sdb://")) unsupported(`this value of ${name}`);
   return typeof value === "number" && Number.isInteger(value) && spelling === undefined ? BigInt(value) : value;

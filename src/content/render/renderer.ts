@@ -1,10 +1,14 @@
 /** The event loop's way to the thread that renders. The thread runs only while there is work, and a while after. */
+
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
 import type { Cancel } from "../../io/io.ts";
 import { Thread } from "../../io/thread.ts";
 import { messageOf } from "../../observe/message.ts";
+import type { Bridge } from "../bridge/bridge.ts";
+import { SaltLog } from "../bridge/salt-log.ts";
 import { LimitExceeded } from "../jinja/failures.ts";
+import type { SiteSalt } from "../jinja/releases.ts";
 import { type Job, Lane, trimmed } from "./lane.ts";
 import { errorOf, type Reply, type Request } from "./messages.ts";
 import type { TaskTable } from "./server.ts";
@@ -31,13 +35,20 @@ export class Renderer<Table extends TaskTable = Tasks> {
   private sent: Job[] = [];
   private cancelTimer: Cancel | undefined;
   private isStopped = false;
+  private readonly log: SaltLog;
+  /** Nothing is sent until it is known. */
+  private salt: SiteSalt | undefined;
+  private askingSalt: Promise<void> | undefined;
 
   constructor(
-    private readonly context: Pick<Context, "io" | "life" | "warnings">,
+    private readonly context: Pick<Context, "io" | "life" | "log" | "warnings">,
     private readonly settings: MasterSettings,
+    private readonly bridge: Pick<Bridge, "available" | "release">,
     worker = new URL("./worker.ts", import.meta.url),
   ) {
     this.thread = new Thread(worker);
+    this.log = new SaltLog(context);
+    if (!bridge.available) this.salt = "none";
     context.life.whenStopped(() => this.stop());
   }
 
@@ -55,10 +66,20 @@ export class Renderer<Table extends TaskTable = Tasks> {
       throw new RendererBusy(`too many ${lane.task} tasks are waiting to be rendered`);
     }
     const { promise } = lane.add(args);
+    if (this.salt === undefined) this.askingSalt ??= this.askSalt();
+    else this.begin();
+    return await promise;
+  }
+
+  private async askSalt(): Promise<void> {
+    this.salt = (await this.bridge.release()) ?? "unknown";
+    if (!this.isStopped) this.begin();
+  }
+
+  private begin(): void {
     const wasIdle = this.sent.length === 0;
     this.send();
     if (wasIdle) this.watch();
-    return await promise;
   }
 
   private send(): void {
@@ -67,11 +88,18 @@ export class Renderer<Table extends TaskTable = Tasks> {
 
   private async perform(job: Job): Promise<void> {
     const { lane } = job;
-    const { sent, settings } = this;
+    const { sent, settings, salt = "unknown" } = this;
     const request: Request = { lane: lane.number, args: trimmed(job.args) };
     if (!lane.isOpen) {
       const seconds = settings.brine.render_seconds;
-      request.opening = { task: lane.task, setup: lane.setup, settings: renderSettingsOf(settings), seconds };
+      request.opening = {
+        task: lane.task,
+        setup: lane.setup,
+        settings: renderSettingsOf(settings),
+        seconds,
+        salt,
+        logLevel: this.context.log.level,
+      };
     }
     lane.isOpen = true;
     sent.push(job);
@@ -80,6 +108,7 @@ export class Renderer<Table extends TaskTable = Tasks> {
       if (sent !== this.sent) return;
       sent.shift();
       lane.done(job, reply.ms);
+      this.writeLog(lane, reply);
       if ("failure" in reply) job.reject(errorOf(reply.failure));
       else job.resolve(reply.result);
       this.send();
@@ -87,6 +116,15 @@ export class Renderer<Table extends TaskTable = Tasks> {
     } catch (error) {
       if (sent === this.sent) this.replaceThread(job, new Error(`the render failed: ${messageOf(error)}`));
     }
+  }
+
+  /** Of a task that is handed over, Salt logs the messages itself. */
+  private writeLog({ task }: Lane, reply: Reply): void {
+    const kind = "failure" in reply ? reply.failure.kind : undefined;
+    if (!reply.logged || (this.bridge.available && (kind === "Unsupported" || kind === "TemplateError"))) return;
+    const { messages, dropped } = reply.logged;
+    for (const message of messages) this.log.write({ ...message, logger: `${task} template` });
+    if (dropped > 0) this.context.warnings.add("dropped messages of a template that logs too many", { task }, dropped);
   }
 
   /** Times the task that is being done now, or else the idleness. */

@@ -20,4 +20,6 @@ export interface SlsFile {
   variables?: ReadonlyMap<string, Value>;
   /** The folders in which imports are looked for. Without them, imports are declined. */
   roots?: readonly string[];
+  /** Whether an import may be this file. One that may not is passed over. */
+  isServed?(root: string, path: string): boolean;
 }

@@ -1,4 +1,5 @@
 /** Renders one file as Salt's `compile_template` does. This lives in the rendering thread. */
+
 import { ENTRY_BYTES } from "../../flow/budget.ts";
 import { isTruthy } from "../../python/repr.ts";
 import { OrderedDict, type Value } from "../../python/value.ts";
@@ -6,6 +7,7 @@ import { Lru } from "../files/lru.ts";
 import { fail, RenderFailure, TemplateError } from "../jinja/failures.ts";
 import { spendOnText } from "../jinja/limits.ts";
 import { parseJson } from "../jinja/serialize.ts";
+import { TemplateLog } from "./functions/log.ts";
 import { JinjaStage } from "./jinja.ts";
 import { deepCopy } from "./merge.ts";
 import { pipelineOf } from "./pipeline.ts";
@@ -33,9 +35,12 @@ export class Templates {
   readonly replacements: Replacements;
   private readonly jinja: JinjaStage;
 
-  constructor(private readonly settings: RenderSettings) {
+  constructor(
+    private readonly settings: RenderSettings,
+    readonly log = new TemplateLog(),
+  ) {
     this.replacements = new Replacements(settings);
-    this.jinja = new JinjaStage(settings, this.replacements, (text) => this.parse(text));
+    this.jinja = new JinjaStage(settings, this.replacements, log, (text) => this.parse(text));
   }
 
   /** The result is the caller's to change. Throws a `RenderFailure`. */

@@ -25,7 +25,9 @@ export class ReactionFiles {
   ) {
     this.roots = new FileRoots(files, settings);
     const roots = this.hasOnlyRoots ? this.roots.of("base") : undefined;
-    this.renderHere = parts.renderer.open("reaction", { roots });
+    const { file_ignore_glob, file_ignore_regex, fileserver_followsymlinks } = settings;
+    const setup = { roots, file_ignore_glob, file_ignore_regex, fileserver_followsymlinks };
+    this.renderHere = parts.renderer.open("reaction", setup);
   }
 
   /** `written` is as in the config: a path, a glob, or a `salt://` address. */

@@ -16,7 +16,7 @@ type Given = Omit<SiteParts, "renderer"> & { calls(): Call[]; status(): Promise<
 export async function wireSite(context: Context, settings: MasterSettings, given: Given) {
   const obstacles = obstaclesTo(settings, { bridge: given.bridge, hasMasterAbove: given.mastersAbove !== undefined });
   if (obstacles.length > 0) throw new Error(obstacles.join("\n"));
-  const parts = { ...given, renderer: new Renderer(context, settings) };
+  const parts = { ...given, renderer: new Renderer(context, settings, given.bridge) };
   const pillar = await wirePillar(context, settings, parts);
   const automation = await wireAutomation(context, settings, parts);
   const plugins = await wirePlugins(context, settings, parts);

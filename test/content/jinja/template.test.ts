@@ -156,7 +156,10 @@ describe("limits", () => {
   test("the caller's clock stops a render, and the next starts afresh", () => {
     const source = "{% for a in range(N) %}{% endfor %}";
     let looks = 0;
-    const stopped = limited(source, 100_000, { ...DEFAULT_LIMITS, isOverdue: () => ++looks > 3 });
+    function check(): void {
+      if (++looks > 3) throw new LimitExceeded("the render takes too long");
+    }
+    const stopped = limited(source, 100_000, { ...DEFAULT_LIMITS, check });
     expect(stopped).toHaveProperty("message", "app/init.sls, line 1: the render takes too long");
     expect(limited(source, 100_000)).toBe("");
   });

@@ -1,11 +1,12 @@
 import { afterEach, expect, setDefaultTimeout, test } from "bun:test";
 import { join } from "node:path";
 import { loadMaster } from "../../../src/config/load.ts";
+import { NO_BRIDGE } from "../../../src/content/bridge/bridge.ts";
 import { LimitExceeded, TemplateError, Unsupported } from "../../../src/content/jinja/failures.ts";
 import { Renderer, RendererBusy } from "../../../src/content/render/renderer.ts";
 import { Life } from "../../../src/flow/life.ts";
 import { system } from "../../../src/io/system.ts";
-import { openLog } from "../../../src/observe/log.ts";
+import { type Log, openLog } from "../../../src/observe/log.ts";
 import { Warnings } from "../../../src/observe/warnings.ts";
 import { folderWith } from "../../config/folder.ts";
 import type { TestTasks } from "./test-worker.ts";
@@ -17,7 +18,7 @@ const lives: Life[] = [];
 afterEach(() => Promise.all(lives.splice(0).map((life) => life.end())));
 
 /** The renderer's timers fire only when the test says. */
-function start(brine = "{}") {
+function start(brine = "{}", bridge = NO_BRIDGE) {
   const timers = new Set<() => void>();
   const after = (_ms: number, run: () => void) => {
     timers.add(run);
@@ -26,14 +27,20 @@ function start(brine = "{}") {
   const warnings = new Warnings(log, { after: () => () => {} });
   const life = new Life(system.clock, warnings);
   lives.push(life);
-  const context = { io: { ...system, clock: { ...system.clock, after } }, life, warnings };
+  const lines: string[] = [];
+  const at = (level: string) => (_details: unknown, text?: string) => void lines.push(`${level} ${text}`);
+  const kept = { level: "info", debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") } as Log;
+  const context = { io: { ...system, clock: { ...system.clock, after } }, life, log: kept, warnings };
   const { settings } = loadMaster(folderWith({ master: `brine: ${brine}` }));
-  const renderer = new Renderer<TestTasks>(context, settings, new URL("./test-worker.ts", import.meta.url));
+  const renderer = new Renderer<TestTasks>(context, settings, bridge, new URL("./test-worker.ts", import.meta.url));
   const passTime = (): void => {
     for (const run of [...timers]) run();
   };
-  return { renderer, act: renderer.open("act", "first"), life, warnings, timers, passTime };
+  return { renderer, act: renderer.open("act", "first"), life, warnings, lines, timers, passTime };
 }
+
+const besideSalt = (release: number | undefined) => ({ ...NO_BRIDGE, available: true, release: async () => release });
+const fileWith = (text: string): string => join(folderWith({ "a.sls": text }), "a.sls");
 
 const failureOf = (work: Promise<unknown>): Promise<unknown> => work.catch((error) => error);
 
@@ -56,6 +63,47 @@ test("a failure keeps its class and its place", async () => {
   const failure = await failureOf(render(join(dir, "broken")));
   expect(failure).toBeInstanceOf(TemplateError);
   expect(failure).toMatchObject({ file: join(dir, "broken"), line: 3 });
+});
+
+test("the thread is told the release of the site's Salt", async () => {
+  const path = fileWith("{{ ('a' | regex_search('a'))[0] }}");
+  const renderBy = (bridge = NO_BRIDGE) => failureOf(start("{}", bridge).renderer.open("file", null)(path));
+  expect(await Promise.all([renderBy(), renderBy(besideSalt(3007))])).toEqual(["a", "a"]);
+  for (const release of [3006, undefined]) expect(await renderBy(besideSalt(release))).toBeInstanceOf(Unsupported);
+});
+
+test("a template's messages are logged at their level, even if it then fails, unless Salt is to log them", async () => {
+  const logs = `{% do salt.log.debug('secret') %}{% do salt.log.info({'a': 1}) %}{% do salt['log.warning']('w') %}
+{% do salt.log.critical(salt) %}`;
+  const written = ["info {'a': 1}", "warn w", "error (not shown: printing salt is not built in)"];
+  const [passing, failing] = [fileWith(logs), fileWith(`${logs}{{ salt['cmd.run']('true') }}`)];
+  for (const bridge of [NO_BRIDGE, besideSalt(3008)]) {
+    const { renderer, lines } = start("{}", bridge);
+    const render = renderer.open("file", null);
+    expect(await failureOf(render(failing))).toBeInstanceOf(Unsupported);
+    expect(lines.splice(0)).toEqual(bridge.available ? [] : written);
+    await render(passing);
+    expect(lines).toEqual(written);
+  }
+});
+
+test("a template that logs without end is cut short, with a warning", async () => {
+  const { renderer, lines, warnings } = start();
+  await renderer.open(
+    "file",
+    null,
+  )(fileWith("{% for n in range(150) %}{% do salt.log.info('x' * 9999) %}{% endfor %}"));
+  expect(lines).toEqual(Array(100).fill(`info ${"x".repeat(4000)}`));
+  expect(warnings.totals.get("dropped messages of a template that logs too many")).toBe(50);
+});
+
+test("a task that fills the heap in few steps fails, and the next has room", async () => {
+  const render = start("{render_seconds: 100}").renderer.open("file", null);
+  const keeping = (lists: number) =>
+    fileWith(`{% set all = [] %}{% for n in range(${lists}) %}
+{% do all.append(range(10 ** 999, 10 ** 999 + 50000) | list) %}{% endfor %}{{ all | length }}`);
+  expect(await failureOf(render(keeping(60)))).toMatchObject({ problem: "the render takes over 256 MiB of memory" });
+  expect(await render(keeping(3))).toBe(3n);
 });
 
 test("a task that throws or runs out of time leaves the thread as it is", async () => {

@@ -1,6 +1,7 @@
 """Answers each line of [name, *args] with what stock Salt renders. A value is given as `describe` in stock.ts does."""
 import json
 import logging
+import re
 import struct
 import sys
 import warnings
@@ -78,6 +79,14 @@ def reaction_files(config, files):
     opts = dict(salt.config.master_config(config), file_client="local")
     renderers = salt.minion.MasterMinion(opts, returners=False, states=False, matcher=False).rend
     return [render(opts, renderers, path, **variables) for path, _sls, variables in files]
+
+
+def character_kinds(text):
+    def kind(character):
+        classes = [str(int(bool(re.match(pattern, character)))) for pattern in (r"\w", r"\d")]
+        return " ".join([repr(character), character.upper(), character.lower(), *classes])
+
+    return [kind(character) for character in text]
 
 
 def option_names(config):

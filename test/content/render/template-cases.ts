@@ -1,6 +1,6 @@
 /** Files to render, as YAML or as the expression whose value is to be compared. */
 export const GRAINS = `{id: web1, os: Ubuntu, os_family: Debian, osmajorrelease: 22, roles: [db, web], virtual: null, ratio: 1.0,
-  disks: [{sda: 1}, {7: seven}, plain], ports: {80: http, true: set, ~: none}, app: {from: grains, list: [1]}, note: "_|-"}`;
+  disks: [{sda: 1}, {7: seven}, plain], ports: {80: http, true: set, ~: none}, app: {from: grains, list: [1]}, note: "_|-", slot: "bay[1]"}`;
 
 export const PILLAR = `{app: {from: pillar, port: 80, list: [2, 3], deep: {a: [1]}}, empty: null, names: [a, b], note: pillar,
   tier: gold, master: {via: master}, locker: "sdb://vault/x"}`;
@@ -15,6 +15,7 @@ const TABLE = "{'base': {'a': 1, 'n': {'x': 1}}, 'Red*': {'a': 2}, 'Deb[a-z]an':
 // biome-ignore format: a table
 export const EXPRESSIONS = [
   "saltenv, sls, tpldir, tplfile, tpldot, slspath, slsdotpath, slscolonpath, sls_path, tplpath, proxy",
+  "grains.app | pprint, pillar.app.keys() | string",
   "grains.os, grains['roles'], pillar.app, pillar.get('nothing')",
   ...["os", "roles:1", "roles:-1", "roles:2", "roles:x", "disks:sda", "disks:7", "disks:2", "os:0", "ports:80", "ports:yes", "ports:None",
     "ports:0x50", "ports:8_0", "ports: 80", "virtual", "virtual:a", "missing", "", "*", "/dev/sda", "app:a b", "ratio"].map((key) => `salt['grains.get']('${key}', 'D')`),
@@ -99,6 +100,11 @@ export const DECLINED: [file: string, message: string][] = [
   [showing("'mine.get' in salt"), "salt['mine.get']"],
   [showing("salt['pillar.get']('a', saltenv='base')"), "the argument 'saltenv' of pillar.get"],
   [showing("salt['match.compound']('G@os:Ubuntu and web*')"), "without the argument minion_id"],
+  [showing("salt['config.get']('site') | pprint"), "pprint of"],
+  [showing("salt['slsutil.merge'](pillar, {}) | pprint"), "pprint of"],
+  [showing("pillar | last"), "the last key"],
+  [showing("[pillar] | pprint"), "pprint of"],
+  [showing("pillar.items() | string"), "printing a dict's items()"],
   [showing("opts.cachedir"), "the option 'cachedir'"],
   [showing("opts.numbered"), "a key in numbered"],
   [showing("opts.keys()"), "the attribute 'keys' of opts"],

@@ -1,13 +1,9 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { loadMasterForTools } from "../../../src/config/load.ts";
 import { LimitExceeded, Unsupported } from "../../../src/content/jinja/failures.ts";
-import { TopMatcher } from "../../../src/content/pillar/matcher.ts";
 import { Options } from "../../../src/content/render/options.ts";
-import type { Scope, SlsFile } from "../../../src/content/render/scope.ts";
-import { renderSettingsOf } from "../../../src/content/render/settings.ts";
-import { Templates } from "../../../src/content/render/templates.ts";
+import type { SlsFile } from "../../../src/content/render/scope.ts";
 import { loadYaml } from "../../../src/content/render/yaml/load.ts";
 import type { Dict, Value } from "../../../src/python/value.ts";
 import { folderWith } from "../../config/folder.ts";
@@ -15,36 +11,9 @@ import { RELEASES } from "../../support/releases.ts";
 import { writeFiles } from "../../support/scratch.ts";
 import { describeWithSalt } from "../../support/suite.ts";
 import type { Reference } from "../../wire/reference.ts";
-import { attempt, type Outcome, startStock } from "./stock.ts";
-import { DECLINED, EXPRESSIONS, FILES, GRAINS, IMPORTED, MASTER, MISTAKES, PILLAR, showing } from "./template-cases.ts";
-
-function minionScope(): Scope {
-  const [grains, pillar] = [loadYaml(GRAINS) as Dict, loadYaml(PILLAR) as Dict];
-  const matches: Scope["matches"] = (type, target, id = "web1") =>
-    new TopMatcher({}).matchesInTemplate(type, target, { id, path: [], grains, pillar });
-  return { grains, pillar, opts: new Map([["id", "web1"]]), matches };
-}
-
-/** The texts become the files `app.0`, `app.1` and so on of a pillar. */
-function siteWith(texts: (string | Uint8Array)[], config = "") {
-  const files = { ...IMPORTED, ...Object.fromEntries(texts.map((text, index) => [`app/${index}.sls`, text])) };
-  const root = folderWith(files);
-  const dir = folderWith({
-    master: `root_dir: $DIR\npillar_roots: &roots {base: [${root}]}\nfile_roots: *roots\n${MASTER}${config}`,
-  });
-  const settings = renderSettingsOf(loadMasterForTools(dir));
-  const templates = new Templates(settings);
-  const slsFiles = texts.map(
-    (_, index): SlsFile => ({
-      path: join(root, `app/${index}.sls`),
-      saltenv: "base",
-      sls: `app.${index}`,
-      roots: [root],
-    }),
-  );
-  const render = (index: number): Value => templates.render(slsFiles[index] as SlsFile, minionScope());
-  return { root, config: join(dir, "master"), settings, templates, slsFiles, render };
-}
+import { minionScope, siteWith, stockRenders } from "./site.ts";
+import { attempt, startStock } from "./stock.ts";
+import { DECLINED, EXPRESSIONS, FILES, MISTAKES, showing } from "./template-cases.ts";
 
 const OPTIONS: [config: string, files: string[]][] = [
   ["renderer: yaml", ["a: '{{ 1 }}'", "#!jinja|yaml\na: {{ 1 }}"]],
@@ -69,18 +38,9 @@ for (const release of RELEASES) {
     });
     afterAll(() => salt.stop());
 
-    const stockRenders = ({ config, slsFiles }: ReturnType<typeof siteWith>): Promise<Outcome[]> =>
-      salt.call(
-        "pillar_files",
-        config,
-        GRAINS,
-        PILLAR,
-        slsFiles.map(({ path, sls }) => [path, sls, {}]),
-      );
-
     async function expectSame(texts: string[], config?: string): Promise<void> {
       const site = siteWith(texts, config);
-      const stock = await stockRenders(site);
+      const stock = await stockRenders(salt, site);
       const rows = texts.map((text, index) => ({ text, ours: attempt(() => site.render(index)), stock: stock[index] }));
       expect(rows.filter(({ ours, stock }) => !("value" in ours && Bun.deepEquals(ours, stock)))).toEqual([]);
     }
@@ -91,7 +51,7 @@ for (const release of RELEASES) {
 
     test("a mistake fails in both", async () => {
       const site = siteWith(MISTAKES.map(([file]) => file));
-      const stock = await stockRenders(site);
+      const stock = await stockRenders(salt, site);
       for (const [index, [, message]] of MISTAKES.entries()) {
         expect(() => site.render(index)).toThrow(message);
         expect([message, stock[index]]).toEqual([message, { failure: expect.any(String) }]);
@@ -130,7 +90,7 @@ for (const release of RELEASES) {
       ];
       const slsFiles = places.map(([name = "", sls = ""]) => ({ path: join(root, name), saltenv: "base", sls }));
       const ours = slsFiles.map((file) => attempt(() => site.templates.render(file, minionScope())));
-      expect(ours).toEqual(await stockRenders({ ...site, slsFiles }));
+      expect(ours).toEqual(await stockRenders(salt, { ...site, slsFiles }));
     });
 
     test("a reaction gives the same", async () => {

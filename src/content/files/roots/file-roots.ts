@@ -26,6 +26,14 @@ function pickRoots(roots: string[], index: string | undefined): string[] {
   return root === undefined ? [] : [root];
 }
 
+export type IgnoreSettings = Pick<RootSettings, "file_ignore_regex" | "file_ignore_glob">;
+
+export function ignoreRule(settings: IgnoreSettings): (path: string) => boolean {
+  const patterns = settings.file_ignore_regex.map((source) => new RegExp(source));
+  const matchesGlob = compileGlobs(settings.file_ignore_glob);
+  return (path) => matchesGlob(path) || patterns.some((pattern) => pattern.test(path));
+}
+
 export class FileRoots {
   readonly isIgnored: (path: string) => boolean;
   private readonly roots: Map<string, string[]>;
@@ -35,9 +43,7 @@ export class FileRoots {
     readonly settings: RootSettings,
   ) {
     this.roots = new Map(Object.entries(settings.file_roots));
-    const patterns = settings.file_ignore_regex.map((source) => new RegExp(source));
-    const matchesGlob = compileGlobs(settings.file_ignore_glob);
-    this.isIgnored = (path) => matchesGlob(path) || patterns.some((pattern) => pattern.test(path));
+    this.isIgnored = ignoreRule(settings);
   }
 
   environments(): string[] {

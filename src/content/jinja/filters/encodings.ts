@@ -1,4 +1,5 @@
 /** Salt's filters that write and read other formats. */
+
 import { isUtf8 } from "node:buffer";
 import { createHash, createHmac } from "node:crypto";
 import { unicodeEscape } from "../../../python/json.ts";
@@ -9,7 +10,8 @@ import { doubleQuoted, escapeOne, floatText } from "../../../python/yaml/scalars
 import { type Builtin, type Filters, NEEDED } from "../builtins.ts";
 import type { Environment } from "../environment.ts";
 import { fail, unsupported } from "../failures.ts";
-import { bind } from "../objects.ts";
+import { bind, isWrapped } from "../objects.ts";
+import { classed } from "../releases.ts";
 import { checkPlain, dumpJson, dumpYaml, parseJson } from "../serialize.ts";
 import { asCount, asDict, asPlainText, asSequence, asText, misfit } from "../values/kinds.ts";
 import { Markup, unmarked } from "../values/markup.ts";
@@ -75,8 +77,9 @@ function yamlScalar(value: Value): string {
 function pretty(value: Value): string {
   checkPlain(value, "Python", (part) => {
     if (part instanceof Tuple || part instanceof OrderedDict) unsupported("pprint of a tuple or an OrderedDict");
+    if (isWrapped(part)) unsupported("pprint of all the grains, all the pillar or an option");
   });
-  return pformat(value);
+  return classed(pformat(value));
 }
 
 /** These take text, or an imported template for its output. */

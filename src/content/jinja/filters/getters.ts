@@ -2,6 +2,7 @@ import { isTruthy } from "../../../python/repr.ts";
 import type { Value } from "../../../python/value.ts";
 import { unsupported } from "../failures.ts";
 import { spend } from "../limits.ts";
+import { classed } from "../releases.ts";
 import { itemOf } from "../values/access.ts";
 import { unmarked } from "../values/markup.ts";
 import { paidFor } from "../values/text.ts";
@@ -32,6 +33,6 @@ export function caseRule(caseSensitive: Value): Getter {
   if (isTruthy(caseSensitive)) return (value) => value;
   return (value) => {
     const text = unmarked(value);
-    return typeof text === "string" ? paidFor(text.toLowerCase()) : value;
+    return typeof text === "string" ? paidFor(classed(text).toLowerCase()) : value;
   };
 }

@@ -2,6 +2,7 @@ import { isTruthy } from "../../../python/repr.ts";
 import { tuple, type Value } from "../../../python/value.ts";
 import { type Filters, NEEDED } from "../builtins.ts";
 import { withPattern } from "../regex.ts";
+import { sinceRelease } from "../releases.ts";
 import { asPlainText, asText } from "../values/kinds.ts";
 
 const FLAGS = { ignorecase: false, multiline: false };
@@ -14,6 +15,7 @@ const finding = (atStart: boolean): Filters[string] => [
   { rgx: NEEDED, ...FLAGS },
   (text, pattern, ignoreCase, multiline) => {
     const groups = withPattern(sourceOf(pattern, ignoreCase, multiline), (regex) => regex.first(asText(text), atStart));
+    if (groups?.length === 1) sinceRelease(3007, "a match of a pattern that has no group");
     return groups ? tuple(groups.slice(Number(groups.length > 1))) : null;
   },
 ];

@@ -1,10 +1,12 @@
 /** Jinja's filters for lists and dicts. Those that give generators do nothing until they are read. */
+
 import { isTruthy } from "../../../python/repr.ts";
 import { tuple, type Value } from "../../../python/value.ts";
 import { type Filters, NEEDED } from "../builtins.ts";
 import { fail, unsupported } from "../failures.ts";
 import { spendOnItems } from "../limits.ts";
 import { reversed } from "../methods/cutting.ts";
+import { isWrapped } from "../objects.ts";
 import { attributeOnly, Group, itemOf } from "../values/access.ts";
 import { Unordered, View } from "../values/collections.ts";
 import { isMatch, sorted } from "../values/compare.ts";
@@ -60,6 +62,7 @@ const orMissing = (item: Value | undefined): Value => (item === undefined ? new 
 
 function last(value: Value): Value {
   if (value instanceof Lazy || value instanceof Unordered) return misfit("the last item of", value);
+  if (value instanceof Map && isWrapped(value)) unsupported("the last key of grains, pillar or an option");
   return Array.isArray(value) || value instanceof Markup ? itemOf(value, -1n) : orMissing(listOf(value).at(-1));
 }
 

@@ -1,10 +1,12 @@
 /** Salt's filters for lists. Its `unique`, `min` and `max` replace Jinja's, and take no arguments. */
+
 import { isTruthy } from "../../../python/repr.ts";
 import { type Dict, Opaque, Tuple, tuple, type Value } from "../../../python/value.ts";
 import { type Builtin, type Filters, NEEDED } from "../builtins.ts";
 import { fail, unsupported } from "../failures.ts";
 import { checkSize, deeper, spend, weigh } from "../limits.ts";
 import { bind, type Keywords } from "../objects.ts";
+import { classed } from "../releases.ts";
 import { ARITHMETIC } from "../values/arithmetic.ts";
 import { Unordered, View } from "../values/collections.ts";
 import { contains, isTextOrInteger, order, sorted } from "../values/compare.ts";
@@ -125,7 +127,7 @@ export const SET_FILTERS: Filters = {
   max: extreme(1),
   flatten: [{ levels: null, preserve_nulls: false }, flatten],
   compare_lists: [{ new: NEEDED }, compareLists],
-  sorted_ignorecase: [{}, (value) => sorted(listOf(value), (item) => paidFor(asText(item).toLowerCase()))],
+  sorted_ignorecase: [{}, (value) => sorted(listOf(value), (item) => paidFor(classed(asText(item)).toLowerCase()))],
   substring_in_list: [{ list_to_search: NEEDED }, (part, items) => counted(items).some((item) => contains(item, part))],
   exactly_n_true: [{ amount: 1n }, (items, count) => hasTrue(items, asCount(count))],
   exactly_one_true: [{}, (items) => hasTrue(items, 1)],

@@ -1,4 +1,5 @@
 /** Filters that give text. */
+
 import { posix } from "node:path";
 import { isTruthy, lengthOf } from "../../../python/repr.ts";
 import { tuple, type Value } from "../../../python/value.ts";
@@ -6,6 +7,7 @@ import { type Filters, NEEDED } from "../builtins.ts";
 import { fail, unsupported } from "../failures.ts";
 import { replaced, splitFromEnd } from "../methods/cutting.ts";
 import { capitalized, centered, linesOf, simpleText } from "../methods/text.ts";
+import { classed } from "../releases.ts";
 import { ARITHMETIC } from "../values/arithmetic.ts";
 import { between, charactersOf, SPACE, SPACES, strip, stripStart } from "../values/characters.ts";
 import { asCount, asOptionalText, asPlainText, asText } from "../values/kinds.ts";
@@ -78,8 +80,8 @@ const escaped = (value: Value): Markup =>
 // biome-ignore format: a table
 export const TEXT_FILTERS: Filters = {
   string: [{}, keepingMark((text) => text)],
-  lower: [{}, keepingMark((text) => text.toLowerCase())],
-  upper: [{}, keepingMark((text) => text.toUpperCase())],
+  lower: [{}, keepingMark((text) => classed(text).toLowerCase())],
+  upper: [{}, keepingMark((text) => classed(text).toUpperCase())],
   capitalize: [{}, keepingMark(capitalized)],
   title: [{}, (value) => simpleText(textOf(value), "title").replace(TITLE_WORD, capitalized)],
   trim: [{ chars: null }, keepingMark((text, set) => strip(text, asOptionalText(set)))],
@@ -92,7 +94,7 @@ export const TEXT_FILTERS: Filters = {
     if (args.length > 0 && keywords.size > 0) fail("format takes arguments with names or without, but not both");
     return ARITHMETIC["%"](markedLike(value, textOf(value)), keywords.size > 0 ? new Map(keywords) : tuple(args));
   },
-  wordcount: [{}, (value) => BigInt(textOf(value).match(/[\p{L}\p{N}_]+/gu)?.length ?? 0)],
+  wordcount: [{}, (value) => BigInt(classed(textOf(value)).match(/[\p{L}\p{N}_]+/gu)?.length ?? 0)],
   urlencode: [{}, urlencode],
   safe: [{}, (value) => new Markup(textOf(value))],
   escape: [{}, escaped],

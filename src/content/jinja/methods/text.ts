@@ -1,4 +1,5 @@
 /** The methods of text. */
+
 import { isUtf8 } from "node:buffer";
 import { lengthOf } from "../../../python/repr.ts";
 import { splitLines } from "../../../python/spelling.ts";
@@ -6,6 +7,7 @@ import { Binary, Tuple, type Value } from "../../../python/value.ts";
 import { type Declared, type Method, NEEDED, tableOf } from "../builtins.ts";
 import { fail, unsupported } from "../failures.ts";
 import { spend } from "../limits.ts";
+import { classed } from "../releases.ts";
 import { strip, stripEnd, stripStart } from "../values/characters.ts";
 import { asCount, asOptionalText, asText } from "../values/kinds.ts";
 import { padded } from "../values/layout.ts";
@@ -25,7 +27,7 @@ export const simpleText = (text: string, operation: string): string =>
   /[^\0-\x7f\xc0-\xd6\xd8-\xde\xe0-\xf6\xf8-\xff]/.test(text) ? unsupported(`${operation} on these characters`) : text;
 
 export function capitalized(text: string): string {
-  return simpleText(text.slice(0, 1), "capitalize").toUpperCase() + text.toLowerCase().slice(1);
+  return simpleText(text.slice(0, 1), "capitalize").toUpperCase() + classed(text).toLowerCase().slice(1);
 }
 
 export function hasOnlyCase(text: string, wanted: "lower" | "upper"): boolean {
@@ -78,8 +80,8 @@ function linesWithEnds(text: string): string[] {
 
 // biome-ignore format: a table
 export const TEXT_METHODS = tableOf<string>({
-  lower: [{}, (text) => text.toLowerCase()],
-  upper: [{}, (text) => text.toUpperCase()],
+  lower: [{}, (text) => classed(text).toLowerCase()],
+  upper: [{}, (text) => classed(text).toUpperCase()],
   capitalize: [{}, capitalized],
   title: [{}, (text) => simpleText(text, "title").replace(/\p{L}+/gu, capitalized)],
   strip: [{ chars: null }, (text, set) => strip(text, asOptionalText(set))],

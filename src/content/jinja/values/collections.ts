@@ -1,7 +1,7 @@
 /** Python's collections other than lists, tuples and dicts. */
 import { type Dict, OrderedDict, tuple, type Value } from "../../../python/value.ts";
 import { unsupported } from "../failures.ts";
-import { HostObject } from "../objects.ts";
+import { HostObject, isWrapped } from "../objects.ts";
 import { isMatch } from "./compare.ts";
 import { lookUp, store } from "./keys.ts";
 import { counted, entriesOf } from "./sequences.ts";
@@ -67,6 +67,7 @@ export class View extends Collection {
   }
 
   get className(): string {
+    if (isWrapped(this.dict)) unsupported(`printing ${this.typeName} of grains, pillar or options`);
     return `${this.dict instanceof OrderedDict ? "o" : ""}dict_${this.part}`;
   }
 

@@ -1,9 +1,11 @@
 /** Values as text. */
+
 import { repr, str } from "../../../python/repr.ts";
-import { Tuple, type Value } from "../../../python/value.ts";
+import { OrderedDict, Tuple, type Value } from "../../../python/value.ts";
 import { doubleQuoted } from "../../../python/yaml/scalars.ts";
 import { unsupported } from "../failures.ts";
 import { spendOnText, weigh } from "../limits.ts";
+import { classed, variesWithPython } from "../releases.ts";
 import { View } from "./collections.ts";
 import { Markup } from "./markup.ts";
 import { listOf } from "./sequences.ts";
@@ -28,8 +30,11 @@ export function repeated(text: string, count: number): string {
 /** Python's `repr`. */
 export function reprOf(value: Value): string {
   if (value instanceof View) return `${value.className}(${reprOf(listOf(value))})`;
-  weigh(value);
-  return paidFor(repr(value));
+  weigh(value, (part) => {
+    // Python 3.12 changed its spelling.
+    if (part instanceof OrderedDict && part.size > 0) variesWithPython("making text of an OrderedDict");
+  });
+  return classed(paidFor(repr(value)));
 }
 
 /** Python's `str`, which `~` and the filters use. */
@@ -60,7 +65,7 @@ function printedPart(value: Value, spell: (value: Value) => string): string {
         unsupported("printing a dict that holds lines of YAML or JSON");
       return typeof item === "string" && HAS_BREAK.test(item) ? doubleQuoted(item) : printedPart(item, spell);
     };
-    return `{${Array.from(value, ([key, item]) => `${repr(key)}: ${entry(item)}`).join(", ")}}`;
+    return `{${Array.from(value, ([key, item]) => `${reprOf(key)}: ${entry(item)}`).join(", ")}}`;
   }
   return typeof value === "string" || value instanceof Markup || value instanceof View ? reprOf(value) : spell(value);
 }

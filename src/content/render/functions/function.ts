@@ -6,6 +6,7 @@ import type { Options } from "../options.ts";
 import type { Replacements } from "../replacements.ts";
 import type { Scope } from "../scope.ts";
 import type { RenderSettings } from "../settings.ts";
+import type { TemplateLog } from "./log.ts";
 
 /** What a function of `salt[...]` can see. */
 export interface Caller {
@@ -13,6 +14,7 @@ export interface Caller {
   options: Options;
   settings: RenderSettings;
   replacements: Replacements;
+  log: TemplateLog;
 }
 
 export type SaltFunction = (caller: Caller, args: Value[], keywords: Keywords, name: string) => Value;

@@ -1,12 +1,15 @@
 /** The `grains` and `pillar` modules. */
+
 import { dictGet } from "../../../python/equality.ts";
-import { isTruthy, str } from "../../../python/repr.ts";
+import { isTruthy } from "../../../python/repr.ts";
 import { byCodePoint } from "../../../python/spelling.ts";
 import type { Dict, Value } from "../../../python/value.ts";
 import { compileGlob, hasWildcards } from "../../../wire/glob.ts";
 import { fail, unsupported } from "../../jinja/failures.ts";
 import { spend, weigh } from "../../jinja/limits.ts";
 import { bind } from "../../jinja/objects.ts";
+import { sinceRelease } from "../../jinja/releases.ts";
+import { textOf } from "../../jinja/values/text.ts";
 import { asDict, asText, orElse } from "../arguments.ts";
 import { deepCopy, isList, joinLists, update } from "../merge.ts";
 import { traverse } from "../traverse.ts";
@@ -14,13 +17,18 @@ import { type Caller, grainsOf, type Module, type SaltFunction, taking, walking 
 
 const NOT_GIVEN: Value = [];
 
-const fits = (text: string, pattern: string): boolean =>
-  hasWildcards(pattern) ? compileGlob(pattern, spend)(text) : text === pattern;
+function fits(text: string, pattern: string): boolean {
+  if (!hasWildcards(pattern)) return text === pattern;
+  const isMatch = compileGlob(pattern, spend)(text);
+  // Earlier releases also take the key for itself.
+  if (!isMatch && text === pattern) sinceRelease(3008, "filter_by on a value with brackets");
+  return isMatch;
+}
 
 function firstFitting(table: Dict, found: Value): Value {
-  for (const text of (isList(found) ? found : [found]).map(str)) {
+  for (const text of (isList(found) ? found : [found]).map(textOf)) {
     spend(table.size);
-    const row = table.entries().find(([pattern]) => fits(text, str(pattern)));
+    const row = table.entries().find(([pattern]) => fits(text, textOf(pattern)));
     if (row && row[1] !== null) return row[1];
   }
   return null;
@@ -45,6 +53,7 @@ const items =
   (dataOf: (caller: Caller) => Dict, noneIsUnset: boolean): SaltFunction =>
   (caller, paths, keywords, name) => {
     const given = bind(name, { default: "", delimiter: ":" }, [], keywords);
+    if (noneIsUnset && given.includes(null)) sinceRelease(3007, `${name} with an argument that is None`);
     const [fallback = "", delimiter = ":"] = given.map((value) => (noneIsUnset ? (value ?? undefined) : value));
     const find = (path: Value): Value => orElse(traverse(dataOf(caller), asText(path, "a key"), delimiter), fallback);
     return new Map(paths.map((path) => [path, find(path)]));
@@ -63,7 +72,7 @@ export const grains: Module = {
   equals: walking(
     taking(
       { key: undefined, value: undefined },
-      ({ key, value }, caller) => str(value) === str(orElse(traverse(grainsOf(caller), key), "")),
+      ({ key, value }, caller) => textOf(value) === textOf(orElse(traverse(grainsOf(caller), key), "")),
     ),
   ),
   filter_by: walking(

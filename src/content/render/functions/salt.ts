@@ -1,7 +1,7 @@
 /** A template's `salt`. It has the functions that read or compute; any other is declined by name. */
 import type { Value } from "../../../python/value.ts";
 import { unsupported } from "../../jinja/failures.ts";
-import { type Body, bind, Callable, dataFunction, HostObject } from "../../jinja/objects.ts";
+import { Callable, dataFunction, HostObject } from "../../jinja/objects.ts";
 import { asText } from "../arguments.ts";
 import { config } from "./config.ts";
 import type { Caller, SaltFunction } from "./function.ts";
@@ -15,14 +15,6 @@ const FUNCTIONS = new Map(
     Object.entries(functions).map(([name, body]): [string, SaltFunction] => [`${module}.${name}`, body]),
   ),
 );
-
-/** Their messages go nowhere, since formulas log whole pillars. */
-const LOGS = /^log\.(debug|info|warning|error|critical|exception)$/;
-
-const log: Body = (args, keywords) => {
-  bind("log", { message: undefined }, args, keywords);
-  return true;
-};
 
 class SaltModule extends HostObject {
   constructor(
@@ -58,10 +50,13 @@ export class Salt extends HostObject {
   }
 
   private find(name: string): Callable {
-    const body = FUNCTIONS.get(name);
-    if (!body && !LOGS.test(name)) unsupported(`the function salt['${name}']`);
-    this.caller.replacements.check("modules", name.slice(0, name.indexOf(".")));
-    if (!body) return new Callable(name, log);
-    return dataFunction(name, (args, keywords) => body(this.caller, args, keywords, name));
+    const { caller } = this;
+    const [body, log] = [FUNCTIONS.get(name), caller.log.find(name)];
+    const found = body
+      ? dataFunction(name, (...given) => body(caller, ...given, name))
+      : log && new Callable(name, log);
+    if (!found) unsupported(`the function salt['${name}']`);
+    caller.replacements.check("modules", name.slice(0, name.indexOf(".")));
+    return found;
   }
 }

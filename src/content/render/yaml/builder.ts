@@ -1,12 +1,16 @@
 /** Makes values of what the parser finds, as Salt's loader does: tags, anchors, duplicate keys and `<<`. */
+
 import { taggedScalar, typedScalar } from "../../../config/yaml-scalars.ts";
 import { dictGet } from "../../../python/equality.ts";
 import { Binary, type Dict, type Value } from "../../../python/value.ts";
 import { LimitExceeded } from "../../jinja/failures.ts";
+import { spend } from "../../jinja/limits.ts";
 import type { Cursor } from "./cursor.ts";
 
 /** Aliases of aliases grow exponentially once written out. */
 const VALUES_MAX = 5_000_000;
+/** Little, since a text that is in the cache pays none. It lets time and memory be checked meanwhile. */
+const STEPS_PER_VALUE = 1 / 4;
 /** Python refuses an integer of some thousand digits, and a prefix with no digit after it. */
 const UNREADABLE_NUMBER = /^[-+]?(?:[\d_:]{1000}|0[bx]_+$)|^0+_+$/;
 const BASE64 = /^(?:[\da-z+/]{4})*(?:[\da-z+/]{2}==|[\da-z+/]{3}=)?$/i;
@@ -40,8 +44,13 @@ export class Builder {
 
   constructor(private readonly cursor: Cursor) {}
 
-  scalar(text: string, isPlain: boolean, tag: string | undefined): Key {
+  addOne(): void {
     this.count++;
+    spend(STEPS_PER_VALUE);
+  }
+
+  scalar(text: string, isPlain: boolean, tag: string | undefined): Key {
+    this.addOne();
     this.lastText = text;
     if (tag !== undefined) return this.tagged(tag, text);
     if (!isPlain) return text;

@@ -21,7 +21,7 @@ export class InlineParser {
   }
 
   enter(): void {
-    this.builder.count++;
+    this.builder.addOne();
     if (++this.depth > DEPTH_MAX) this.cursor.fail(`values are nested over ${DEPTH_MAX} deep`);
   }
 
