@@ -15,8 +15,6 @@ import { type Shelf, type ShelfParts, UNKNOWN_DIGEST } from "./shelf.ts";
 
 /** Files share the runtime's threads with RSA, so sign-ins wait behind no more than these. */
 const WRITES_AT_ONCE = 8;
-/** Their receipts share commits. */
-const MINIONS_PER_STEP = 128;
 const VERSION = 1;
 
 const Receipt = z.object({ layout: z.enum(LAYOUTS), stamp: z.array(z.number()), digest: z.number().nullish() });
@@ -117,7 +115,7 @@ export class Mirror {
   }
 
   private async writeSome(): Promise<boolean> {
-    const ids = this.owed.values().take(MINIONS_PER_STEP).toArray();
+    const ids = this.owed.values().take(WRITES_AT_ONCE).toArray();
     await Promise.all(ids.map((id) => this.settle(id)));
     return ids.length > 0;
   }
