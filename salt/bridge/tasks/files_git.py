@@ -27,10 +27,14 @@ def _is_known_empty(remote):
     return os.path.exists(os.path.join(remote.gitdir, EMPTY_MARKER))
 
 
-def _can_fetch(remote):
-    """Some providers give False for a failure, and others raise. Salt's own update has logged the cause."""
+def _is_reached(remote):
+    """For a remote that has no refs here. A failure is False or raises, and Salt's own update has logged its cause."""
     try:
-        return remote.fetch() is not False
+        if remote.provider != "gitcli":
+            return remote.fetch() is not False
+        # Its fetch is shallow, and such a fetch fails when there is no commit.
+        listed = remote._run_git(["ls-remote", "origin"])
+        return listed.returncode == 0 and not listed.stdout
     except Exception:
         return False
 
@@ -81,7 +85,7 @@ class Remotes:
         """A remote with no commit leaves the same cache as one that cannot be reached, so only a fetch tells which."""
         for remote in self.remotes:
             marker = os.path.join(remote.gitdir, EMPTY_MARKER)
-            if not _has_refs(remote.gitdir) and not _is_known_empty(remote) and _can_fetch(remote):
+            if not _has_refs(remote.gitdir) and not _is_known_empty(remote) and _is_reached(remote):
                 open(marker, "w").close()
             if _has_refs(remote.gitdir) and _is_known_empty(remote):
                 os.remove(marker)
