@@ -226,6 +226,7 @@ test("what a daemon would refuse only as it starts its services blocks too", asy
   expect(await scheduled("function: state.orchestrate, seconds: 60")).toEqual(
     holding('nightly: the runner "state.orchestrate" needs'),
   );
+  expect(await scheduled("function: manage.up, cron: 0 0 L * *")).toEqual(holding("need Salt on this host"));
   expect(await scheduled("function: manage.up, seconds: 60, args: 5")).toEqual(holding("schedule.nightly: args"));
   expect(await found(host("fileserver_backend: [roots, upstream]"), "blocker")).toEqual(
     holding("needs a master above"),

@@ -6,7 +6,7 @@ import { obstaclesTo } from "../../roles/site/obstacles.ts";
 import type { Check, Remark } from "./finding.ts";
 
 export const checkServices: Check = ({ master, uplink }) => {
-  const bridge = "python" in siteSalt(master.brine.salt_python) ? { need() {} } : NO_BRIDGE;
+  const bridge = "python" in siteSalt(master.brine.salt_python) ? { available: true, need() {} } : NO_BRIDGE;
   const obstacles = obstaclesTo(master, { bridge, hasMasterAbove: uplink !== undefined });
   const remarks = obstacles.map((text): Remark => ({ level: "blocker", text }));
   if (!uplink || !master.fileserver_backend.includes(UPSTREAM)) return remarks;

@@ -1,6 +1,7 @@
 /** The master's `schedule`, whose functions are runners. */
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Bridge } from "../../content/bridge/bridge.ts";
+import { keepCurrent } from "../../exec/schedule/almanac.ts";
 import { type ScheduledJob, scheduledJobs } from "../../exec/schedule/jobs.ts";
 import { Scheduler } from "../../exec/schedule/scheduler.ts";
 import type { Context } from "../../flow/context.ts";
@@ -22,8 +23,8 @@ const hasReturner = ({ schedule_returner }: MasterSettings, { options }: Schedul
   schedule_returner.length > 0 || isTruthy(options.get("returner"));
 
 /** Throws an error with a line for each job that cannot run on this host. */
-export function checkSchedule(settings: MasterSettings, bridge: Pick<Bridge, "need">): void {
-  const problems = scheduledJobs(settings.schedule).flatMap((job) => {
+export function checkSchedule(settings: MasterSettings, bridge: Pick<Bridge, "need" | "available">): void {
+  const problems = scheduledJobs(settings.schedule, bridge.available).flatMap((job) => {
     try {
       if (hasReturner(settings, job)) bridge.need("its returner");
       for (const fun of [job.fun, job.standIn ?? job.fun]) checkRunnable(bridge, "runner", fun);
@@ -38,7 +39,7 @@ export function checkSchedule(settings: MasterSettings, bridge: Pick<Bridge, "ne
 /** Undefined if no job would ever run. */
 export async function openSchedule(context: Context, settings: MasterSettings, parts: Parts) {
   const { bridge, runs, events, store, newJid } = parts;
-  const jobs = scheduledJobs(settings.schedule);
+  const jobs = scheduledJobs(settings.schedule, bridge.available);
   if (jobs.length === 0) return undefined;
 
   async function run(job: ScheduledJob, fun: string): Promise<void> {
@@ -67,7 +68,17 @@ export async function openSchedule(context: Context, settings: MasterSettings, p
 
   const scheduler = await Scheduler.open(context, { store, graceMs: settings.loop_interval * 1000, run }, jobs);
   for (const { memo, result } of bridge.resumed(TASK)) scheduler.adopt(String(memo), check(result));
-  return scheduler;
+  return {
+    status: () => scheduler.status(),
+    start(): void {
+      keepCurrent(
+        context,
+        bridge,
+        jobs.flatMap(({ timing }) => timing.pages),
+      );
+      scheduler.start();
+    },
+  };
 }
 
 /** The task gives the reason if it failed. */

@@ -58,7 +58,7 @@ export function parseDate(text: string): LooseDate {
 }
 
 /** As Python's `strptime`, for formats made of numbers. */
-export function parseFormatted(text: string, format = "%Y-%m-%dT%H:%M:%S"): number {
+export function parseFormatted(text: string, format: string): number {
   const pattern = format.replaceAll(/%(.?)|[^%]+/g, (literal, letter?: string) => {
     if (letter === undefined) return RegExp.escape(literal);
     if (!DIRECTIVES.has(letter)) throw new Error(`%${letter} is not supported in a date's format`);

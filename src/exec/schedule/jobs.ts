@@ -4,6 +4,7 @@ import { type Mapping, plain, type Tree } from "../../config/tree.ts";
 import { digestOf } from "../../jobs/job.ts";
 import { messageOf } from "../../observe/message.ts";
 import { Binary, type Value } from "../../python/value.ts";
+import { TimeReader } from "./time-reader.ts";
 import { type Timing, timingOf } from "./timing.ts";
 
 /** These stand beside the jobs. The last two are what a job has unless it says otherwise. */
@@ -30,7 +31,7 @@ function pythonValue({ value, spelling }: Tree): Value {
 }
 
 /** Leaves out those that would never run. Throws a `ConfigError` that names each job which cannot be run as Salt would. */
-export function scheduledJobs(schedule: Mapping): ScheduledJob[] {
+export function scheduledJobs(schedule: Mapping, hasSalt: boolean): ScheduledJob[] {
   const {
     enabled = true,
     skip_function,
@@ -43,7 +44,7 @@ export function scheduledJobs(schedule: Mapping): ScheduledJob[] {
     try {
       return FOR_ALL.includes(name)
         ? []
-        : jobOf(name, tree, defaults, skip_function ? String(skip_function) : undefined);
+        : jobOf(name, tree, defaults, skip_function ? String(skip_function) : undefined, hasSalt);
     } catch (error) {
       mistakes.push({ file: tree.file, line: tree.line, setting: `schedule.${name}`, problem: messageOf(error) });
       return [];
@@ -53,12 +54,18 @@ export function scheduledJobs(schedule: Mapping): ScheduledJob[] {
   return jobs;
 }
 
-function jobOf(name: string, tree: Tree, defaults: object, standIn: string | undefined): ScheduledJob[] {
+function jobOf(
+  name: string,
+  tree: Tree,
+  defaults: object,
+  standIn: string | undefined,
+  hasSalt: boolean,
+): ScheduledJob[] {
   const options = pythonValue(tree);
   if (!(options instanceof Map)) throw new Error("expected a mapping with a function and its times");
   const written: Record<string, unknown> = { ...defaults, ...(plain(tree) as object) };
   const { enabled = true, dry_run, jid_include = true, maxrunning = 1, args = [], kwargs = {} } = written;
-  const timing = enabled && !dry_run ? timingOf(written) : undefined;
+  const timing = enabled && !dry_run ? timingOf(written, new TimeReader(name, hasSalt)) : undefined;
   if (!timing) return [];
   const fun = written.function ?? written.func ?? written.fun;
   if (typeof fun !== "string") throw new Error("function: expected the name of one function");

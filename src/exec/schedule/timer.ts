@@ -45,13 +45,17 @@ export class Timer {
   look(nowMs: number): Turn {
     const { state, timing } = this;
     const { starting, lookedAt, putOff } = state;
+    if (!timing.pages.every((page) => page.covers(nowMs))) return undefined;
+    // Salt may since have told of a time.
+    if (state.due === null && timing.pages.length > 0) this.plan(lookedAt);
     Object.assign(state, { starting: false, lookedAt: nowMs });
     // The clock was set back. A set time stays, so that it does not come twice.
     if (nowMs < lookedAt && timing.intervalMs !== undefined && state.due !== null) state.due -= lookedAt - nowMs;
 
     const isDue = state.due !== null && state.due <= nowMs;
     const isAtStart = starting && timing.onStart !== "never";
-    const isExtra = timing.extra.some((ms) => lookedAt < ms && ms <= nowMs) || (putOff !== null && putOff < nowMs);
+    const isExtra =
+      timing.extra.some((at) => lookedAt < at(nowMs) && at(nowMs) <= nowMs) || (putOff !== null && putOff < nowMs);
     if (!isDue && !isAtStart && !isExtra) return undefined;
     if (isExtra) state.putOff = null;
 

@@ -2,8 +2,9 @@
 import { z } from "zod";
 import * as is from "../../config/values.ts";
 import { messageOf } from "../../observe/message.ts";
-import { parseCron } from "./cron.ts";
-import { type LooseDate, parseDate, parseFormatted } from "./dates.ts";
+import type { Page } from "./almanac.ts";
+import type { LooseDate } from "./dates.ts";
+import type { TimeReader } from "./time-reader.ts";
 
 const DAY_MS = 86_400_000;
 const UNITS = { seconds: 1000, minutes: 60_000, hours: 3_600_000, days: DAY_MS };
@@ -19,39 +20,41 @@ const parsed = <In, Out>(schema: z.ZodType<In>, read: (value: In) => Out) =>
     }
   });
 
-const date = parsed(z.string("expected a date or a time, in quotes"), parseDate);
 const amount = is
   .number("expected a number, 0 or more", (value) => value >= 0)
   .transform(Math.trunc)
   .optional();
 const whole = z.int("expected a whole number of seconds").min(0, "expected 0 or more seconds");
-const span = z.object({ start: date, end: date, invert: z.unknown().optional() }, "expected a start and an end");
-const moments = z.array(
-  parsed(z.object({ time: z.string(), time_fmt: z.string() }), (at) => parseFormatted(at.time, at.time_fmt)),
-);
 
-const Options = z.object({
-  seconds: amount,
-  minutes: amount,
-  hours: amount,
-  days: amount,
-  when: is.listOf(date).optional(),
-  cron: parsed(z.string("expected a cron expression, in quotes"), parseCron).optional(),
-  once: z.string("expected a date").optional(),
-  once_fmt: z.string().optional(),
-  splay: z
-    .union([z.null(), whole, z.object({ start: whole, end: whole })], "expected seconds, or a start and an end")
-    .optional(),
-  run_on_start: z.unknown().optional(),
-  range: span.optional(),
-  skip_during_range: span.nullish(),
-  run_after_skip_range: z.unknown().optional(),
-  skip_explicit: moments.optional(),
-  run_explicit: moments.optional(),
-  after: date.optional(),
-  until: date.optional(),
-});
-type Options = z.output<typeof Options>;
+function optionsFor(reader: TimeReader) {
+  const date = parsed(z.string("expected a date or a time, in quotes"), (text) => reader.date(text));
+  const span = z.object({ start: date, end: date, invert: z.unknown().optional() }, "expected a start and an end");
+  const moments = z.array(
+    parsed(z.object({ time: z.string(), time_fmt: z.string() }), (at) => reader.formatted(at.time, at.time_fmt)),
+  );
+  return z.object({
+    seconds: amount,
+    minutes: amount,
+    hours: amount,
+    days: amount,
+    when: is.listOf(date).optional(),
+    cron: parsed(z.string("expected a cron expression, in quotes"), (text) => reader.cron(text)).optional(),
+    once: z.string("expected a date").optional(),
+    once_fmt: z.string().optional(),
+    splay: z
+      .union([z.null(), whole, z.object({ start: whole, end: whole })], "expected seconds, or a start and an end")
+      .optional(),
+    run_on_start: z.unknown().optional(),
+    range: span.optional(),
+    skip_during_range: span.nullish(),
+    run_after_skip_range: z.unknown().optional(),
+    skip_explicit: moments.optional(),
+    run_explicit: moments.optional(),
+    after: date.optional(),
+    until: date.optional(),
+  });
+}
+type Options = z.output<ReturnType<typeof optionsFor>>;
 
 export interface Timing {
   /** For a job that repeats. The next run is counted from the last. */
@@ -64,7 +67,9 @@ export interface Timing {
   onStart: "always" | "if allowed" | "never";
   splaySeconds: [least: number, most: number];
   /** Times at which it runs besides. */
-  extra: number[];
+  extra: LooseDate[];
+  /** What Salt works out for it. Nothing else here holds at a time that these do not cover. */
+  pages: Page[];
   /** `graceMs` is how long after a time in `skip_explicit` a run is skipped. */
   verdict(nowMs: number, graceMs: number): "run" | "out of range" | "skipped" | "out of season";
   /** The end of the skipped range that this time is in, if the job is to run then. */
@@ -72,8 +77,8 @@ export interface Timing {
 }
 
 /** Undefined for a job that has no time. Throws an error that names the option at fault. */
-export function timingOf(written: unknown): Timing | undefined {
-  const { data: options, error } = Options.safeParse(written);
+export function timingOf(written: unknown, reader: TimeReader): Timing | undefined {
+  const { data: options, error } = optionsFor(reader).safeParse(written);
   if (error)
     throw new Error(
       `${error.issues[0]?.path.filter((step) => typeof step === "string").join(".")}: ${error.issues[0]?.message}`,
@@ -95,11 +100,12 @@ export function timingOf(written: unknown): Timing | undefined {
 
   return {
     intervalMs,
-    next: nextOf(options),
+    next: nextOf(options, reader),
     catchesUp: options.cron === undefined,
     onStart: onStart ? "always" : onStart === undefined && intervalMs !== undefined ? "if allowed" : "never",
     splaySeconds,
     extra: options.run_explicit ?? [],
+    pages: reader.pages,
     verdict: (nowMs, graceMs) => verdictOf(options, nowMs, graceMs),
     putOffUntil: (nowMs) =>
       options.run_after_skip_range && skipped && isWithin(skipped, nowMs) ? skipped.end(nowMs) : undefined,
@@ -120,10 +126,9 @@ function checkOrder(name: string, span: Span | null | undefined): void {
   }
 }
 
-function nextOf({ cron, once, once_fmt, when = [] }: Options): Timing["next"] {
+function nextOf({ cron, once, once_fmt, when = [] }: Options, reader: TimeReader): Timing["next"] {
   if (cron) return cron;
-  const moment = once === undefined ? undefined : parseFormatted(once, once_fmt);
-  const dates = moment === undefined ? when : [() => moment];
+  const dates = once === undefined ? when : [reader.formatted(once, once_fmt)];
   return (afterMs) => {
     const tomorrow = new Date(afterMs).setHours(36);
     const later = dates.flatMap((date) => [date(afterMs), date(tomorrow)]).filter((ms) => ms > afterMs);
@@ -135,6 +140,6 @@ function verdictOf(options: Options, nowMs: number, graceMs: number): ReturnType
   const { range, skip_during_range: skipped, skip_explicit = [], after, until } = options;
   if ((after && after(nowMs) >= nowMs) || (until && until(nowMs) <= nowMs)) return "out of season";
   if (skipped && isWithin(skipped, nowMs)) return "skipped";
-  if (skip_explicit.some((ms) => ms <= nowMs && nowMs <= ms + graceMs)) return "skipped";
+  if (skip_explicit.some((at) => at(nowMs) <= nowMs && nowMs <= at(nowMs) + graceMs)) return "skipped";
   return range && isWithin(range, nowMs) === Boolean(range.invert) ? "out of range" : "run";
 }

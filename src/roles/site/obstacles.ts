@@ -7,7 +7,7 @@ import { messageOf } from "../../observe/message.ts";
 import { scheduleModule } from "./automation.ts";
 
 export interface SiteHost {
-  bridge: Pick<Bridge, "need">;
+  bridge: Pick<Bridge, "need" | "available">;
   hasMasterAbove: boolean;
 }
 

@@ -8,7 +8,7 @@ const MINUTE = 60_000;
 /** A Wednesday. */
 const START = new Date("2026-01-28T10:00:00").getTime();
 
-const jobsOf = (yaml: string) => scheduledJobs(parseTree(yaml, "master", [])?.value as Mapping);
+const jobsOf = (yaml: string) => scheduledJobs(parseTree(yaml, "master", [])?.value as Mapping, false);
 
 function timerOf(options: string, { beside = "", lastAt = 0, random = 0 } = {}): Timer {
   const [job] = jobsOf(`job: {function: a.b, ${options}}\n${beside}`);

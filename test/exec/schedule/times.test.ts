@@ -62,6 +62,6 @@ test.each(["", "5", "tomorrow", "25:00", "13pm", "2026-02-30", "31/12/2026", "17
 
 test("once_fmt is read as strptime reads it, or refused", () => {
   expect(local(parseFormatted("3.2.2027 8h", "%d.%m.%Y %Hh"))).toBe("2027-02-03T08:00:00");
-  expect(() => parseFormatted("2027-02-03")).toThrow("does not fit");
+  expect(() => parseFormatted("2027-02-03", "%Y-%m-%dT%H")).toThrow("does not fit");
   expect(() => parseFormatted("Feb", "%b")).toThrow("%b is not supported");
 });
