@@ -6,6 +6,7 @@ const CHANGES = [
   { filter: /cli\/compiled\.ts$/, from: /isCompiled\(ROOT, verb\)/, to: "false" },
   { filter: /link\/brine\/messages\.ts$/, from: /LINK_VERSION = \d+/, to: `LINK_VERSION = ${version}` },
   { filter: /link\/brine\/greeting\.ts$/, from: version < 2 ? /^ {4}(release|zstd),$/gm : /^ {4}zstd,$/m, to: "" },
+  { filter: /jobs\/wanted-tags\.ts$/, from: /^ {4}parts\.questions\.answer\(.*$/m, to: "" },
 ];
 
 Bun.plugin({

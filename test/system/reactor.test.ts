@@ -7,8 +7,10 @@ import { EventWriter } from "../support/event-writer.ts";
 import { logged, untilLogged } from "../support/logged.ts";
 import type { MasterHost } from "../support/master-host.ts";
 import { Reactions, ruleStatus, untilRule } from "../support/reactions.ts";
+import { RelayHost } from "../support/relay-host.ts";
 import { writeFiles } from "../support/scratch.ts";
 import { describeDaemons } from "../support/suite.ts";
+import { olderLink } from "../support/tree.ts";
 import { until } from "../support/until.ts";
 
 async function fire(master: MasterHost, tag: string, ...events: Record<string, unknown>[]): Promise<void> {
@@ -267,5 +269,57 @@ describeDaemons("a reactor at the top of a tree, with its rules in a file", () =
     expect(await ruleStatus(top, "barrier")).toBeUndefined();
     expect((await untilLogged(top, "skipped an entry of reactor")).entry).toContain("keys");
     expect(existsSync(join(site.folder, "start.log"))).toBe(false);
+  });
+});
+
+describeDaemons("a reactor above relays that are older", () => {
+  const site = new Reactions();
+  const note = site.file("note.sls", site.noting("seen", "{{ tag }}"));
+  const reactor = [{ minion_start: note }, { deploy: note }];
+  const top = brineTop({ reactor });
+  const relays = ([1, 2] as const).map(
+    (version) => new RelayHost({ software: "brine", id: `old${version}`, master: top, env: olderLink(version) }),
+  );
+
+  beforeAll(async () => {
+    await top.start();
+    await Promise.all([...relays, brineMinion("web", top)].map((host) => startBelow(top, host)));
+  });
+
+  test("one that does not know the question is warned of, and both keep their links and pass other events on", async () => {
+    const warning = "could not ask a relay for the events";
+    expect(await untilLogged(top, warning)).toMatchObject({
+      relay: "old2",
+      cause: expect.stringContaining("does not know"),
+    });
+    const seen = () => site.lines("seen").filter((tag) => tag === "deploy");
+    for (const relay of relays) await fire(relay, "deploy", {});
+    await until("both events", () => seen().length === 2);
+    expect(await warningCount(top, warning)).toBe(1);
+    for (const host of [top, ...relays]) {
+      expect([await warningCount(host, "bad input"), await warningCount(host, "lost the link")]).toEqual([0, 0]);
+    }
+  });
+});
+
+describeDaemons("a reactor that leads several minions through steps", () => {
+  const site = new Reactions();
+  const step = site.file(
+    "step.sls",
+    `{% if data['return'] in ['go', 'a', 'aa'] %}
+x:
+  local.test.echo:
+    - tgt: "{{ '*' if data['return'] == 'go' else data['id'] }}"
+    - arg: [{{ data['return'].replace('go', '') }}a]
+{% endif %}`,
+  );
+  const master = brineMaster({ reactor: [{ "salt/job/*/ret/*": step }], brine: { reactor_repeats: 2 } });
+
+  test("counts the repeats of each by itself", async () => {
+    await master.start();
+    await Promise.all(["web", "db"].map((id) => startBelow(master, brineMinion(id, master))));
+    await call(master, ["web"], "test.echo", ["go"]);
+    const status = await untilRule(master, "salt/job/*/ret/*", ({ fired, loops }) => fired === 5 || loops > 0);
+    expect(status).toMatchObject({ fired: 5, loops: 0, failed: 0 });
   });
 });

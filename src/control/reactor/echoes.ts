@@ -8,7 +8,6 @@ import type { Cancel, Clock } from "../../io/io.ts";
 
 /** An event that comes later than this after the last is not taken for its echo. */
 const ECHO_MS_MAX = 30_000;
-const FIRST_TRIAL_AT = 20;
 /** A sender that has passed a trial is left alone for this many times as long. */
 const TRUST = 10;
 const SILENCE_MS_MIN = 500;
@@ -20,6 +19,8 @@ interface Sender<Item> {
   /** When it was last reacted to, and whether that was since it was last heard. */
   actedAt: number;
   answered: boolean;
+  /** When it was first reacted to after its last trial. Undefined until then. */
+  resumedAt?: number | undefined;
   echoes: number;
   trialAt: number;
   /** The longest wait between two of its events. */
@@ -33,16 +34,15 @@ export class Echoes<Item> {
 
   constructor(
     private readonly clock: Clock,
+    private readonly firstTrialAt: number,
     private readonly verdicts: { pass(item: Item): void; cut(items: Item[]): void },
   ) {}
 
   acted(key: string): void {
     const now = this.clock.steady();
     const fresh = { heardAt: now, actedAt: now, answered: true, echoes: 0, gapMs: 0, silences: 0 };
-    Object.assign(this.senders.getOrInsert(key, { ...fresh, trialAt: FIRST_TRIAL_AT }), {
-      actedAt: now,
-      answered: true,
-    });
+    const sender = this.senders.getOrInsert(key, { ...fresh, trialAt: this.firstTrialAt });
+    Object.assign(sender, { actedAt: now, answered: true, resumedAt: sender.resumedAt ?? now });
     if (this.senders.size <= SENDERS_MAX) return;
     const idle = this.senders.entries().find(([, { trial }]) => !trial);
     if (idle) this.senders.delete(idle[0]);
@@ -65,13 +65,13 @@ export class Echoes<Item> {
   }
 
   private isSuspect(sender: Sender<Item>, now: number): boolean {
-    const { answered, actedAt, heardAt } = sender;
+    const { answered, actedAt, heardAt, resumedAt = actedAt } = sender;
     Object.assign(sender, { heardAt: now, answered: false });
     if (now - actedAt > ECHO_MS_MAX) Object.assign(sender, { echoes: 0, gapMs: 0, silences: 0 });
     else if (answered) {
       // After a trial, an echo is as prompt as ever. A sender that has only slowed down is not.
-      if (sender.silences > 0 && now - actedAt > Math.max(SILENCE_MS_MIN, 2 * sender.gapMs)) this.acquit(sender);
-      sender.gapMs = Math.max(sender.gapMs, sender.silences > 0 ? now - actedAt : now - heardAt);
+      if (sender.silences > 0 && now - resumedAt > Math.max(SILENCE_MS_MIN, 2 * sender.gapMs)) this.acquit(sender);
+      sender.gapMs = Math.max(sender.gapMs, sender.silences > 0 ? now - resumedAt : now - heardAt);
       return ++sender.echoes >= sender.trialAt;
     }
     return false;
@@ -93,7 +93,10 @@ export class Echoes<Item> {
   }
 
   private fellSilent(sender: Sender<Item>): void {
-    if (++sender.silences < SILENCES_TO_CUT) {
+    // The rule was still working off earlier events, and those reactions had no echo.
+    if (sender.actedAt > sender.heardAt) this.acquit(sender);
+    else sender.silences++;
+    if (sender.silences < SILENCES_TO_CUT) {
       this.release(sender);
       return;
     }
@@ -107,7 +110,7 @@ export class Echoes<Item> {
 
   private release(sender: Sender<Item>): void {
     const { trial } = sender;
-    sender.trial = undefined;
+    Object.assign(sender, { trial: undefined, resumedAt: undefined });
     trial?.cancel();
     for (const item of trial?.held ?? []) this.verdicts.pass(item);
   }

@@ -3,8 +3,6 @@ import type { SaltEvent } from "../../wire/events.ts";
 import { Fields } from "../../wire/fields.ts";
 
 const JOBS_MAX = 50_000;
-/** A reaction that does just what it did before has made no progress. */
-const IDENTICAL_MAX = 10;
 const JID_IN_TAG = /^salt\/(?:job|run|wheel)\/([^/]+)\//;
 
 export interface Cause {
@@ -12,8 +10,11 @@ export interface Cause {
   reaction: string;
   digest: string;
   parent: Cause | undefined;
-  /** Shared by all that follows from one event, so that a loop which fans out is cut as early as one that does not. */
-  family: { repeats: number };
+  /**
+   * How often it has followed from itself, counted where it first ran, so that a loop which fans out is cut as early as
+   * one that does not. Those that go back to one minion are counted by its id, so that a fleet can take steps together.
+   */
+  repeats?: Map<string | undefined, number>;
 }
 
 export class Loop extends Error {}
@@ -21,7 +22,12 @@ export class Loop extends Error {}
 export class Lineage {
   private readonly byJid = new Map<string, Cause>();
 
-  constructor(private readonly repeatsMax: number) {}
+  /** A reaction that is `identical` has made no progress, and `echoes` only lead to a trial, so both come sooner. */
+  readonly limits: Record<"repeats" | "identical" | "echoes", number>;
+
+  constructor(repeats: number) {
+    this.limits = { repeats, identical: Math.max(10, repeats / 10), echoes: Math.max(20, repeats / 5) };
+  }
 
   note(jid: string, cause: Cause): void {
     this.byJid.set(jid, cause);
@@ -38,17 +44,22 @@ export class Lineage {
     return this.byJid.get(sent.text("__pub_jid") ?? "");
   }
 
-  /** Throws if the reaction has followed from itself too often. */
-  extend(parent: Cause | undefined, reaction: string, digest: string): Cause {
-    const family = parent?.family ?? { repeats: 0 };
+  /** Throws if the reaction has followed from itself too often. `minion` is given if it goes only to its event's sender. */
+  extend(parent: Cause | undefined, reaction: string, digest: string, minion?: string): Cause {
     const ancestors: Cause[] = [];
     for (let each = parent; each; each = each.parent) ancestors.push(each);
     const before = ancestors.filter((each) => each.reaction === reaction);
+    const [last] = before;
+    if (!last) return { reaction, digest, parent };
+    const first = before.at(-1) ?? last;
+    first.repeats ??= new Map();
+    const repeats = (first.repeats.get(minion) ?? 0) + 1;
+    first.repeats.set(minion, repeats);
     const identical = before.filter((each) => each.digest === digest).length;
-    if (before[0] && (++family.repeats > this.repeatsMax || identical >= IDENTICAL_MAX)) {
-      const circle = ancestors.slice(0, ancestors.indexOf(before[0]) + 1).map((each) => each.reaction);
+    if (Math.max(repeats, before.length) > this.limits.repeats || identical >= this.limits.identical) {
+      const circle = ancestors.slice(0, ancestors.indexOf(last) + 1).map((each) => each.reaction);
       throw new Loop([...circle.reverse(), reaction].join(" -> "));
     }
-    return { reaction, digest, parent, family };
+    return { reaction, digest, parent };
   }
 }

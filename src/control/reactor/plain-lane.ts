@@ -42,7 +42,7 @@ export class PlainLane {
     private readonly room: Room,
   ) {
     this.pump = context.life.passingPump(`reacting to ${name}`, () => this.step());
-    this.echoes = new Echoes(context.io.clock, {
+    this.echoes = new Echoes(context.io.clock, lineage.limits.echoes, {
       pass: (event) => this.push(event),
       cut: (events) => {
         for (const event of events) this.tally(event, -1);

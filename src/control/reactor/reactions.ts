@@ -36,6 +36,15 @@ export interface ReactionParts extends Pick<Core, "access" | "publisher" | "newJ
 
 export type Decided = Action & { jid: string; cause?: Cause };
 
+/** The minion that sent the event, if the action is a job for it alone. */
+function soleTarget(action: Action, { data }: SaltEvent): string | undefined {
+  if (action.form !== "local") return undefined;
+  const [job, sender] = [new Fields(action.load, "a job"), new Fields(data, "an event's data").text("id")];
+  const isByName = ["glob", "list"].includes(job.text("tgt_type") ?? "glob");
+  const [target, ...others] = [job.value("tgt")].flat();
+  return isByName && others.length === 0 && target === sender ? sender : undefined;
+}
+
 export class Reactions {
   readonly counts = { fired: 0, failed: 0, dropped: 0, loops: 0 };
   private readonly running = new Set<Promise<unknown>>();
@@ -67,7 +76,13 @@ export class Reactions {
     try {
       decided = actionsOf(files).map((action) => {
         const digest = digestOf(action.form === "local" ? action.load : action.arg);
-        return { ...action, jid: newJid(), cause: lineage.extend(parent, `${this.rule} (${action.id})`, digest) };
+        const cause = lineage.extend(
+          parent,
+          `${this.rule} (${action.id})`,
+          digest,
+          parent && soleTarget(action, event),
+        );
+        return { ...action, jid: newJid(), cause };
       });
     } catch (error) {
       if (error instanceof Loop) this.cut(event, error.message, 1);

@@ -5,17 +5,18 @@ import { ManualClock } from "../../flow/manual-clock.ts";
 
 const HOUR = 3_600_000;
 
-/** Each reaction takes 5 ms, and then sets off events after the delays in `echoes`. */
-function rule(echoes: number[] = []) {
+/** Reactions take turns. Each then sets off events after the delays in `echoes`. */
+function rule(echoes: number[] = [], takesMs = 5) {
   const clock = new ManualClock();
   const seen = { passed: [] as number[], cut: 0, longestWaitMs: 0 };
-  let sent = 0;
+  let [sent, freeAt] = [0, 0];
   const send = (): void => guard.offer("key", { number: sent++, at: clock.now() });
-  const guard = new Echoes<{ number: number; at: number }>(clock, {
+  const guard = new Echoes<{ number: number; at: number }>(clock, 20, {
     pass({ number, at }) {
       seen.passed.push(number);
       seen.longestWaitMs = Math.max(seen.longestWaitMs, clock.now() - at);
-      clock.after(5, () => {
+      freeAt = Math.max(freeAt, clock.now()) + takesMs;
+      clock.after(freeAt - clock.now(), () => {
         guard.acted("key");
         for (const ms of echoes) clock.after(ms, send);
       });
@@ -30,6 +31,13 @@ test.each([[[10]], [[800]], [[8000]]])("a loop with a delay of %j ms is cut", (e
   send();
   clock.pass(HOUR);
   expect([seen.cut, seen.passed.length, clock.timers.size]).toEqual([1, 22, 0]);
+});
+
+test("a loop that doubles at each round is cut", () => {
+  const { clock, seen, send } = rule([50, 50]);
+  send();
+  clock.pass(60_000);
+  expect([seen.cut, clock.timers.size]).toEqual([1, 0]);
 });
 
 test("after a cut, the same event is reacted to again", () => {
@@ -67,6 +75,19 @@ test.each([
   expect(seen.longestWaitMs).toBeLessThanOrEqual(Math.max(2000, 3 * Math.max(...gaps)));
 });
 
+test.each([
+  ["a burst and then a trickle", [...repeat(600, 10), ...repeat(5, 3000)]],
+  ["one burst after another", Array.from({ length: 12 }, () => [...repeat(30, 10), 2900]).flat()],
+])("%s loses nothing under a rule that is slower than its sender", (_, gaps) => {
+  const { clock, seen, send } = rule([], 100);
+  for (const ms of gaps) {
+    send();
+    clock.pass(ms);
+  }
+  clock.pass(HOUR);
+  expect([seen.cut, seen.passed]).toEqual([0, [...gaps.keys()]]);
+});
+
 test("a chain of reactions is cut when it repeats itself, through others too", () => {
   const lineage = new Lineage(100);
   let cause = lineage.extend(undefined, "a", "same");
@@ -81,4 +102,26 @@ test("what follows from one event may repeat a reaction only so often, however i
   for (let minion = 0; minion < 100; minion++) lineage.extend(first, "a", `${minion}`);
   expect(() => lineage.extend(first, "a", "one more")).toThrow(Loop);
   expect(lineage.extend(undefined, "a", "").parent).toBeUndefined();
+});
+
+test("a fleet that one reaction has set going may take steps through the same reaction, but not for ever", () => {
+  const lineage = new Lineage(100);
+  const first = lineage.extend(undefined, "step", "");
+  const steps = (minion: string, count: number): void => {
+    let cause = first;
+    for (let step = 0; step < count; step++) cause = lineage.extend(cause, "step", `${step}`, minion);
+  };
+  for (let minion = 0; minion < 5000; minion++) steps(`${minion}`, 3);
+  expect(() => steps("endless", 101)).toThrow(Loop);
+
+  const deploy = lineage.extend(undefined, "deploy", "");
+  for (let minion = 0; minion < 5000; minion++) lineage.extend(lineage.extend(deploy, "tell", "begun"), "tell", "done");
+});
+
+test("a higher limit on repeats raises the others", () => {
+  expect([2, 100, 1000].map((repeats) => new Lineage(repeats).limits)).toMatchObject([
+    { identical: 10, echoes: 20 },
+    { identical: 10, echoes: 20 },
+    { identical: 100, echoes: 200 },
+  ]);
 });
