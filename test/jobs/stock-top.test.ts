@@ -10,11 +10,13 @@ import { Escort, type EscortParts } from "../../src/jobs/stock-top/escort.ts";
 import { type SavedEscort, SavedTop } from "../../src/jobs/stock-top/handed-over.ts";
 import { type LastWord, lastWord, type Standing } from "../../src/jobs/stock-top/last-word.ts";
 import { type Whereabouts, whereIsNamesake } from "../../src/jobs/stock-top/namesake.ts";
+import { timeoutMsOf } from "../../src/jobs/stock-top/questions.ts";
 import { announcement, dismissal, hold } from "../../src/jobs/stock-top/remarks.ts";
 import { StockTop } from "../../src/jobs/stock-top/stock-top.ts";
 import { encodeForecast, type ForecastParts, forecastOf } from "../../src/link/forecast.ts";
 import type { Remark } from "../../src/link/up/spokesman.ts";
 import type { Store } from "../../src/store/store.ts";
+import { Fields } from "../../src/wire/fields.ts";
 import { unpack } from "../../src/wire/msgpack.ts";
 import { settled } from "../flow/manual-clock.ts";
 import { rig } from "../flow/rig.ts";
@@ -237,4 +239,14 @@ test("a restart in place gives a silent minion no more time", async () => {
   expect(await next.said(1000)).toEqual([]);
   await next.deliver();
   expect(await next.said()).toMatchObject([{ tag: "salt/job/1/ret/relay" }]);
+});
+
+test.each([
+  [{}, 5, 5000],
+  [{ to: 29 }, 5, 29_000],
+  [{ to: 30 }, 5, 5000],
+  [{ to: 30 }, 60, 30_000],
+  [{ to: 31 }, 5, 31_000],
+])("with %j and a timeout of %d s a caller waits %d ms, since 30 may be only publish_timeout", (load, usual, ms) => {
+  expect(timeoutMsOf(new Fields(pack(load), "a job"), usual)).toBe(ms);
 });
