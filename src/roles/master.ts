@@ -87,7 +87,7 @@ export async function wireMaster(context: Context, store: Store, settings: Maste
   // The ports come first: if another master holds them, its Unix sockets must be left alone.
   downlink.listen({
     sealed: new Map([...site.requests, ...Object.entries(stockIntake(context, core))]),
-    clear: new Map([...site.clear, ...(await clearRequests(context, settings, core, stockCallers))]),
+    clear: await clearRequests(context, settings, core, stockCallers, site.clear),
     pillar: site.pillar,
   });
   listenForEvents(context, settings, bus, core.events);

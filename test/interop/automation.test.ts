@@ -1,12 +1,13 @@
 /** Salt's runners, reactions and schedule through the bridge, against Salt's own tools on the same host. */
 import { beforeAll, expect, test } from "bun:test";
-import { existsSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { userInfo } from "node:os";
 import { join } from "node:path";
 import { FOLLOW_RUN, PREPARE_RUN } from "../../src/control/runners/inside/procedures.ts";
 import { ControlClient } from "../../src/control/socket/client.ts";
 import { clock } from "../../src/io/clock.ts";
 import { network } from "../../src/io/network.ts";
-import { pack } from "../../src/wire/msgpack.ts";
+import { NIL, pack } from "../../src/wire/msgpack.ts";
 import { bridgeStatus, withBridge } from "../support/bridge.ts";
 import { brineMaster, killHard } from "../support/brine-hosts.ts";
 import { askClear } from "../support/clear-request.ts";
@@ -29,6 +30,9 @@ def echo(first, second=2, name=None):
     "Gives its arguments back."
     __jid_event__.fire_event({"message": "half way"}, "progress")
     return [first, second, name]
+
+def lookup(key, user):
+    return [key, user]
 
 def code(number):
     return {"retcode": number}
@@ -92,7 +96,10 @@ function cases(release: Release): void {
       sharedsecret: "secret",
       external_auth: {
         sharedsecret: {
-          anna: [{ "@runner": ["site.echo", "manage.present"] }, { "@wheel": ["key.list", "key.accept"] }],
+          anna: [
+            { "@runner": ["site.echo", "site.lookup", "manage.present"] },
+            { "@wheel": ["key.list", "key.accept", "config.apply"] },
+          ],
         },
       },
     }),
@@ -142,6 +149,46 @@ function cases(release: Release): void {
     const [tag, jid = ""] = /salt\/run\/(\d+)/.exec(stderr) ?? [];
     expect((await bus.waitFor(`${tag}/ret`)).data).toMatchObject({ user: "anna", return: ["later", 2, null] });
     expect((await master.runner(["jobs.lookup_jid", jid])).stdout).toContain("later");
+  });
+
+  test("a request that is refused leaves the master's key as it was", async () => {
+    const path = join(master.cacheDir, `.${userInfo().username}_key`);
+    const key = readFileSync(path, "utf8");
+    chmodSync(path, 0o640);
+    const { error } = await askClear(master, { cmd: "runner", fun: "manage.present", key: "wrong" });
+    chmodSync(path, 0o600);
+    expect([error?.name, readFileSync(path, "utf8")]).toEqual(["UserAuthenticationError", key]);
+  });
+
+  test("credentials stay out of events, and arguments that share their names are passed", async () => {
+    using bus = await master.events();
+    const key = readFileSync(join(master.cacheDir, `.${userInfo().username}_key`), "utf8");
+    const signIn = { eauth: "sharedsecret", username: "anna", password: "secret" };
+    const ask = (load: object) => askClear<{ tag: string }>(master, { ...signIn, ...load });
+    const resultOf = async (load: object) => (await bus.waitFor(`${(await ask(load)).tag}/ret`)).data;
+    const lookup = { cmd: "runner", fun: "site.lookup", key, kwarg: { key: "k", user: "u" } };
+    expect(await resultOf(lookup)).toMatchObject({ user: "anna", return: ["k", "u"] });
+    expect(await resultOf({ cmd: "wheel", fun: "key.accept", match: "web", key })).toMatchObject({ success: true });
+    const apply = { cmd: "wheel", fun: "config.apply" };
+    expect((await resultOf({ ...apply, key: "k" })).return).toBe("VALUE is missing");
+    expect((await resultOf({ ...apply, key })).return).toBe("KEY is missing");
+    const fired = JSON.stringify(bus.tagged(/^salt\/(run|wheel)\//));
+    expect([fired.includes(key), fired.includes('"secret"')]).toEqual([false, false]);
+  });
+
+  test.each([
+    ["nil", NIL],
+    ["a list that is cut short", pack(["a", "b"]).subarray(0, -1)],
+    ["a list with bytes after it", Buffer.concat([pack(["a"]), pack("more")])],
+  ])("arguments that are %s are refused, and the master goes on", async (_, arg) => {
+    const control = new ControlClient({ clock, network }, master.sockDir);
+    const outcome = await control
+      .call(PREPARE_RUN, { fun: "site.echo", arg, user: "tester" })
+      .then((prepared) => control.call(FOLLOW_RUN, { jid: "jid" in prepared ? prepared.jid : "" }))
+      .catch(String);
+    control.close();
+    expect(outcome).toMatch(/must be one list|cut short|truncated|ends/);
+    succeeded(await master.runner(["manage.present"]));
   });
 
   test("Salt's own clients run runners and wheel functions, under the same rules", async () => {
@@ -223,6 +270,8 @@ function cases(release: Release): void {
     const schedule = {
       theirs: { function: "site.echo", hours: 1, args: ["tick"], kwargs: { second: 0.5 } },
       ours: { function: "jobs.list_jobs", seconds: 1, kwargs: { search_function: "none" }, metadata: { a: 1 } },
+      bySalt: { function: "manage.present", cron: "* * * * * */2" },
+      unreadable: { function: "manage.present", when: "the day after never" },
       long: { function: "site.held", seconds: 1, args: [join(site.folder, "never")] },
     };
     master.configure("master", { schedule });
@@ -234,6 +283,8 @@ function cases(release: Release): void {
     const theirs = await returnOf("theirs");
     expect(theirs).toMatchObject({ ...common, fun_args: ["tick", { second: 0.5 }], return: ["tick", 0.5, null] });
     expect(await returnOf("ours")).toMatchObject({ ...common, id: theirs.id, metadata: { a: 1 }, return: {} });
+    expect(await returnOf("bySalt")).toMatchObject(common);
+    expect((await untilLogged(master, "the scheduled job unreadable never runs")).date).toBe("the day after never");
 
     type Shown = Record<string, Record<string, unknown>>;
     const shown = async () => printedJson<Shown>(await master.runner(["brine.status", "--out=json"])).schedule;

@@ -2,6 +2,8 @@
 import { KEYWORDS_MARK } from "../../exec/argument-text.ts";
 import { Fields, itemsOf, kindOf } from "../../wire/fields.ts";
 import { pack, spliceArray, spliceMap } from "../../wire/msgpack.ts";
+import { PeerError } from "../../wire/peer-error.ts";
+import { skipValue } from "../../wire/scan.ts";
 
 /** Packed values, by name. */
 export type Keywords = Iterable<readonly [name: string, value: Buffer]>;
@@ -10,6 +12,14 @@ export function jobArguments(positional: Iterable<Buffer>, keywords: Keywords): 
   const named = new Map(keywords);
   named.delete(KEYWORDS_MARK);
   return spliceArray([...positional, ...(named.size > 0 ? [spliceMap([[KEYWORDS_MARK, pack(true)], ...named])] : [])]);
+}
+
+/** Throws unless the bytes are one list and no more. They are spliced into other messages, beside the function's name. */
+export function checkArguments(arg: Buffer): void {
+  if (kindOf(arg) !== "array" || skipValue(arg, 0) !== arg.length)
+    throw new PeerError("a runner's arguments must be one list");
+  // Its last event must not be what finds a fault in them.
+  funArgsOf(arg);
 }
 
 /** As in a runner's events, where keywords are not marked. */

@@ -1,8 +1,6 @@
 /** The request with which the `salt` command, and anything else built on Salt's local client, starts a job. */
 import type { MasterSettings } from "../../config/settings.ts";
 import type { Context } from "../../flow/context.ts";
-import { credentialsIn } from "../../jobs/access/credentials.ts";
-import { OWNER, type Principal } from "../../jobs/access/principal.ts";
 import { Refused, Unauthenticated } from "../../jobs/access/refused.ts";
 import { NO_ROOM } from "../../jobs/from-above.ts";
 import type { ClearHandler } from "../../link/down/router.ts";
@@ -12,8 +10,7 @@ import { Fields } from "../../wire/fields.ts";
 import { pack, spliceMap } from "../../wire/msgpack.ts";
 import { PeerError } from "../../wire/peer-error.ts";
 import type { Core } from "../core.ts";
-import { loadCallerKeys } from "./caller-keys.ts";
-import { checkGuestSize } from "./clear-tokens.ts";
+import type { ClearCallers } from "./clear-callers.ts";
 import type { StockCallers } from "./stock-callers.ts";
 
 const JOB_FIELDS = ["fun", "arg", "tgt", "tgt_type", "ret", "user"];
@@ -25,30 +22,20 @@ const JOB_KEYWORDS = [
 
 const refusal = (name: string, message: string): Buffer => pack({ error: { name, message } });
 
-export async function clearPublish(
+export function clearPublish(
   context: Context,
   settings: MasterSettings,
   { newJid, access }: Core,
   callers: StockCallers,
-): Promise<ClearHandler> {
+  clearCallers: ClearCallers,
+): ClearHandler {
   const { io, warnings } = context;
-  const holderOf = await loadCallerKeys(context, settings);
-
-  async function identify(request: Fields, keywords: Fields | undefined): Promise<Principal> {
-    const holder = holderOf(request.text("key") ?? "");
-    const isOwner = holder !== undefined && holder.name === undefined;
-    if (!isOwner) checkGuestSize(request);
-    // salt-api sends the root key beside its user's token, so the key alone would make every such user root.
-    if (keywords?.has("token") || keywords?.has("eauth")) return access.external.signIn(credentialsIn(keywords));
-    if (!holder) throw new Unauthenticated("the key is wrong");
-    return holder.name === undefined ? OWNER : access.unixUser(holder.name);
-  }
 
   async function publish(request: Fields): Promise<Buffer> {
     const keywords = request.fields("kwargs");
     const timeoutMs = deliveryMs(request.number("to") ?? settings.timeout);
     const deadline = io.clock.steady() + timeoutMs;
-    const caller = await identify(request, keywords);
+    const caller = await clearCallers.identify(request, keywords);
 
     const fields = [...request].filter(([key]) => JOB_FIELDS.includes(key));
     const options = [...(keywords ?? [])].filter(([key]) => JOB_KEYWORDS.includes(key));

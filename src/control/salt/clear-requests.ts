@@ -4,6 +4,8 @@ import type { Context } from "../../flow/context.ts";
 import type { ClearHandler } from "../../link/down/router.ts";
 import { messageOf } from "../../observe/message.ts";
 import type { Core } from "../core.ts";
+import { loadCallerKeys } from "./caller-keys.ts";
+import { ClearCallers } from "./clear-callers.ts";
 import { clearPublish } from "./clear-publish.ts";
 import { clearTokens } from "./clear-tokens.ts";
 import type { StockCallers } from "./stock-callers.ts";
@@ -11,10 +13,18 @@ import type { StockCallers } from "./stock-callers.ts";
 const OTHERS_MAY_PASS = 0o001;
 
 /** What Salt's tools ask on the request port, without signing in. */
-export async function clearRequests(context: Context, settings: MasterSettings, core: Core, callers: StockCallers) {
+export async function clearRequests(
+  context: Context,
+  settings: MasterSettings,
+  core: Core,
+  callers: StockCallers,
+  ofSite: (callers: ClearCallers) => [string, ClearHandler][],
+) {
   if (hasGuests(settings.access)) await letGuestsPass(context, [settings.cachedir, settings.sock_dir]);
+  const clearCallers = new ClearCallers(core.access, await loadCallerKeys(context, settings));
   return new Map<string, ClearHandler>([
-    ["publish", await clearPublish(context, settings, core, callers)],
+    ...ofSite(clearCallers),
+    ["publish", clearPublish(context, settings, core, callers, clearCallers)],
     ...clearTokens(context, core),
   ]);
 }

@@ -31,7 +31,7 @@ export async function wireAutomation(
   return {
     runs: parts.runs,
     calls: new RunDesk(context, parts).calls,
-    clear: clearRuns(context, settings, parts),
+    clear: (callers) => clearRuns(context, settings, parts.runs, callers),
     status: () => ({ ...(reactor && { reactor: reactor.status() }), ...(schedule && { schedule: schedule.status() }) }),
     start() {
       if (context.io.rehearsal) return;

@@ -2,6 +2,7 @@ import type { Bridge } from "../../content/bridge/bridge.ts";
 import type { Renderer } from "../../content/render/renderer.ts";
 import type { Call } from "../../control/call.ts";
 import type { Core } from "../../control/core.ts";
+import type { ClearCallers } from "../../control/salt/clear-callers.ts";
 import type { ClearHandler, SealedHandler } from "../../link/down/router.ts";
 import type { MastersAbove } from "../../link/up/asker.ts";
 
@@ -18,7 +19,7 @@ export interface Service {
   /** By the command of a signed-in minion. */
   requests?: Record<string, SealedHandler>;
   /** By the command of one of Salt's tools, which has not signed in. */
-  clear?: Record<string, ClearHandler>;
+  clear?(callers: ClearCallers): Record<string, ClearHandler>;
   calls?: Call[];
   /** For `brine.status`. */
   status?(): object;

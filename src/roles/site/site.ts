@@ -1,7 +1,9 @@
 /** What a master serves besides jobs. */
+
 import type { MasterSettings } from "../../config/settings.ts";
 import { Renderer } from "../../content/render/renderer.ts";
 import type { Call } from "../../control/call.ts";
+import type { ClearCallers } from "../../control/salt/clear-callers.ts";
 import type { Context } from "../../flow/context.ts";
 import { wireAutomation } from "./automation.ts";
 import { wireFiles } from "./files.ts";
@@ -31,7 +33,7 @@ export async function wireSite(context: Context, settings: MasterSettings, given
     pillar: pillar.pillar,
     jobCache: plugins.jobCache,
     requests: services.flatMap(({ requests = {} }) => Object.entries(requests)),
-    clear: services.flatMap(({ clear = {} }) => Object.entries(clear)),
+    clear: (callers: ClearCallers) => services.flatMap(({ clear }) => Object.entries(clear?.(callers) ?? {})),
     calls: services.flatMap(({ calls = [] }) => calls),
     status: (): object => Object.assign({}, ...services.map((each) => each.status?.())),
     start(): void {

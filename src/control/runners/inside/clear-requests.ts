@@ -2,16 +2,12 @@
 import type { MasterSettings } from "../../../config/settings.ts";
 import { BridgeError } from "../../../content/bridge/bridge.ts";
 import type { Context } from "../../../flow/context.ts";
-import type { Access } from "../../../jobs/access/access.ts";
-import { credentialsIn } from "../../../jobs/access/credentials.ts";
-import { OWNER, type Principal } from "../../../jobs/access/principal.ts";
 import { Refused, Unauthenticated } from "../../../jobs/access/refused.ts";
 import type { ClearHandler } from "../../../link/down/router.ts";
 import { Fields } from "../../../wire/fields.ts";
-import { pack, packMap } from "../../../wire/msgpack.ts";
+import { pack, packMap, spliceMap } from "../../../wire/msgpack.ts";
 import { PeerError } from "../../../wire/peer-error.ts";
-import { type KeyHolder, loadCallerKeys } from "../../salt/caller-keys.ts";
-import { checkGuestSize } from "../../salt/clear-tokens.ts";
+import type { ClearCallers } from "../../salt/clear-callers.ts";
 import { argumentsOfLow } from "../call-arguments.ts";
 import type { Form } from "./run.ts";
 import type { Runs } from "./runs.ts";
@@ -21,31 +17,31 @@ const NO_ARGUMENTS = [
   "cmd", "client", "fun", "eauth", "token", "username", "password", "key", "user", "full_return", "print_event",
   "__jid__", "__tag__", "__user__",
 ];
+/** These may be the caller's or the function's, as in `config.apply KEY VALUE`. */
+const AMBIGUOUS = ["key", "user"];
 
 export function clearRuns(
   context: Context,
   settings: MasterSettings,
-  { access, runs }: { access: Access; runs: Runs },
+  runs: Runs,
+  callers: ClearCallers,
 ): Record<Form, ClearHandler> {
-  let holderOf: KeyHolder | undefined;
-
-  async function identify(request: Fields): Promise<Principal> {
-    holderOf ??= await loadCallerKeys(context, settings);
-    const holder = holderOf(request.text("key") ?? "");
-    if (!holder || holder.name !== undefined) checkGuestSize(request);
-    if (request.has("token") || request.has("eauth")) return access.external.signIn(credentialsIn(request));
-    if (!holder) throw new Unauthenticated("the key is wrong");
-    return holder.name === undefined ? OWNER : access.unixUser(holder.name);
+  /** A caller's key is never one, since arguments are shown in events. */
+  function possibleArguments(low: Fields): Buffer | undefined {
+    if (low.has("arg") && low.has("kwarg")) return undefined;
+    const names = AMBIGUOUS.filter((name) => name !== "key" || !callers.hasKnownKey(low));
+    return spliceMap([...low].filter(([name]) => names.includes(name)));
   }
 
   async function run(form: Form, request: Fields): Promise<Buffer> {
-    const caller = await identify(request);
+    const caller = await callers.identify(request, request);
     const [fun, user] = [request.needText("fun"), caller.name ?? request.text("user") ?? settings.user];
     const low = form === "wheel" ? request : (request.fields("kwarg") ?? new Fields(pack({}), "kwarg"));
     const { jid, tag, done } = runs.start({
       form,
       fun,
       arg: argumentsOfLow(low, NO_ARGUMENTS),
+      ifNamed: possibleArguments(low),
       caller,
       user,
       recorded: form === "runner",

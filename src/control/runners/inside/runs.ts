@@ -6,7 +6,7 @@ import { Busy, quoted, Refused } from "../../../jobs/access/refused.ts";
 import { messageOf } from "../../../observe/message.ts";
 import { packMap } from "../../../wire/msgpack.ts";
 import type { Core } from "../../core.ts";
-import { funArgsOf } from "../call-arguments.ts";
+import { checkArguments, funArgsOf } from "../call-arguments.ts";
 import { BridgedRuns, type Named } from "./bridged.ts";
 import { builtIn, runBuiltIn, type Served } from "./built-in.ts";
 import { recordRun } from "./record.ts";
@@ -59,9 +59,10 @@ export class Runs {
     checkRunnable(bridge, form, fun);
   }
 
-  /** Throws as `check` does, or `Busy`. Whatever goes wrong later is in the outcome. */
+  /** Throws as `check` does, or `Busy`, or for malformed arguments. Whatever goes wrong later is in the outcome. */
   start(asked: RunRequest): Run {
     this.check(asked);
+    checkArguments(asked.arg);
     if (this.running.size >= RUNNING_MAX) throw new Busy(`${RUNNING_MAX} runners are already running`);
     const request = { ...asked, jid: asked.jid ?? this.parts.newJid() };
     const cancelled = new AbortController();
