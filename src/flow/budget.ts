@@ -5,13 +5,13 @@ import { Turns } from "./turns.ts";
 // biome-ignore format: a table
 const QUEUES = {
   "connections":       { percent: 24, whenFull: "close the connection that holds the most" },
-  "links":             { percent: 24, whenFull: "close the link that holds the most" },
+  "links":             { percent: 26, whenFull: "close the link that holds the most" },
   "requests":          { percent: 12, whenFull: "stop reading requests" },
   "content":           { percent: 5,  whenFull: "leave new requests for pillar and bridged files unanswered" },
   "questions":         { percent: 3,  whenFull: "fail new questions and answers" },
   "sign-ins":          { percent: 3,  whenFull: "leave new sign-ins unanswered" },
-  "publishes":         { percent: 10, whenFull: "close subscribers that fell behind" },
-  "bus.jobs":          { percent: 8,  whenFull: "drop the oldest for readers that fell behind" },
+  "publishes":         { percent: 9,  whenFull: "close subscribers that fell behind" },
+  "bus.jobs":          { percent: 7,  whenFull: "drop the oldest for readers that fell behind" },
   "bus.events":        { percent: 4,  whenFull: "drop the oldest for readers that fell behind" },
   "returners":         { percent: 2,  whenFull: "drop new plain events for that returner" },
   "uplink.jobs":       { percent: 2,  whenFull: "refuse new jobs from stock masters" },
@@ -24,6 +24,10 @@ export type QueueName = keyof typeof QUEUES;
 export const ENTRY_BYTES = 400;
 
 const MESSAGE_BYTES_MAX = 64 * 1024 * 1024;
+/** For a link's inbox after a full read of its socket, and the chunk that it is sending. */
+const LINK_BUFFER_BYTES = 512 * 1024;
+/** What "connections" can spare for that, and still fit a message. */
+const LENT_PERCENT_MAX = 3;
 
 export class Quota {
   bytes = 0;
@@ -91,12 +95,17 @@ export class Budget {
   readonly turns: Record<"sending" | "receiving", Turns>;
 
   constructor(readonly bytesMax: number) {
+    const share = (percent: number): number => Math.floor((bytesMax * percent) / 100);
+    this.messageBytesMax = Math.min(MESSAGE_BYTES_MAX, Math.floor(bytesMax / 8));
+    // A relay receives one large message while it sends another. In a small budget, that leaves links no buffers.
+    const lacking = Math.max(0, 2 * this.messageBytesMax + LINK_BUFFER_BYTES - share(QUEUES.links.percent));
+    const lent = Math.min(lacking, share(LENT_PERCENT_MAX));
+    const moved: Record<string, number> = { links: lent, connections: -lent };
     const quotas = Object.entries(QUEUES).map(([name, { percent }]) => [
       name,
-      new Quota(name as QueueName, Math.floor((bytesMax * percent) / 100)),
+      new Quota(name as QueueName, share(percent) + (moved[name] ?? 0)),
     ]);
     this.quotas = Object.fromEntries(quotas);
-    this.messageBytesMax = Math.min(MESSAGE_BYTES_MAX, Math.floor(bytesMax / 8));
     this.turns = { sending: new Turns(bytesMax / 16), receiving: new Turns(bytesMax / 16) };
   }
 }

@@ -9,6 +9,8 @@ test.each([16 * MiB, 512 * MiB + 1, 64 * 1024 * MiB])("the limits add up to a bu
   expect(limits.reduce((sum, limit) => sum + limit)).toBeWithin(bytes - limits.length, bytes + 1);
   // An inbox grows by half.
   expect(1.5 * messageBytesMax).toBeLessThan(Math.min(quotas.connections.bytesMax, quotas.links.bytesMax));
+  // A relay receives one while it sends another, and each has its turn.
+  expect(2 * messageBytesMax + MiB / 2).toBeLessThanOrEqual(quotas.links.bytesMax);
   expect(messageBytesMax).toBeLessThanOrEqual(64 * MiB);
 });
 

@@ -67,11 +67,14 @@ export class CommandConnection implements Protocol {
     const { connection, context } = this;
     this.request = packed;
     this.askedAt = context.io.clock.steady();
-    connection.hold(packed.length + ENTRY_BYTES);
-    const reply = await this.session.answer(packed).then(
+    const answering = this.session.answer(packed).then(
       (answer): Reply => ({ answer }),
       (error): Reply => ({ error: messageOf(error), passing: error instanceof StoreError || error instanceof Busy }),
     );
+    // The inbox gives these bytes back only when the read is over.
+    await Promise.resolve();
+    connection.hold(packed.length + ENTRY_BYTES);
+    const reply = await answering;
     connection.hold(-packed.length - ENTRY_BYTES);
     this.askedAt = 0;
     // The restart itself may be why it failed, so the next program gets to try.
