@@ -131,7 +131,8 @@ function pamPython(): string {
   return join(folder, "python");
 }
 
-const hasNamespaces = (await run(["sh", "-c", "unshare -rm mount --bind /etc/passwd /etc/shadow"])).code === 0;
+const probe = "test -d /etc/pam.d && unshare -rm mount --bind /etc/passwd /etc/shadow";
+const hasNamespaces = (await run(["sh", "-c", probe])).code === 0;
 
 await describeWithSalt("PAM", ["3008.4"], () => {
   test.skipIf(!hasNamespaces)("pam_unix lets a user in with their groups, but no locked or expired one", async () => {

@@ -6,14 +6,8 @@ import salt.loader
 
 def _options(opts, name, place):
     engines = opts["engines"]
-    if isinstance(engines, dict):
-        return dict(engines[name] or {})
-    entry = engines[place] if place < len(engines) else None
-    if entry == name:
-        return {}
-    if isinstance(entry, dict) and name in entry:
-        return dict(entry[name] or {})
-    raise LookupError("the config's engines have changed; run brine restart")
+    entry = engines if isinstance(engines, dict) else engines[place]
+    return {} if entry == name else dict(entry[name] or {})
 
 
 def run(opts, name, place):
