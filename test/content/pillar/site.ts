@@ -6,6 +6,7 @@ import { loadMasterForTools } from "../../../src/config/load.ts";
 import type { MasterSettings } from "../../../src/config/settings.ts";
 import { type Bridge, NO_BRIDGE } from "../../../src/content/bridge/bridge.ts";
 import { DEFAULT_LIMITS, withinLimits } from "../../../src/content/jinja/limits.ts";
+import { type SiteSalt, withSalt } from "../../../src/content/jinja/releases.ts";
 import { type Compiled, type CompilerParts, PillarCompiler } from "../../../src/content/pillar/compiler.ts";
 import { readRequest } from "../../../src/content/pillar/request.ts";
 import type { PillarSetup } from "../../../src/content/pillar/setup.ts";
@@ -51,6 +52,8 @@ export class Site {
   readonly loads: Load[];
   /** How many pillars Brine's own renderer has been asked for. */
   renders = 0;
+  /** The release that Brine's own renderer takes the host to have. */
+  salt: SiteSalt = "none";
   private readonly compilers = new Map<Bridge, PillarCompiler>();
 
   constructor({ files, settings, loads = [{}] }: Tree) {
@@ -69,7 +72,7 @@ export class Site {
       const compile = pillarTask(setup, new Templates(renderSettingsOf(this.settings)));
       return async (args: PillarArgs) => {
         this.renders++;
-        return withinLimits(DEFAULT_LIMITS, () => compile(args));
+        return withSalt(this.salt, () => withinLimits(DEFAULT_LIMITS, () => compile(args)));
       };
     },
   } as CompilerParts["renderer"];

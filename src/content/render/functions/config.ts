@@ -5,7 +5,7 @@ import { unsupported } from "../../jinja/failures.ts";
 import { asDict, asText, orElse } from "../arguments.ts";
 import { deepCopy } from "../merge.ts";
 import { secondReading, stepsOf, traverse } from "../traverse.ts";
-import { type Caller, grainsOf, type Module, taking } from "./function.ts";
+import { type Caller, grainsOf, type Module, pillarOf, taking } from "./function.ts";
 
 /** The names for which the module has defaults of its own. */
 const HAS_DEFAULT = /^(aliases|ca|docker|hosts|ldap|mongo|poudriere|redis|solr|test)\.|^virt$/;
@@ -13,13 +13,16 @@ const OMISSIONS = { omit_opts: false, omit_pillar: false, omit_master: false, om
 
 /** What each source has under `name`. A source is asked only if those before it have not served. */
 function* entriesFor(name: string, omit: Record<keyof typeof OMISSIONS, Value>, caller: Caller): Generator<Value> {
-  const { scope, options } = caller;
+  const { options } = caller;
   if (secondReading(name) !== name) unsupported("looking up a setting whose name is not plain text");
   const sources = [
     [omit.omit_opts, () => options.ofModules(name)],
     [omit.omit_grains, () => grainsOf(caller).get(name)],
-    [omit.omit_pillar, () => scope.pillar.get(name)],
-    [omit.omit_master, () => asDict(orElse(scope.pillar.get("master"), new Map()), "a pillar key 'master'").get(name)],
+    [omit.omit_pillar, () => pillarOf(caller, name).get(name)],
+    [
+      omit.omit_master,
+      () => asDict(orElse(pillarOf(caller, "master").get("master"), new Map()), "a pillar key 'master'").get(name),
+    ],
   ] as const;
   for (const [isOmitted, find] of sources) {
     const entry = isTruthy(isOmitted) ? undefined : find();

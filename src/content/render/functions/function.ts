@@ -2,6 +2,7 @@ import type { Dict, Value } from "../../../python/value.ts";
 import { unsupported } from "../../jinja/failures.ts";
 import { weigh } from "../../jinja/limits.ts";
 import { bind, type Keywords, type Signature } from "../../jinja/objects.ts";
+import { sinceRelease } from "../../jinja/releases.ts";
 import type { Options } from "../options.ts";
 import type { Replacements } from "../replacements.ts";
 import type { Scope } from "../scope.ts";
@@ -42,3 +43,9 @@ export const walking =
   };
 
 export const grainsOf = ({ scope }: Caller): Dict => scope.grains ?? unsupported("the master's own grains");
+
+/** It is empty unless `ext_pillar_first` is set. Salt 3006 shows it to templates, but not to their functions. */
+export function pillarOf({ scope: { pillar } }: Caller, key?: string): Dict {
+  if (key === undefined ? pillar.size > 0 : pillar.has(key)) sinceRelease(3007, "a function that reads the pillar");
+  return pillar;
+}

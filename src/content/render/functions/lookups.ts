@@ -13,7 +13,7 @@ import { textOf } from "../../jinja/values/text.ts";
 import { asDict, asText, orElse } from "../arguments.ts";
 import { deepCopy, isList, joinLists, update } from "../merge.ts";
 import { traverse } from "../traverse.ts";
-import { type Caller, grainsOf, type Module, type SaltFunction, taking, walking } from "./function.ts";
+import { type Caller, grainsOf, type Module, pillarOf, type SaltFunction, taking, walking } from "./function.ts";
 
 const NOT_GIVEN: Value = [];
 
@@ -97,30 +97,30 @@ function mergedOver(fallback: Value, found: Value | undefined, mergeLists: boole
 export const pillar: Module = {
   get: taking(
     { key: undefined, default: NOT_GIVEN, merge: false, merge_nested_lists: null, delimiter: ":" },
-    (given, { scope, settings }) => {
-      const found = traverse(scope.pillar, given.key, given.delimiter);
+    (given, caller) => {
+      const found = traverse(pillarOf(caller), given.key, given.delimiter);
       if (given.default === NOT_GIVEN) {
-        return found === undefined && settings.pillar_raise_on_missing
+        return found === undefined && caller.settings.pillar_raise_on_missing
           ? fail("a pillar key is missing")
           : orElse(found, "");
       }
-      const mergeLists = isTruthy(given.merge_nested_lists ?? settings.pillar_merge_lists);
+      const mergeLists = isTruthy(given.merge_nested_lists ?? caller.settings.pillar_merge_lists);
       const merged = isTruthy(given.merge) ? mergedOver(given.default, found, mergeLists) : undefined;
       return merged ?? orElse(found, given.default);
     },
   ),
-  item: items(({ scope }) => scope.pillar, true),
-  raw: taking({ key: null }, ({ key }, { scope }) =>
-    isTruthy(key) ? orElse(rowOf(scope.pillar, key), new Map()) : new Map(scope.pillar),
+  item: items(pillarOf, true),
+  raw: taking({ key: null }, ({ key }, caller) =>
+    isTruthy(key) ? orElse(rowOf(pillarOf(caller), key), new Map()) : new Map(pillarOf(caller)),
   ),
-  keys: taking({ key: undefined, delimiter: ":" }, ({ key, delimiter }, { scope }) => {
-    const found = traverse(scope.pillar, key, delimiter);
+  keys: taking({ key: undefined, delimiter: ":" }, ({ key, delimiter }, caller) => {
+    const found = traverse(pillarOf(caller), key, delimiter);
     return found instanceof Map ? [...found.keys()] : fail("a pillar key is missing, or holds no dict");
   }),
   filter_by: walking(
     taking(
       { lookup_dict: undefined, pillar: undefined, merge: null, default: "default", base: null },
-      (given, { scope }) => filterBy(scope.pillar, given.pillar, given),
+      (given, caller) => filterBy(pillarOf(caller), given.pillar, given),
     ),
   ),
 };
