@@ -241,12 +241,25 @@ test("a restart in place gives a silent minion no more time", async () => {
   expect(await next.said()).toMatchObject([{ tag: "salt/job/1/ret/relay" }]);
 });
 
+const briefFor = (to: number) => ({
+  timeoutMs: timeoutMsOf(new Fields(pack({ to }), "a job"), 5),
+  match: "no" as const,
+});
+
 test.each([
-  [{}, 5, 5000],
-  [{ to: 29 }, 5, 29_000],
-  [{ to: 30 }, 5, 5000],
-  [{ to: 30 }, 60, 30_000],
-  [{ to: 31 }, 5, 31_000],
-])("with %j and a timeout of %d s a caller waits %d ms, since 30 may be only publish_timeout", (load, usual, ms) => {
-  expect(timeoutMsOf(new Fields(pack(load), "a job"), usual)).toBe(ms);
+  [29, []],
+  [30, [hold("1", "relay")]],
+  [31, []],
+])("with a timeout of %d s the hold is early only if that may be publish_timeout", async (to, early) => {
+  const { publish, said } = relayBelowTop();
+  publish({ minions: ["web"] }, briefFor(to));
+  expect(await said(3000)).toEqual([listing(["web"]), ...early]);
+});
+
+test("a command that does wait for 30 s is still answered when it first asks", async () => {
+  const { top, publish, said } = relayBelowTop();
+  publish({ minions: ["web"] }, briefFor(30));
+  await said(30_000);
+  for (const escort of top.escorts.of("1")) escort.asked({ jid: "2", about: "1", ids: ["relay"] }, 10_000);
+  expect(await said()).toMatchObject([{ tag: "salt/job/2/ret/relay", data: { return: { jid: "1" } } }]);
 });

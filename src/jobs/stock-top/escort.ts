@@ -10,7 +10,7 @@ import { Follower, type FollowerParts } from "./follower.ts";
 import type { SavedEscort } from "./handed-over.ts";
 import { type LastWord, lastWord, PING, type Standing } from "./last-word.ts";
 import type { Whereabouts } from "./namesake.ts";
-import { holdAfterMs, type Question, timersLeft } from "./questions.ts";
+import { holdAfterMs, mayBeUnsaid, type Question, timersLeft } from "./questions.ts";
 import { absent, announcement, answer, dismissal, hold, NOT_RUN, PONG, stillRunning } from "./remarks.ts";
 
 /** A command that has not asked this long after it was due has gone, or never waited. */
@@ -77,11 +77,13 @@ export class Escort {
     // 3006 and 3007 would have `manage.status` call the missing up, and nothing tells which release a master is.
     this.announcer = new Announcer(clock, parts.source, this.follower.wait, fun !== PING, say, saved?.announcer);
 
-    const holdMs = Math.max(0, startedAt + holdAfterMs(timeoutMs) - clock.steady());
-    this.timers.push(clock.after(holdMs, () => this.hold()));
+    const msBefore = (waitMs: number): number => Math.max(0, startedAt + holdAfterMs(waitMs) - clock.steady());
+    // Only the hold allows for a caller that waits less than it said, since `salt -t 30` says the same and means it.
+    const leastMs = mayBeUnsaid(timeoutMs / 1000) ? Math.min(timeoutMs, parts.timers.timeout * 1000) : timeoutMs;
+    this.timers.push(clock.after(msBefore(leastMs), () => this.hold()));
     // A minion that is slow to answer a ping must not make the relay look down.
     const finishPing = () => this.informed.then(() => this.relaysHaveSpoken && this.finish());
-    if (fun === PING) this.timers.push(clock.after(holdMs * 0.8, finishPing));
+    if (fun === PING) this.timers.push(clock.after(msBefore(timeoutMs) * 0.8, finishPing));
     if (this.word) this.phase = "delivered";
     else if (saved?.finished) void this.informed.then(() => this.finish());
     if (start === "resumed") this.follower.wait.prolong(RETURNING_MS);

@@ -22,8 +22,7 @@ export const mayBeUnsaid = (seconds: number): boolean => seconds === PUBLISH_TIM
 
 /** The caller's timeout, which only a master with `order_masters` passes on. */
 export function timeoutMsOf(load: Fields, defaultSeconds: number): number {
-  const said = load.number("to") ?? defaultSeconds;
-  const seconds = mayBeUnsaid(said) ? Math.min(said, defaultSeconds) : said;
+  const seconds = load.number("to") ?? defaultSeconds;
   return Math.min(Math.max(seconds * 1000 || 0, 0), deliveryMs(seconds));
 }
 
