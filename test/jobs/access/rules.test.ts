@@ -84,9 +84,14 @@ test.each([
   ["wheel%", "*"],
   [".*", "*"],
 ])("the user %s gets the rules of %s", (name, entry) => {
-  expect(rulesForSignedIn(GRANTS, name, false)).toEqual([entry]);
-  expect(rulesForSignedIn(GRANTS, name, true)).toEqual([...new Set([entry, "*"])]);
+  expect(rulesForSignedIn(GRANTS, name, [], false)).toEqual([entry]);
+  expect(rulesForSignedIn(GRANTS, name, [], true)).toEqual([...new Set([entry, "*"])]);
   expect(rulesFor(GRANTS, name)).toEqual([...new Set([entry, "*"])]);
+});
+
+test("a group's rules are for its members alone", () => {
+  expect(rulesForSignedIn(GRANTS, "steve", ["wheel"], false)).toEqual(["steve|admin.+", "wheel%"]);
+  expect(rulesForSignedIn(GRANTS, "steve", ["wheels"], false)).toEqual(["steve|admin.+"]);
 });
 
 const FRED = { name: "fred", rules: ["test.ping"] };
