@@ -106,7 +106,8 @@ class Simulation {
     judgeKeptJobs(fleet, mishaps, healedByMs);
     judgeOutcomes(fleet, mishaps);
     judgeEvents(fleet, disks, mishaps);
-    await world.finish(Promise.all(evidence.jobs.values().map((job) => judgeLookup(fleet, disks, job))));
+    // One at a time: many large answers at once would fill a small `connections` queue, and look like lost returns.
+    for (const job of evidence.jobs.values()) await world.finish(judgeLookup(fleet, disks, job));
     await this.comeToRest();
     await this.stop();
     judgeLogs(fleet);
