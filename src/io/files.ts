@@ -6,11 +6,13 @@ import type { FileKind, Files } from "./io.ts";
 
 const MISSING = new Set(["ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG"]);
 
+export const isMissing = (error: unknown): boolean => MISSING.has((error as NodeJS.ErrnoException).code ?? "");
+
 async function unlessMissing<T>(work: Promise<T>): Promise<T | undefined> {
   try {
     return await work;
   } catch (error) {
-    if (MISSING.has((error as NodeJS.ErrnoException).code ?? "")) return undefined;
+    if (isMissing(error)) return undefined;
     throw error;
   }
 }

@@ -44,9 +44,6 @@ export const readPillar = (config: Reader) => ({
   }),
 });
 
-/** Under `brine:`. */
-export const readOwnPillar = (brine: Reader) => brine.pick({});
-
 export type PillarSettings = ReturnType<typeof readPillar>;
 
 /** The settings in use that only the site's own Salt can carry out. `decrypt_pillar` needs it once there is pillar. */

@@ -4,7 +4,7 @@ import { readAutomation, readOwnAutomation } from "./automation.ts";
 import { readBridge, readOwnBridge } from "./bridge.ts";
 import { readFiles, readOwnFiles } from "./files.ts";
 import { readMine, readOwnMine } from "./mine.ts";
-import { readOwnPillar, readPillar } from "./pillar.ts";
+import { readPillar } from "./pillar.ts";
 import { readOwnRender, readRender } from "./render.ts";
 
 export const readSite = (config: Reader) => ({
@@ -17,7 +17,6 @@ export const readSite = (config: Reader) => ({
 });
 
 export const readOwnSite = (brine: Reader) => ({
-  ...readOwnPillar(brine),
   ...readOwnFiles(brine),
   ...readOwnBridge(brine),
   ...readOwnMine(brine),

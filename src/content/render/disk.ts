@@ -1,9 +1,7 @@
 /** What the rendering thread asks about files. System calls were a fifth of a pillar's cost. */
 import { type Stats, statSync } from "node:fs";
-
-const ABSENT = new Set(["ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG"]);
-/** What changed so lately could change again within one tick of its file system's clock. */
-const SETTLED_MS = 2000;
+import { isMissing } from "../../io/files.ts";
+import { SETTLED_AFTER_MS } from "../files/roots/stamps.ts";
 
 let answers: Map<string, Stats | undefined> | undefined;
 
@@ -21,7 +19,7 @@ function look(path: string): Stats | undefined {
   try {
     return statSync(path, { throwIfNoEntry: false });
   } catch (error) {
-    if (ABSENT.has((error as NodeJS.ErrnoException).code ?? "")) return undefined;
+    if (isMissing(error)) return undefined;
     throw error;
   }
 }
@@ -31,7 +29,7 @@ export const statOf = (path: string): Stats | undefined =>
   answers ? answers.getOrInsertComputed(path, look) : look(path);
 
 /** Whether any later change is sure to show in `isUnchanged`. */
-export const isSettled = (stat: Stats): boolean => Date.now() - stat.ctimeMs > SETTLED_MS;
+export const isSettled = (stat: Stats): boolean => Date.now() - stat.ctimeMs > SETTLED_AFTER_MS;
 
 export const isUnchanged = (before: Stats, now: Stats): boolean =>
   before.ctimeMs === now.ctimeMs && before.ino === now.ino && before.dev === now.dev && before.size === now.size;

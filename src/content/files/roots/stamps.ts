@@ -2,7 +2,7 @@
 import type { FileStat } from "../../../io/io.ts";
 
 /** File times are coarse, so what has only just changed can change again and look the same. */
-const SETTLED_AFTER_MS = 2_000;
+export const SETTLED_AFTER_MS = 2_000;
 
 export const stampOf = ({ dev, ino, size, mtimeMs, ctimeMs }: FileStat): string =>
   `${dev} ${ino} ${size} ${mtimeMs} ${ctimeMs}`;
